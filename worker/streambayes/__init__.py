@@ -1,0 +1,1 @@
+"""A streaming naive Bayes classifier: learns from Kafka, counts in Redis, classifies to Kafka."""

@@ -1,0 +1,1 @@
+"""Users' files: the readers, and the model file."""

@@ -1,0 +1,19 @@
+"""How large things may get. A record past a limit is rejected."""
+
+RECORD_BYTES = 4 * 1024 * 1024
+FEATURES = 200_000
+"""Distinct features in a sample; also the entries of `tags` or `features` in any record."""
+HTML_TAGS = 25_000
+"""An HTML parser's time grows with the square of the nesting depth, which this bounds."""
+NAME_LENGTH = 1_024
+"""Characters in an id, a tag, a source, or a feature's name or text value."""
+CLASS_LENGTH = 200
+WEIGHT = 1_000_000
+COUNT = 1_000_000
+"""A number in `features` that is read as a count."""
+SAMPLE_MASS = 10**12
+"""What one sample may add to the counters in all, in thousandths."""
+MODEL_MASS = 2**53 - 1
+"""The sum of a model's counters, in thousandths: up to here Lua's doubles hold every one exactly."""
+TIME = 253_402_300_800_000
+"""The year 10000 in epoch milliseconds. A later time is in the wrong unit, and nothing could correct it."""

@@ -1,0 +1,1 @@
+"""Counting and scoring. Pure: the same code serves files and topics."""
