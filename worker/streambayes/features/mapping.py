@@ -1,0 +1,190 @@
+"""Turns other people's records into ours, by a JMESPath expression for each field and one for a filter."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import jmespath
+import msgspec
+from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions
+
+from streambayes.errors import BadRecord, Cause, Misconfigured
+
+ARTICLE_FIELDS = ("id", "text", "tags", "features")
+FIELDS = (*ARTICLE_FIELDS, "class", "weight", "source", "time", "forget")
+
+_FORGET_FIELDS = ("id", "source", "time")
+_NAME = r"""[^][{}()|&!=<>'"`@*?,.]+"""
+_PLAIN_PATH = re.compile(rf"{_NAME}(\.{_NAME})*")
+_REGISTRY_FRAME = re.compile(rb'\x00.{4}(?=[{"])', re.DOTALL)
+
+_Getter = Callable[[dict[str, Any], bytes | None], Any]
+
+
+class Mapping:
+    """What `--map` and `--where` ask for. One thread at a time may use it.
+
+    An expression is a plain name or dotted path in any script (`Article Text`, `after.类别`), or JMESPath,
+    in which `key()` is the Kafka key. An empty one leaves its field unset.
+
+    With `only_mapped`, mapping any field hides all that are not mapped. Otherwise they keep their names.
+
+    >>> mapping = Mapping({"class": "desk", "text": "[title, body]"}, "live", only_mapped=True)
+    >>> mapping.apply({"desk": ["law"], "title": "Vote", "body": None, "weight": 0, "live": True})
+    {'class': 'law', 'text': 'Vote'}
+    """
+
+    def __init__(self, fields: dict[str, str], where: str | None, *, only_mapped: bool) -> None:
+        if unknown := [field for field in fields if field not in FIELDS]:
+            raise Misconfigured(
+                f"--map {unknown[0]}=...: a record has no such field. "
+                f"Write FIELD=EXPRESSION, with FIELD one of {', '.join(FIELDS)}."
+            )
+        self.fields = {field: expression.strip() for field, expression in fields.items()}
+        self.where = where
+        self.only_mapped = only_mapped
+        self.reads: dict[str, set[str]] = {}
+        """For each mapped field, and for `where`, the names that its expression mentions."""
+
+        self._getters: dict[str, _Getter] = {}
+        for field, expression in self.fields.items():
+            if _PLAIN_PATH.fullmatch(expression):
+                self._getters[field], self.reads[field] = _follow(expression), {expression}
+            elif expression:
+                self._getters[field], self.reads[field] = _compile(expression, f"--map {field}")
+        self._filter: _Getter | None = None
+        if where is not None:
+            self._filter, self.reads["where"] = _compile(where, "--where")
+        self._forget = self._getters.pop("forget", None)
+        self._forget_getters = {f: get for f, get in self._getters.items() if f in _FORGET_FIELDS}
+        self._keeps_names = not (only_mapped and fields)
+
+    def __bool__(self) -> bool:
+        """Whether there is anything to map or filter."""
+        return bool(self.fields) or self.where is not None
+
+    def for_articles(self) -> "Mapping":
+        """The same mapping without the fields that only samples have, so that the filter stops deletions."""
+        fields = {field: source for field, source in self.fields.items() if field in ARTICLE_FIELDS}
+        return Mapping(fields, self.where, only_mapped=self.only_mapped)
+
+    def apply(self, record: dict[str, Any], key: bytes | None = None) -> dict[str, Any] | None:
+        """The record in our form, or None if it is filtered out. Raises `BadRecord` if an expression fails.
+
+        A record that says `forget` always passes the filter, and its content is not looked at: a deletion
+        seldom carries the fields that those expressions ask for.
+        """
+        mapped = {f: v for f, v in record.items() if f not in self.fields} if self._keeps_names else {}
+        if self._forget and (forget := self._forget(record, key)) is not None:
+            mapped["forget"] = forget
+
+        if mapped.get("forget") is True:
+            getters = self._forget_getters
+        elif self._filter is None or _is_true(self._filter(record, key)):
+            getters = self._getters
+        else:
+            return None
+        for field, get in getters.items():
+            if (value := get(record, key)) is not None:
+                mapped[field] = value
+
+        if isinstance(mapped.get("class"), list):
+            mapped["class"] = _only_class(mapped["class"])
+        if isinstance(mapped.get("text"), list):
+            mapped["text"] = "\n".join(_texts(mapped["text"])) or None
+        return mapped
+
+
+class _Functions(Functions):  # type: ignore[misc]
+    """JMESPath's functions, and `key()`."""
+
+    key: bytes | None = None
+
+    @jmespath.functions.signature()  # type: ignore[untyped-decorator]
+    def _func_key(self) -> Any:
+        """The key's value if it is a JSON object or has Schema Registry's framing, and otherwise its text."""
+        if self.key is None:
+            return None
+        if frame := _REGISTRY_FRAME.match(self.key):
+            return msgspec.json.decode(self.key[frame.end() :])
+        if self.key.startswith(b"{"):
+            with suppress(msgspec.DecodeError):
+                return msgspec.json.decode(self.key)
+        return self.key.decode()
+
+
+def _follow(path: str) -> _Getter:
+    """Looks up a dotted path, unless the record has that very name, as flattened exports do."""
+    steps = path.split(".")
+
+    def get(record: dict[str, Any], key: bytes | None) -> Any:
+        if path in record:
+            return record[path]
+        value: Any = record
+        for step in steps:
+            value = value.get(step) if isinstance(value, dict) else None
+        return value
+
+    return get
+
+
+def _compile(expression: str, option: str) -> tuple[_Getter, set[str]]:
+    """A JMESPath expression as a function, and the names that it mentions."""
+    try:
+        compiled = jmespath.compile(expression)
+    except JMESPathError as error:
+        raise Misconfigured(
+            f"{option} is not valid JMESPath. Put 'text' in single quotes, \"unusual names\" in double "
+            f"quotes and `numbers` in backticks.\n{error}"
+        ) from None
+    functions = _Functions()
+    options = jmespath.Options(custom_functions=functions)
+    nodes = list(_walk(compiled.parsed))
+    for node in nodes:
+        if node["type"] == "function_expression" and node["value"] not in functions.FUNCTION_TABLE:
+            raise Misconfigured(f"{option}: JMESPath has no function {node['value']}().")
+
+    def get(record: dict[str, Any], key: bytes | None) -> Any:
+        functions.key = key
+        try:
+            return compiled.search(record, options)
+        except (ValueError, TypeError, OverflowError, RecursionError, msgspec.DecodeError) as error:
+            raise BadRecord(Cause.INVALID_FIELD, f"{option} failed on this record: {error}") from None
+
+    return get, {node["value"] for node in nodes if node["type"] == "field"}
+
+
+def _walk(node: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(node, dict):  # a slice's children are numbers
+        yield node
+        for child in node["children"]:
+            yield from _walk(child)
+
+
+def _is_true(value: Any) -> bool:
+    """Truth as JMESPath has it, where 0 is true."""
+    return not (value is None or value is False or value in ("", [], {}))
+
+
+def _only_class(classes: list[Any]) -> Any:
+    if len(classes) > 1:
+        raise BadRecord(
+            Cause.INVALID_FIELD,
+            f"An article has one class, and this one lists {len(classes)}. "
+            "Map one of them, such as the first with `[0]`, or filter such records out.",
+        )
+    return classes[0] if classes else None
+
+
+def _texts(parts: list[Any]) -> Iterator[str]:
+    """The text fields in a list, or in lists within it, such as `[title, paragraphs]`."""
+    for part in parts:
+        for text in part if isinstance(part, list) else [part]:
+            if type(text) in (str, int, float):
+                yield str(text)
+            elif text is not None:
+                raise BadRecord(
+                    Cause.INVALID_FIELD, f"`text` lists a {type(text).__name__}, where text is expected."
+                )
