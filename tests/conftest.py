@@ -1,0 +1,53 @@
+"""The servers that tests share. Each pytest process has its own, and each test its own model."""
+
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from streambayes.demo.services import embedded_broker, local_redis
+from tests.data import SHARED_DATA
+from tests.services.containers import has_docker, kafka_container, redis_container
+from tests.services.java import has_java
+from tests.services.kafka import KafkaServer
+from tests.services.needs import in_ci, require
+
+
+@pytest.fixture(scope="session")
+def apache_kafka() -> Iterator[str]:
+    """The "host:port" of a real broker, which creates no topic unasked."""
+    require(has_docker() or has_java(), "needs Apache Kafka: install Docker, or Java 17 and Maven")
+    if has_docker():
+        with kafka_container() as address:
+            yield address
+    else:
+        with KafkaServer() as server:
+            yield server.address
+
+
+@pytest.fixture(scope="session")
+def kafka(request: pytest.FixtureRequest) -> Iterator[str]:
+    """The "host:port" of Apache Kafka where it can run, and otherwise of the embedded broker."""
+    if has_docker() or has_java() or in_ci():
+        yield request.getfixturevalue("apache_kafka")
+    else:
+        with embedded_broker() as address:
+            yield address
+
+
+@pytest.fixture(scope="session")
+def redis_url() -> Iterator[str]:
+    with redis_container() if has_docker() else local_redis() as url:
+        yield url
+
+
+@pytest.fixture
+def model() -> str:
+    return f"test-{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture(scope="session")
+def shared_data() -> Path:
+    require(SHARED_DATA.is_dir(), "needs the public data sets in ../shared/data")
+    return SHARED_DATA

@@ -1,0 +1,148 @@
+"""Apache Kafka as a local process: one node in KRaft mode."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from confluent_kafka.admin import (
+    AclBinding,
+    AclOperation,
+    AclPermissionType,
+    AdminClient,
+    ResourcePatternType,
+    ResourceType,
+)
+
+from streambayes.demo.processes import LOOPBACK, Server, free_port
+from tests.services.certificates import write_certificates
+from tests.services.java import maven_classpath, run_tool
+
+VERSION = "4.4.0"
+LIBRARIES = (f"org.apache.kafka:kafka_2.13:{VERSION}", "org.slf4j:slf4j-simple:1.7.36")
+
+QUICK_START_JVM = ("-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+FULL_SPEED_JVM = ("-Xms1g", "-Xmx1g", "-XX:+UseParallelGC")
+
+PROPERTIES = {
+    "node.id": 1,
+    "process.roles": "broker,controller",
+    "controller.listener.names": "CONTROLLER",
+    "inter.broker.listener.name": "INTERNAL",
+    "auto.create.topics.enable": "false",
+    "offsets.topic.num.partitions": 1,
+    "offsets.topic.replication.factor": 1,
+    "transaction.state.log.num.partitions": 1,
+    "transaction.state.log.replication.factor": 1,
+    "transaction.state.log.min.isr": 1,
+    "log.cleaner.dedupe.buffer.size": 8 << 20,
+    # Short waits, so that tests of failures take seconds.
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
+    "broker.heartbeat.interval.ms": 250,
+    "broker.session.timeout.ms": 4000,
+    "group.initial.rebalance.delay.ms": 0,
+    "group.min.session.timeout.ms": 1000,
+    "group.consumer.min.session.timeout.ms": 1000,
+    "group.consumer.session.timeout.ms": 6000,
+    "group.consumer.min.heartbeat.interval.ms": 100,
+    "group.consumer.heartbeat.interval.ms": 500,
+}
+
+
+def node_properties(
+    *, client: str, internal: str, controller: str, protocol: str = "PLAINTEXT"
+) -> dict[str, object]:
+    """Every setting of a node that listens on these three addresses and speaks `protocol` to clients."""
+    return PROPERTIES | {
+        "listeners": f"CLIENT://{client},INTERNAL://{internal},CONTROLLER://{controller}",
+        "advertised.listeners": f"CLIENT://{client},INTERNAL://{internal}",
+        "listener.security.protocol.map": f"CLIENT:{protocol},INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT",
+        "controller.quorum.voters": f"1@{controller}",
+    }
+
+
+class KafkaServer(Server):
+    """A broker of one's own. After `kill` or `stop`, `start` brings it back with its port and its data."""
+
+    ready_line = "Kafka Server started"
+    protocol = "PLAINTEXT"
+
+    def __init__(
+        self, properties: Mapping[str, object] | None = None, *, jvm: tuple[str, ...] = QUICK_START_JVM
+    ) -> None:
+        super().__init__("Kafka")
+        self._java = ["java", *jvm, "-Djava.net.preferIPv4Stack=true", "-cp", maven_classpath(*LIBRARIES)]
+        self.internal_address = f"{LOOPBACK}:{free_port()}"
+        self.properties = node_properties(
+            client=self.address,
+            internal=self.internal_address,
+            controller=f"{LOOPBACK}:{free_port()}",
+            protocol=self.protocol,
+        ) | dict(properties or {})
+
+    def prepare(self) -> list[str]:
+        data, config = self.folder / "data", self.folder / "server.properties"
+        properties = self.properties | {"log.dirs": data}
+        config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
+        if not data.exists():
+            run_tool(
+                *self._java, "kafka.tools.StorageTool", "format", f"--config={config}", *self._formatting()
+            )
+        return [*self._java, "kafka.Kafka", str(config)]
+
+    def _formatting(self) -> list[str]:
+        return [f"--cluster-id=streambayes-test-{self.port}"]
+
+
+class SecureKafkaServer(KafkaServer):
+    """A broker whose `address` needs TLS and SCRAM, and whose users may do only what `allow` grants.
+
+    `users` maps names to passwords. `internal_address` is plain and has every right: set tests up through it.
+    """
+
+    protocol = "SASL_SSL"
+    mechanism = "SCRAM-SHA-512"
+
+    def __init__(self, users: Mapping[str, str], properties: Mapping[str, object] | None = None) -> None:
+        login = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+        security = {
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": "User:ANONYMOUS",
+            "sasl.enabled.mechanisms": self.mechanism,
+            f"listener.name.client.{self.mechanism.lower()}.sasl.jaas.config": login,
+            "ssl.keystore.type": "PEM",
+        }
+        super().__init__(security | dict(properties or {}))
+        self.users = dict(users)
+
+    @property
+    def ca_file(self) -> Path:
+        return self.folder / "ca.pem"
+
+    def client_properties(self, user: str) -> dict[str, str]:
+        """What a librdkafka client needs, besides the address, to connect as `user`."""
+        return {
+            "security.protocol": self.protocol,
+            "ssl.ca.location": str(self.ca_file),
+            "sasl.mechanism": self.mechanism,
+            "sasl.username": user,
+            "sasl.password": self.users[user],
+        }
+
+    def allow(self, user: str, resource: str, prefix: str, *operations: str) -> None:
+        """Grants operations on names that start with `prefix`: allow("app", "topic", "news.", "read")."""
+        scope = (ResourceType[resource.upper()], prefix, ResourcePatternType.PREFIXED, f"User:{user}", "*")
+        grants = [
+            AclBinding(*scope, AclOperation[each.upper()], AclPermissionType.ALLOW) for each in operations
+        ]
+        admin = AdminClient({"bootstrap.servers": self.internal_address})
+        for granted in admin.create_acls(grants).values():
+            granted.result()
+
+    def prepare(self) -> list[str]:
+        identity = self.folder / "server.pem"
+        write_certificates(self.ca_file, identity)
+        self.properties["ssl.keystore.location"] = identity
+        return super().prepare()
+
+    def _formatting(self) -> list[str]:
+        logins = (f"[name={user},password={password}]" for user, password in self.users.items())
+        return [*super()._formatting(), *(f"--add-scram={self.mechanism}={login}" for login in logins)]
