@@ -139,6 +139,10 @@ def _compile(expression: str, option: str) -> tuple[_Getter, set[str]]:
             f"{option} is not valid JMESPath. Put 'text' in single quotes, \"unusual names\" in double "
             f"quotes and `numbers` in backticks.\n{error}"
         ) from None
+    if compiled.parsed["type"] == "field":
+        name = compiled.parsed["value"]
+        return (lambda record, key: record.get(name)), {name}
+
     functions = _Functions()
     options = jmespath.Options(custom_functions=functions)
     nodes = list(_walk(compiled.parsed))

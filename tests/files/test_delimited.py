@@ -1,0 +1,127 @@
+import pytest
+
+from streambayes import limits
+from streambayes.errors import Misconfigured
+from streambayes.features.records import Article
+
+CLEAN = 'class,text\nsport,"goal, match"\nlaw,"vote\nbill"\n'
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("class,text", "Class , TEXT"),
+        "Desk export, January\n,\n\n" + CLEAN + ",\n\n",
+        'sep=;\nclass;text\nsport;goal, match\n;\nlaw;"vote\nbill"',
+        'class\ttext\t\nsport\tgoal, match\t\nlaw\t"vote\nbill"\t\n',
+        ',text,class\n0,"goal, match",sport\n1,"vote\nbill",law\n',
+    ],
+)
+def test_a_table_as_people_save_it_reads_like_a_clean_one(write, records, saved):
+    clean, other = (
+        [(record.id, record.class_, record.text) for record in records(write("a.csv", content))]
+        for content in (CLEAN, saved)
+    )
+    assert other == clean
+    assert [row[1:] for row in clean] == [("sport", "goal, match"), ("law", "vote\nbill")]
+
+
+def test_a_long_cell_with_line_breaks_is_read_whole(write, records):
+    text = "goal\nmatch" * 20_000
+    assert records(write("a.csv", f'class,text\nsport,"{text}"\n'))[0].text == text
+
+
+def test_bad_rows_are_reported_by_line_and_spoil_no_other(write, faults):
+    huge = "x" * (limits.RECORD_BYTES + 1)
+    path = write("a.csv", f'Title\n{CLEAN}a,b,c\nshort\nclass,text\na,"b" c\na,{huge}\nok,ok\na,"open\n')
+    found = faults(path)
+    expected = {6: "3 cells", 7: "1 cells", 8: "header", 9: "--quoting none", 10: "limit", 12: "quotes"}
+    assert found.keys() == expected.keys()
+    assert all(word in found[line] for line, word in expected.items())
+
+
+def test_a_table_with_no_header_and_no_quoting(write, records):
+    path = write("a.tsv", 'ham\t"Hi, you, there\nspam\t"Win" now\n')
+    read = records(path, header=("class", "text"), quoting="none")
+    assert [record.text for record in read] == ['"Hi, you, there', '"Win" now']
+
+
+def test_mapping_finds_columns_in_any_case_and_script(write, records):
+    path = write("a.csv", "类别,Title,Article Text,state\nlaw,Vote,A bill,live\nlaw,Draft,,draft\n")
+    [record] = records(path, {"class": "类别", "text": '[title, "article text"]'}, "STATE == 'live'")
+    assert (record.class_, record.text, record.features) == ("law", "Vote\nA bill", None)
+
+
+def test_cells_take_the_types_of_their_fields(write, records):
+    content = 'id,class,tags,weight,time,forget\n7,law,a b; c,2.5,1000,\n8,law,"[""a,b""]",,2026-01-02,TRUE\n'
+    first, second = records(write("a.csv", content))
+    assert (first.tags, first.weight, first.time, first.forget) == (["a b", "c"], 2.5, 1000, None)
+    assert (second.tags, second.weight, second.time, second.forget) == (["a,b"], None, "2026-01-02", True)
+
+
+def test_beside_text_other_columns_are_features_only_on_request(write, source, records):
+    path = write("a.csv", "desk,text,url,Author\nlaw,vote,/law/1,Ann\n")
+    fields = {"class": "desk"}
+    with source(path, fields) as opened:
+        assert not opened.measurements
+        assert "'url', 'Author'" in opened.notes[0]
+    assert records(path, fields)[0].features is None
+    assert records(path, fields, feature_columns=("author",))[0].features == {"Author": "Ann"}
+    assert records(path, fields, feature_columns=("*",))[0].features == {"url": "/law/1", "Author": "Ann"}
+
+
+def test_without_text_other_columns_are_measurements(write, source, records):
+    path = write("a.csv", "Flowers\nid,size,colour,kind\n1,-1.5e1,red,rose\n2,?,,iris\n")
+    with source(path, {"class": "kind"}) as opened:
+        assert opened.measurements
+    expected = [{"size": -15.0, "colour": "red"}, {"size": None, "colour": None}]
+    assert [record.features for record in records(path, {"class": "kind"})] == expected
+    assert [record.features for record in records(path, {"class": "kind"}, kind=Article)] == expected
+
+
+def test_articles_need_no_class_column(write, records):
+    path = write("a.csv", "Flowers\nsize;weight\n1;2\n")
+    assert records(path, {"class": "kind"}, kind=Article) == [Article(features={"size": 1, "weight": 2})]
+
+
+@pytest.mark.parametrize(
+    ("cell", "decimal", "expected"),
+    [("1,234", "comma", 1.234), ("1,234", "point", 1234), ("1.234,5", "comma", 1234.5), ("−2", None, -2)],
+)
+def test_numbers_follow_the_decimal_mark(write, records, cell, decimal, expected):
+    assert records(write("a.csv", f"class;x\na;{cell}\n"), decimal=decimal)[0].features == {"x": expected}
+
+
+@pytest.mark.parametrize(
+    ("cell", "decimal", "reason"),
+    [("1,234", None, "--decimal"), ("1.5", "comma", "--decimal"), ("NaN", None, "finite")],
+)
+def test_a_doubtful_number_is_a_bad_row(write, faults, cell, decimal, reason):
+    assert reason in faults(write("a.csv", f"class;x\na;{cell}\n"), decimal=decimal)[2]
+
+
+def test_weight_among_measurements_is_not_guessed(write, records):
+    path = write("a.csv", "class,height,weight\ncat,25,4\n")
+    with pytest.raises(Misconfigured, match="--map weight="):
+        records(path)
+    assert records(path, {"weight": ""})[0].features == {"height": 25, "weight": 4}
+    assert records(path, {"weight": "weight"})[0].weight == 4
+
+
+@pytest.mark.parametrize(
+    ("content", "fields", "message"),
+    [
+        ("", {}, "empty"),
+        ("desk,text\n", {}, "--map class="),
+        ("class,text\n", {"text": "body"}, "no column 'body'"),
+        ("class,x,x\n", {}, "more than one"),
+        ("1,2,rose\n", {}, "--header"),
+        (CLEAN.encode("utf-16-le"), {}, "--encoding"),
+    ],
+)
+def test_a_header_that_cannot_be_used_says_why(write, source, content, fields, message):
+    with pytest.raises(Misconfigured, match=message):
+        source(write("a.csv", content), fields)

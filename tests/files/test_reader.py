@@ -1,0 +1,100 @@
+import gzip
+import io
+import os
+import time
+
+import pytest
+
+from streambayes.errors import Misconfigured
+from streambayes.features.records import Article
+
+GOAL = '{"class": "sport", "text": "goal"}\n'
+VOTE = '{"class": "law", "text": "选举"}\n'
+
+
+def test_each_line_is_a_record_a_fault_or_filtered_out(write, source):
+    path = write("a.jsonl", GOAL + "\n{broken\n" + VOTE + '{"class": "sport", "weight": 0}')
+    good, broken, filtered, weightless = source(path, where="class == 'sport'")
+    assert (good.place, good.record.text) == (f"{path}:1", "goal")
+    assert (broken.place, broken.error.cause) == (f"{path}:3", "malformed")
+    assert (filtered.record, filtered.error) == (None, None)
+    assert "weight" in weightless.error.reason
+
+
+def test_a_statement_defaults_to_its_files_name_and_time(write, records):
+    path = write("a.jsonl", GOAL + '{"id": 7, "class": "law", "source": "desk", "time": 5}')
+    os.utime(path, (1000, 1000))
+    bare, full = records(path)
+    assert (bare.source, bare.time) == ("a.jsonl", 1_000_000)
+    assert (full.id, full.source, full.time) == (7, "desk", 5)
+
+
+def test_articles_and_statements_without_content_get_no_id(write, records):
+    assert records(write("a.jsonl", GOAL), kind=Article) == [Article(text="goal")]
+    assert records(write("b.jsonl", '{"forget": true}'))[0].id is None
+
+
+def test_duplicates_count_and_a_rerun_does_not(write, records):
+    first = {record.id for record in records(write("a.jsonl", GOAL + VOTE + GOAL))}
+    edited = (VOTE.replace("law", "politics") + GOAL + GOAL).encode()
+    assert len(first) == 3
+    assert {record.id for record in records(write("moved/a.jsonl.gz", gzip.compress(edited)))} == first
+    assert first.isdisjoint(record.id for record in records(write("b.jsonl", GOAL)))
+
+
+def test_ids_never_change_between_releases(write, records):
+    assert records(write("a.jsonl", GOAL))[0].id == "e227ba45f10d752f18932e036a03cf9d-0"
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_standard_input_is_read_and_left_open(monkeypatch, records, pack):
+    stdin = io.TextIOWrapper(io.BufferedReader(io.BytesIO(pack(b"class,text\nsport,goal\n"))))
+    monkeypatch.setattr("sys.stdin", stdin)
+    [record] = records("-", format="csv")
+    assert (record.text, record.source) == ("goal", "stdin")
+    assert record.time == pytest.approx(time.time() * 1000, abs=60_000)
+    assert not stdin.closed
+
+
+def test_a_wrong_encoding_is_named_with_its_line(write, records):
+    path = write("a.jsonl", (GOAL * 1000 + VOTE).encode("gb18030"))
+    with pytest.raises(Misconfigured, match=r"a\.jsonl:1001: .*--encoding"):
+        records(path)
+    assert records(path, encoding="gb18030")[-1].text == "选举"
+
+
+def test_progress_counts_bytes_on_disk(write, source):
+    path = write("a.jsonl", GOAL * 50_000)
+    opened = source(path)
+    progress = [opened.bytes_done for _ in opened]
+    assert progress == sorted(progress)
+    assert progress[0] < opened.bytes_done == opened.bytes_total == path.stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [('"features": {"a": 2}', True), ('"features": {"b": 2}', False), ('"text": "goal"', False)],
+)
+def test_rows_with_the_same_features_and_no_text_are_measurements(write, source, second, expected):
+    opened = source(write("a.jsonl", '{"features": {"a": 1}}\n{' + second + "}"))
+    assert opened.measurements is expected
+    assert len(list(opened)) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "message"),
+    [
+        ("a.xlsx", "PK", {}, "--format"),
+        ("a.json", "[\n" + GOAL + "]", {}, "not JSON Lines"),
+        ("a.jsonl.gz", gzip.compress(GOAL.encode(), mtime=0)[:-9], {}, "cut short"),
+        ("a.jsonl", GOAL, {"encoding": "klingon"}, "--encoding"),
+    ],
+)
+def test_an_unreadable_file_says_why(write, records, name, content, options, message):
+    with pytest.raises(Misconfigured, match=message):
+        records(write(name, content), **options)
+
+
+def test_a_missing_file_says_so(tmp_path, source):
+    with pytest.raises(Misconfigured, match="No such file"):
+        source(tmp_path / "a.csv")

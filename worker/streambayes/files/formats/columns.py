@@ -1,0 +1,97 @@
+"""Which column of a table fills which field of a record."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from streambayes.errors import Misconfigured
+from streambayes.features.mapping import Mapping
+from streambayes.files.formats.base import Request
+
+_NAMES_SHOWN = 12
+
+
+class Columns:
+    """Turns rows, as column name → value, into records. Names are matched without regard to case.
+
+    `defaults` gives the columns for the fields that the user has not mapped, and `rest` those that `*` may
+    take as features. A column that fills a field is never among these, so the class cannot leak.
+    """
+
+    def __init__(
+        self, path: Path, names: list[str], defaults: dict[str, list[str]], rest: list[str], request: Request
+    ) -> None:
+        self._path = path
+        self._names = names
+        self._folded = {name.casefold(): name for name in names}
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise Misconfigured(f"{path} has more than one column named {listed(twice)}. Rename them.")
+
+        given, mapping = request.given, request.mapping
+        defaults = {field: columns for field, columns in defaults.items() if field not in given.fields}
+        expressions = {field: _expression(columns) for field, columns in defaults.items()} | mapping.fields
+        self._mapping = Mapping(expressions or {"id": ""}, mapping.where, only_mapped=True)
+        self._aliases = {name: self.find(name) for reads in mapping.reads.values() for name in reads}
+        self.fields = {field for field, expression in expressions.items() if expression}
+        """The fields that some column or expression fills."""
+        if request.samples and not self.fields & {"class", "forget"}:
+            raise Misconfigured(
+                f"{path} has no class column. Name it with --map class=COLUMN. {self._offer()}"
+            )
+
+        taken = {column.casefold() for columns in defaults.values() for column in columns}
+        taken |= {name.casefold() for field in given.fields for name in given.reads.get(field, ())}
+        spare = [name for name in rest if name.casefold() not in taken]
+        self.has_text = bool(self.fields & {"text", "tags"})
+        asked = request.reading.feature_columns
+        automatic = not (asked or self.has_text or "features" in self.fields)
+        self.features = [self.find(name) for name in asked if name != "*"]
+        if automatic or "*" in asked:
+            self.features += spare
+
+        chosen = set(self.features)
+        self._others = [name for name in names if name not in chosen]
+        self.notes: tuple[str, ...] = ()
+        if automatic and spare:
+            self.notes += (
+                f"{path} has no text or tags column, so its features are {listed(spare)}. "
+                "If a column is free text, add --map text=COLUMN.",
+            )
+        if unused := [name for name in self._others if name.casefold() not in taken]:
+            self.notes += (f"{path}: not using {listed(unused)}. See --map and --feature-columns.",)
+
+    def find(self, name: str) -> str:
+        """The column that the user means by `name`."""
+        if name in self._names:
+            return name
+        if name.casefold() in self._folded:
+            return self._folded[name.casefold()]
+        raise Misconfigured(f"{self._path} has no column {name!r}. {self._offer()}")
+
+    def record(self, row: dict[str, Any]) -> dict[str, Any] | None:
+        """The row's record, or None if it is filtered out. The row is used up."""
+        aliases = {alias: row.get(name) for alias, name in self._aliases.items() if alias != name}
+        record = self._mapping.apply(row | aliases if aliases else row)
+        if record is not None and self.features and record.get("forget") is not True:
+            for name in self._others:
+                row.pop(name, None)
+            mapped = record.setdefault("features", row)
+            if mapped is not row and isinstance(mapped, dict):
+                record["features"] = row | mapped
+        return record
+
+    def _offer(self) -> str:
+        return f"Its columns are {listed(self._names)}. If that is not a header, give one with --header."
+
+
+def listed(names: Iterable[str]) -> str:
+    shown = [repr(name[:40]) for name in names]
+    more = len(shown) - _NAMES_SHOWN
+    return ", ".join(shown[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _expression(columns: list[str]) -> str:
+    """JMESPath for one column or a list of them. It quotes as JSON does."""
+    return json.dumps(columns[0] if len(columns) == 1 else columns)

@@ -1,0 +1,157 @@
+"""Reads a file, a folder or standard input as rows of typed records."""
+
+import os
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, Generic, Self
+
+from msgspec import Struct
+
+from streambayes import limits
+from streambayes.errors import BadRecord, Cause, Misconfigured
+from streambayes.features.decoding import Decoder, Record
+from streambayes.features.mapping import Mapping
+from streambayes.features.records import Statement
+from streambayes.files import folders
+from streambayes.files.formats.base import Reader, Request, Schema
+from streambayes.files.formats.choice import reader_for_file, reader_for_member
+from streambayes.files.identity import Identities
+from streambayes.files.input import Input
+from streambayes.files.settings import Reading
+
+_ROWS_SAMPLED = 100
+
+
+class Row(Struct, Generic[Record], gc=False):
+    """A record, or the reason that there is none. With neither, the row was filtered out."""
+
+    place: str
+    """`file:line`"""
+    record: Record | None = None
+    error: BadRecord | None = None
+
+
+class Source(Generic[Record]):
+    """The rows of a file or folder, to be iterated once. It closes at the last row, or on leaving `with`.
+
+    A bad row is a row like any other. What spoils the whole file, such as a wrong encoding, raises
+    `Misconfigured`, on opening or when the iteration gets there.
+    """
+
+    schema: Schema | None = None
+    notes: tuple[str, ...] = ()
+    """What was decided about the file that the user may want to know, such as the columns left unused."""
+
+    def __init__(self, path: Path, request: Request, kind: type[Record]) -> None:
+        self._request = request
+        self._mapping_decoder: Decoder[Record] = Decoder(kind, request.mapping or None)
+        self._decoder: Decoder[Record] = Decoder(kind)
+        self._file: Input | None = None
+        self._finished_bytes = 0
+        self._sampled: list[Row[Record]] = []
+        self._measurements: bool | None = False
+        self._rows: Generator[Row[Record]]
+        self.bytes_total: int | None
+        """The size on disk. None for a pipe."""
+
+        if str(path) != "-" and path.is_dir():
+            members = folders.members(path)
+            self.name = _printable(path.resolve().name)
+            self.bytes_total = sum(member.size for member in members)
+            self._rows = self._read_folder(members)
+        else:
+            self._file = Input(path, request.reading.encoding)
+            try:
+                reader = reader_for_file(self._file, request)
+            except BaseException:
+                self._file.close()
+                raise
+            self.name = _printable(self._file.path.name)
+            self.bytes_total = self._file.size
+            self.schema, self.notes, self._measurements = reader.schema, reader.notes, reader.measurements
+            self._rows = self._read(reader)
+        self._identities = Identities(self.name)
+
+    @property
+    def bytes_done(self) -> int:
+        return self._finished_bytes + (self._file.position if self._file else 0)
+
+    @cached_property
+    def measurements(self) -> bool:
+        """Whether this is a table of dense measurements with no text or tags. Ask before iterating.
+
+        Where no header says so, it reads ahead: measurements have the same names in every row.
+        """
+        if self._measurements is not None:
+            return self._measurements
+        self._sampled = list(islice(self._rows, _ROWS_SAMPLED))
+        records = [row.record for row in self._sampled if row.record is not None]
+        shapes = {frozenset(record.features) for record in records if record.features}
+        return len(shapes) == 1 and not any(record.text or record.tags for record in records)
+
+    def __iter__(self) -> Iterator[Row[Record]]:
+        sampled, self._sampled = self._sampled, []
+        return chain(sampled, self._rows)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._rows.close()
+        if self._file:
+            self._file.close()
+
+    def _read_folder(self, members: list[folders.Member]) -> Generator[Row[Record]]:
+        for member in members:
+            try:
+                self._file = Input(member.path, self._request.reading.encoding, member.folder)
+                with closing(self._file):
+                    yield from self._read(reader_for_member(self._file, self._request))
+            except Misconfigured as error:  # one file must not stop the rest
+                yield Row(f"{_printable(member.path)}:1", error=BadRecord(Cause.MALFORMED, str(error)))
+            self._file = None
+            self._finished_bytes += member.size
+
+    def _read(self, reader: Reader[Any]) -> Generator[Row[Record]]:
+        path = _printable(reader.file.path)
+        with closing(reader.file):
+            for line, entry in reader.entries():
+                try:
+                    record = self._decode(reader.parse(entry))
+                except BadRecord as error:
+                    yield Row(f"{path}:{line}", error=error)
+                    continue
+                if isinstance(record, Statement):
+                    self._identities.complete(record, reader.file.modified)
+                yield Row(f"{path}:{line}", record)
+
+    def _decode(self, parsed: dict[str, Any] | bytes | None) -> Record | None:
+        if isinstance(parsed, bytes):
+            return self._mapping_decoder.decode(parsed)
+        record = None if parsed is None else self._decoder.convert(parsed)
+        if record is not None and record.text and len(record.text.encode()) > limits.RECORD_BYTES:
+            raise BadRecord(Cause.TOO_LARGE, f"The text is over the limit of {limits.RECORD_BYTES:,} bytes.")
+        return record
+
+
+def open_source(
+    path: str | os.PathLike[str], reading: Reading, mapping: Mapping | None, kind: type[Record]
+) -> Source[Record]:
+    """Opens a file, a folder, or `-` for standard input, and reads any header.
+
+    Statements come with an id, a source and a time. Articles have only what the file gives them.
+    """
+    try:
+        "".encode(reading.encoding)
+    except LookupError:
+        raise Misconfigured(f"--encoding {reading.encoding}: there is no such text encoding.") from None
+    request = Request(reading, mapping or Mapping({}, None, only_mapped=False), samples=kind is Statement)
+    return Source(Path(path), request, kind)
+
+
+def _printable(name: str | Path) -> str:
+    """A file's name may hold bytes that are not text, which no record can carry."""
+    return os.fsencode(name).decode(errors="replace")
