@@ -8,6 +8,9 @@ HTML_TAGS = 25_000
 NAME_LENGTH = 1_024
 """Characters in an id, a tag, a source, or a feature's name or text value."""
 CLASS_LENGTH = 200
+CLASSES = 1_000
+"""The default of `--max-classes`."""
+ALIASES = 10_000
 WEIGHT = 1_000_000
 COUNT = 1_000_000
 """A number in `features` that is read as a count."""

@@ -1,0 +1,48 @@
+"""How the hot loops are compiled, and the arrays that they pass around."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Indices = NDArray[np.int32]
+Flags = NDArray[np.bool_]
+Hashes = NDArray[np.uint64]
+CodePoints = NDArray[np.uint32]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use and cache on disk. The loop lets other threads run meanwhile."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def offsets(lengths: NDArray[Any]) -> Ints:
+    """Where each of some runs starts when they are laid end to end, and where the last one ends."""
+    result = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=result[1:])
+    return result
+
+
+def grown(array: Array, size: int) -> Array:
+    """The array itself if it has `size` rows, else a copy padded with zeros that has room to spare."""
+    if size <= len(array):
+        return array
+    larger = np.zeros((size + size // 2, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return cast(Array, larger)
+
+
+@compiled
+def run_sums(starts: Ints, values: Floats) -> Floats:
+    """The sum of each run of values. Unlike `np.add.reduceat`, it gives 0 for an empty run."""
+    sums = np.empty(len(starts) - 1)
+    for run in range(len(sums)):
+        sums[run] = values[starts[run] : starts[run + 1]].sum()
+    return sums

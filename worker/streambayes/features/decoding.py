@@ -1,0 +1,101 @@
+"""Bytes to typed records, or to the reason why not."""
+
+import codecs
+import re
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from streambayes import limits
+from streambayes.errors import BadRecord, Cause
+from streambayes.features.mapping import Mapping
+from streambayes.features.records import Article, Statement
+
+Record = TypeVar("Record", Article, Statement)
+
+_OPEN_BRACE = ord("{")
+_MESSAGEPACK_MAPS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
+_REGISTRY_FRAME = 5
+"""Schema Registry puts a zero byte and a four-byte schema id in front of the payload."""
+
+# Faults that the JSON parser reports only as bad syntax.
+_HINTS = (
+    (re.compile(rb"[:,\[]\s*-?(NaN|Infinity)\s*[,}\]]"), "JSON has no NaN or Infinity; send null instead"),
+    (re.compile(rb"(?i)\\ud[89ab]..(?!\\ud[c-f])"), "it holds a lone surrogate, which is not a character"),
+)
+
+
+def is_messagepack(value: bytes) -> bool:
+    return value[0] in _MESSAGEPACK_MAPS
+
+
+class Decoder(Generic[Record]):
+    """Makes records of one kind. Both methods raise `BadRecord`, and give None for a filtered-out record."""
+
+    def __init__(self, kind: type[Record], mapping: Mapping | None = None) -> None:
+        self._kind: type[Record] = kind
+        self._mapping = mapping
+        shape = kind if mapping is None else dict[str, Any]
+        self._json: msgspec.json.Decoder[Any] = msgspec.json.Decoder(shape)
+        self._messagepack: msgspec.msgpack.Decoder[Any] = msgspec.msgpack.Decoder(shape)
+
+    def decode(self, value: bytes, key: bytes | None = None) -> Record | None:
+        """Decode a JSON object or a MessagePack map."""
+        if not 0 < len(value) <= limits.RECORD_BYTES:
+            raise _bad_size(len(value))
+        try:
+            if value[0] == _OPEN_BRACE:
+                record = self._json.decode(value)
+            elif is_messagepack(value):
+                record = self._messagepack.decode(value)
+            else:
+                record = self._json.decode(_unframed(value))
+        except msgspec.ValidationError as error:
+            raise _invalid(error) from None
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise _malformed(value, error) from None
+        except RecursionError:
+            raise BadRecord(Cause.TOO_LARGE, "the record is nested too deeply") from None
+        return record if self._mapping is None else self.convert(record, key)  # type: ignore[no-any-return]
+
+    def convert(self, record: dict[str, Any], key: bytes | None = None) -> Record | None:
+        """Map and check a record that is already parsed."""
+        fields = record if self._mapping is None else self._mapping.apply(record, key)
+        try:
+            return None if fields is None else msgspec.convert(fields, self._kind)
+        except msgspec.ValidationError as error:
+            raise _invalid(error) from None
+
+
+def _unframed(value: bytes) -> bytes:
+    if value[0] != 0:
+        return value.removeprefix(codecs.BOM_UTF8)
+    payload = value[_REGISTRY_FRAME:]
+    if not payload.lstrip().startswith(b"{"):
+        raise BadRecord(
+            Cause.MALFORMED,
+            "the record has Schema Registry's framing but is not JSON: Avro and Protobuf are not supported, "
+            "so convert the topic to JSON or MessagePack",
+        )
+    return payload
+
+
+def _bad_size(size: int) -> BadRecord:
+    if size == 0:
+        return BadRecord(Cause.MALFORMED, "the record is empty")
+    return BadRecord(Cause.TOO_LARGE, f"the record has {size:,} bytes; the limit is {limits.RECORD_BYTES:,}")
+
+
+def _invalid(error: msgspec.ValidationError) -> BadRecord:
+    problem, _, field = str(error).partition(" - at ")
+    if not field:
+        return BadRecord(Cause.MALFORMED, f"a record must be a JSON object or a MessagePack map: {problem}")
+    cause = Cause.TOO_LARGE if "length <=" in problem else Cause.INVALID_FIELD
+    return BadRecord(cause, f"invalid field {field.replace('$.', '')}: {problem}")
+
+
+def _malformed(value: bytes, error: Exception) -> BadRecord:
+    if is_messagepack(value):
+        return BadRecord(Cause.MALFORMED, f"not valid MessagePack: {error}")
+    problem = next((hint for pattern, hint in _HINTS if pattern.search(value)), error)
+    return BadRecord(Cause.MALFORMED, f"not valid JSON: {problem}")

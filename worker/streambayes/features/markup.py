@@ -1,0 +1,44 @@
+"""HTML to the text that a reader would see. Anything that is not HTML stays as it is."""
+
+import re
+
+from selectolax.lexbor import LexborHTMLParser
+
+from streambayes import limits
+from streambayes.errors import BadRecord, Cause
+
+_INLINE = (
+    "a|abbr|b|bdi|bdo|big|cite|code|data|del|dfn|em|font|i|ins|kbd|mark|nobr|q|s|samp|small|span|strike|"
+    "strong|sub|sup|time|tt|u|var|wbr"
+)
+_BLOCK = (
+    "body|br|center|div|h[1-6]|head|hr|html|iframe|img|input|li|link|meta|ol|p|script|style|table|t[dhr]|ul"
+)
+_NAME = r"[a-z][a-z0-9-]*+(?::[a-z][a-z0-9-]*+)?"
+_UNSEEN = ["script", "style", "template", "iframe", "noembed", "noframes"]
+
+# Text is HTML if it closes a tag, or opens a known one in a way that prose such as `a <b and c> d` does not.
+_PROOF = re.compile(
+    rf"<(?:/{_NAME}\s*>|(?:{_BLOCK})\s*/?>|(?:{_BLOCK}|{_INLINE})\s[^<>=]*+=[^<>]*+>|!--|!doctype\s+html)",
+    re.IGNORECASE,
+)
+_ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});")
+_NOT_A_TAG = re.compile(rf"<(?![!?]|/?{_NAME}(?:/?>|\s[^<>]*+>|\s[^<>]*=\s*[\"']))", re.IGNORECASE)
+_PARTS_WORDS = re.compile(rf"<(?!/?(?:{_INLINE})[\s/>]|!--)", re.IGNORECASE)
+
+
+def without_markup(text: str) -> str:
+    """Drop tags, styles and scripts, and resolve entities. Blocks part words; inline tags do not."""
+    if "<" in text and _PROOF.search(text):
+        if text.count("<") > limits.HTML_TAGS:
+            raise BadRecord(Cause.TOO_LARGE, f"`text` has more than {limits.HTML_TAGS:,} HTML tags")
+        return _visible(_PARTS_WORDS.sub(" <", _NOT_A_TAG.sub("&lt;", text)))
+    if "&" in text and _ENTITY.search(text):
+        return _visible(text.replace("<", "&lt;"))
+    return text
+
+
+def _visible(html: str) -> str:
+    page = LexborHTMLParser(html)
+    page.strip_tags(_UNSEEN, recursive=True)
+    return page.root.text().strip() if page.root else ""

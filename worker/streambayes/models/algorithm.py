@@ -1,0 +1,137 @@
+"""What an algorithm is: a way to turn a sample into increments, and a way to score from the totals."""
+
+import math
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from streambayes import limits
+from streambayes.compiled import Floats, Ints
+from streambayes.errors import BadRecord, Cause
+from streambayes.features.records import Document, Value
+from streambayes.features.tokens import Named, Tokens, tokenise
+from streambayes.features.vocabulary import Matrix, Vocabulary
+from streambayes.models.counts import Cells, Counts
+from streambayes.models.samples import Sample
+from streambayes.models.settings import ALGORITHMS, Counting, Settings
+
+
+class Scores(NamedTuple):
+    logs: Floats
+    """Documents by columns. Their softmax, once scaled, is the probabilities."""
+    known: Ints
+    """How many of each document's features the model knows. With none, the document gets no class."""
+    unknown_share: float
+    """The share of the batch's feature occurrences that the model has never seen."""
+    declined: Mapping[int, str] = {}
+    """Document → the algorithm's own reason to give it no class."""
+
+
+class Algorithm(ABC):
+    """The class methods count. An instance scores one `Counts`, for as long as its columns stay the same.
+
+    The defaults suit algorithms for text, to which a number in `features` is a count.
+    """
+
+    by_script: ClassVar[bool] = False
+    """Whether words are grouped by the main script of their text."""
+    reads_samples: ClassVar[bool] = False
+    """Whether scoring needs the samples too. If so, `follow` is told of each."""
+    most_classes: ClassVar[int | None] = None
+    initial_scale: ClassVar[float] = 1.0
+    """What scores are multiplied by before the softmax, until a model is calibrated."""
+
+    @classmethod
+    def check(cls, features: Mapping[str, Value], counting: Counting) -> None:
+        """Raise `BadRecord` for `features` that cannot be read."""
+        for name, value in features.items():
+            if isinstance(value, float) and not 0 <= value <= limits.COUNT:
+                problem = f"is {value:g}" if math.isfinite(value) else "is NaN or infinite"
+                raise BadRecord(
+                    Cause.INVALID_FIELD,
+                    f"feature {name!r} {problem}, but `{counting.name}` reads numbers as counts from 0 to "
+                    f"{limits.COUNT:,}; for measurements use --algorithm mixed",
+                )
+
+    @classmethod
+    def name_features(cls, features: Mapping[str, Value], counting: Counting) -> Named:
+        """Turn checked `features` into feature names and their amounts."""
+        named = {}
+        for name, value in features.items():
+            if isinstance(value, str | bool):
+                named[nominal(name, value)] = 1.0
+            elif value:
+                named[f"count:{name}"] = value
+        return named
+
+    @classmethod
+    def tokens(cls, documents: Sequence[Document], counting: Counting) -> Tokens:
+        nothing: Named = {}
+        return tokenise(
+            [document.text or "" for document in documents],
+            [document.tags or () for document in documents],
+            [cls.name_features(d.features, counting) if d.features else nothing for d in documents],
+            by_script=cls.by_script,
+            word_pairs=counting.word_pairs,
+        )
+
+    @classmethod
+    def values(cls, matrix: Matrix) -> Floats:
+        """What each entry adds to its counter in a sample of weight 1."""
+        return matrix.amounts
+
+    @classmethod
+    def count(cls, samples: Sequence[Sample], counting: Counting, vocabulary: Vocabulary) -> Matrix:
+        """What each sample adds to its class's counters, in whole thousandths. Fills the vocabulary."""
+        matrix = vocabulary.matrix(cls.tokens(samples, counting), add=True)
+        weights = np.array([sample.weight for sample in samples], np.float64)
+        increments = cls.rounded(matrix.spread(weights) * cls.values(matrix))
+        return matrix._replace(amounts=increments).where(increments > 0)
+
+    @staticmethod
+    def rounded(thousandths: Floats) -> Floats:
+        return np.rint(thousandths)
+
+    def __init__(self, counts: Counts, settings: Settings) -> None:
+        self.counts = counts
+        self.settings = settings
+        self.width = len(counts.roster.classes)
+
+    @abstractmethod
+    def account(self, cells: Cells, sign: int) -> None:
+        """Keep sums over the vocabulary current: take these features' counters in (1) or out (-1).
+
+        A new instance is shown every feature. A change shows the features that it touches twice: going out
+        with the counters they had, and coming in with those they have. The latter call comes even if none
+        is touched, so anything that depends on the class sizes is stale after it.
+        """
+
+    def follow(self, samples: Mapping[str, Sample | None]) -> None:  # noqa: B027
+        """Note the new content of these ids, or that they are forgotten. Comes after `account`."""
+
+    @abstractmethod
+    def score(self, documents: Sequence[Document]) -> Scores:
+        """Score checked documents. A document's scores do not depend on the rest of its batch."""
+
+    @abstractmethod
+    def contributions(self, document: Document) -> tuple[list[str], Floats]:
+        """A document's known features, and what each adds to the score of each column."""
+
+    def log_prior(self) -> Floats:
+        sizes = self.counts.sizes if self.settings.scoring.prior == "learned" else np.zeros(self.width)
+        prior: Floats = np.log((sizes + 1) / (sizes.sum() + self.width))
+        return prior
+
+
+def algorithm_for(counting: Counting) -> type[Algorithm]:
+    algorithm: type[Algorithm] = pkgutil.resolve_name(ALGORITHMS[counting.name])
+    return algorithm
+
+
+def nominal(name: str, value: str | bool) -> str:
+    """The feature for an attribute's value. The first `=` that is not escaped ends the attribute's name."""
+    escaped = name.replace("\\", "\\\\").replace("=", "\\=")
+    return f"value:{escaped}={value if isinstance(value, str) else str(value).lower()}"

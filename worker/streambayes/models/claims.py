@@ -1,0 +1,128 @@
+"""Statements, checked and completed: each says "as of this time, this id has this class and content"."""
+
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from streambayes import limits
+from streambayes.errors import BadRecord, Cause
+from streambayes.features.markup import without_markup
+from streambayes.features.records import Statement, Upkeep
+from streambayes.models.algorithm import algorithm_for
+from streambayes.models.classes import class_of, spelling_of
+from streambayes.models.counts import UNIT
+from streambayes.models.samples import Sample
+from streambayes.models.settings import Counting
+
+
+class Learn(Struct, gc=False):
+    id: str
+    time: int
+    sample: Sample
+    keyed: bool = False
+
+
+class Relabel(Struct, gc=False):
+    """A new class for a stored sample. Its weight and source change too, where they are given."""
+
+    id: str
+    time: int
+    spelling: str
+    weight: int | None = None
+    source: str | None = None
+
+
+class Forget(Struct, gc=False):
+    id: str
+    time: int
+    tombstone: bool = False
+    """A tombstone means only a sample whose own Kafka key was its id."""
+
+
+class Merge(Struct, gc=False):
+    class_: str
+    time: int
+    into: str | None
+
+
+Claim = Learn | Relabel | Forget | Merge
+
+
+class Claims:
+    """Makes claims for a model with these settings."""
+
+    def __init__(self, counting: Counting) -> None:
+        self._counting = counting
+        self._algorithm = algorithm_for(counting)
+
+    def of(self, statement: Statement, default_id: str, default_time: int, key: bytes | None = None) -> Claim:
+        """Raises `BadRecord`. The defaults stand in for an `id` or `time` that the statement lacks."""
+        time = default_time if statement.time is None else milliseconds(statement.time)
+        id_ = default_id if statement.id is None else str(statement.id)
+        if statement.upkeep and statement.upkeep.merge is not None:
+            return _merge(statement.upkeep, time)
+        if statement.forget:
+            if statement.id is None:
+                raise BadRecord(Cause.INVALID_FIELD, "`forget` needs the `id` of the sample to forget")
+            return Forget(id_, time)
+
+        spelling = _spelling(statement.class_)
+        weight = None if statement.weight is None else round(statement.weight * UNIT)
+        text, tags, features = statement.text, statement.tags, statement.features
+        if text is None and tags is None and features is None and statement.id is not None:
+            return Relabel(id_, time, spelling, weight, statement.source)
+        if features:
+            self._algorithm.check(features, self._counting)
+            if self._counting.algorithm is None and any(
+                isinstance(value, float) for value in features.values()
+            ):
+                raise BadRecord(
+                    Cause.INVALID_FIELD,
+                    "numbers in `features` could be counts or measurements: name the algorithm, "
+                    "with --algorithm weighted for counts or --algorithm mixed for measurements",
+                )
+        sample = Sample(
+            text=without_markup(text) if text else None,
+            tags=list(map(str, tags)) if tags else None,
+            features=features or None,
+            spelling=spelling,
+            weight=weight or UNIT,
+            source=statement.source,
+        )
+        return Learn(id_, time, sample, key == id_.encode())
+
+
+def milliseconds(time: str | float) -> int:
+    """Epoch milliseconds from those, or from ISO 8601. A time with no zone is in UTC."""
+    if isinstance(time, str):
+        try:
+            time = (
+                float(time) if time.isdecimal() and len(time) != len("YYYYMMDD") else _iso_milliseconds(time)
+            )
+        except ValueError:
+            raise BadRecord(
+                Cause.INVALID_FIELD, f"`time` {time!r} is not ISO 8601 or epoch milliseconds"
+            ) from None
+    if not -limits.TIME < time < limits.TIME:
+        raise BadRecord(Cause.INVALID_FIELD, f"`time` {time} is out of range for epoch milliseconds")
+    return round(time)
+
+
+def _iso_milliseconds(text: str) -> float:
+    moment = datetime.fromisoformat(text)
+    return 1000 * (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def _spelling(name: str | int | None) -> str:
+    spelling = "" if name is None else spelling_of(name)
+    if not spelling:
+        raise BadRecord(
+            Cause.NO_CLASS, 'a sample needs a `class`; to forget one, send its `id` and "forget": true'
+        )
+    return spelling
+
+
+def _merge(upkeep: Upkeep, time: int) -> Merge:
+    return Merge(
+        class_of(_spelling(upkeep.merge)), time, None if upkeep.into is None else _spelling(upkeep.into)
+    )

@@ -1,0 +1,200 @@
+"""A batch of claims meets what a model already holds: which are new, repeats, corrections or too late."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+from msgspec.structs import replace
+
+from streambayes import limits
+from streambayes.errors import BadRecord, Cause
+from streambayes.models.algorithm import algorithm_for
+from streambayes.models.change import Change, Tally
+from streambayes.models.claims import Claim, Forget, Learn, Merge, Relabel
+from streambayes.models.classes import Alias, Aliases, class_of
+from streambayes.models.samples import Body, Entry, Sample
+from streambayes.models.settings import Counting
+
+
+class Outcome(StrEnum):
+    LEARNED = "learned"
+    REPEATED = "repeated"
+    CORRECTED = "corrected"
+    FORGOTTEN = "forgotten"
+    MERGED = "merged"
+    STALE = "stale"
+    FILTERED = "filtered"
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What settling needs to know of a model, apart from its entries."""
+
+    classes: Collection[str] = ()
+    mass: int = 0
+    aliases: Aliases = field(default_factory=dict)
+    horizon: tuple[int, str] | None = None
+    """The time and id of the last sample that the window let go. Nothing up to there comes back."""
+    max_classes: int = limits.CLASSES
+
+
+class Lesson:
+    """Tokenises and packs on creation. That needs nothing from the model, so it can overlap the commit before."""
+
+    def __init__(self, claims: Sequence[Claim], counting: Counting) -> None:
+        self.claims = claims
+        self.counting = counting
+        self.ids = list(dict.fromkeys(claim.id for claim in claims if not isinstance(claim, Merge)))
+        self.tally = Tally(counting)
+        self.masses = _masses(self.tally, [claim.sample for claim in claims if isinstance(claim, Learn)])
+        self.bodies = [Body.of(sample) for sample in self.tally.samples]
+
+    def settle(
+        self, stored: Mapping[str, Entry], standing: Standing
+    ) -> tuple[Change, list[Outcome | BadRecord]]:
+        """The change to commit, and each claim's outcome. `stored` holds the entries of `ids`, where they exist.
+
+        Claims take effect in order, as if each were a batch of its own.
+        """
+        ledger = _Ledger(stored, standing, self.counting)
+        outcomes: list[Outcome | BadRecord] = []
+        row = -1
+        for claim in self.claims:
+            try:
+                if isinstance(claim, Learn):
+                    row += 1
+                    outcomes.append(ledger.learn(claim, self.bodies[row], self.masses[row], row))
+                elif isinstance(claim, Relabel):
+                    outcomes.append(ledger.relabel(claim))
+                elif isinstance(claim, Forget):
+                    outcomes.append(ledger.forget(claim))
+                else:
+                    outcomes.append(ledger.merge(claim))
+            except BadRecord as bad:
+                outcomes.append(bad.with_traceback(None))
+        change = self.tally.change(stored, ledger.written, ledger.rows)
+        change.aliases = None if ledger.aliases == standing.aliases else ledger.aliases
+        return change, outcomes
+
+
+def class_limit(counting: Counting, max_classes: int) -> int:
+    return algorithm_for(counting).most_classes or max_classes
+
+
+class _Ledger:
+    """The rules for one claim at a time. For one id the later time wins, and on a tie the later arrival."""
+
+    def __init__(self, stored: Mapping[str, Entry], standing: Standing, counting: Counting) -> None:
+        self.written: dict[str, Entry] = {}
+        self.rows: dict[str, int] = {}
+        self.aliases = dict(standing.aliases)
+        self._stored = stored
+        self._counting = counting
+        self._horizon = standing.horizon
+        self._classes = set(standing.classes)
+        self._class_limit = class_limit(counting, standing.max_classes)
+        self._mass = standing.mass
+
+    def learn(self, claim: Learn, body: Body, mass: int | BadRecord, row: int | None) -> Outcome:
+        if isinstance(mass, BadRecord):
+            raise mass
+        held = self._held(claim.id)
+        if held and held.keyed and not held.body and not claim.keyed:
+            held = None  # a tombstone's marker, and the tombstone did not mean this sample
+        if self._is_stale(claim, held):
+            return Outcome.STALE
+        if not (held and held.body):
+            outcome = Outcome.LEARNED
+        elif (
+            held.body.digest == body.digest
+            or replace(held.body.sample(), source=claim.sample.source) == claim.sample
+        ):
+            outcome = Outcome.REPEATED
+        else:
+            outcome = Outcome.CORRECTED
+        if outcome is not Outcome.REPEATED:
+            self._admit(claim.sample.spelling, mass)
+        # Even a repeat moves the time on, or a statement made in between could undo it.
+        replaced = outcome is Outcome.CORRECTED or bool(held and held.replaced)
+        self.written[claim.id] = Entry(claim.time, body, claim.keyed, replaced)
+        if row is None:
+            self.rows.pop(claim.id, None)
+        else:
+            self.rows[claim.id] = row
+        return outcome
+
+    def relabel(self, claim: Relabel) -> Outcome:
+        held = self._held(claim.id)
+        if self._is_stale(claim, held):
+            return Outcome.STALE
+        if not (held and held.body):
+            raise BadRecord(
+                Cause.UNKNOWN_ID, "no sample has this id: send its content (`text`, `tags` or `features`) too"
+            )
+        old = held.body.sample()
+        new = replace(
+            old, spelling=claim.spelling, weight=claim.weight or old.weight, source=claim.source or old.source
+        )
+        mass = 0 if new.weight == old.weight else _masses(Tally(self._counting), [new])[0]
+        return self.learn(Learn(claim.id, claim.time, new, held.keyed), Body.of(new), mass, None)
+
+    def forget(self, claim: Forget) -> Outcome:
+        held = self._held(claim.id)
+        if claim.tombstone and held and not held.keyed:
+            return Outcome.FILTERED
+        if self._is_stale(claim, held):
+            return Outcome.STALE
+        self.written[claim.id] = Entry(claim.time, None, claim.tombstone)
+        return Outcome.FORGOTTEN if held and held.body else Outcome.REPEATED
+
+    def merge(self, claim: Merge) -> Outcome:
+        held = self.aliases.get(claim.class_)
+        if held and claim.time < held.time:
+            return Outcome.STALE
+        if not held and len(self.aliases) >= limits.ALIASES:
+            raise BadRecord(Cause.MODEL_LIMIT, f"a model can have {limits.ALIASES:,} merged classes at most")
+        self.aliases[claim.class_] = Alias(claim.time, claim.into)
+        return Outcome.MERGED
+
+    def _held(self, id_: str) -> Entry | None:
+        return self.written.get(id_) or self._stored.get(id_)
+
+    def _is_stale(self, claim: Learn | Relabel | Forget, held: Entry | None) -> bool:
+        if held:
+            return claim.time < held.time
+        return self._horizon is not None and (claim.time, claim.id) <= self._horizon
+
+    def _admit(self, spelling: str, mass: int) -> None:
+        class_ = class_of(spelling)
+        if class_ not in self._classes and len(self._classes) >= self._class_limit:
+            raise BadRecord(
+                Cause.MODEL_LIMIT,
+                f"class {spelling!r} would be one more than this model's limit of {self._class_limit:,} classes",
+            )
+        if self._mass + mass > limits.MODEL_MASS:
+            raise BadRecord(
+                Cause.MODEL_LIMIT, "the model's counters are full: forget some heavily weighted samples"
+            )
+        self._classes.add(class_)
+        self._mass += mass
+
+
+def _masses(tally: Tally, samples: Sequence[Sample]) -> list[int | BadRecord]:
+    """Count samples. Give what each adds to the counters in all, or why it cannot be learned."""
+    matrix = tally.count(samples)
+    sums, features = matrix.sums(matrix.amounts), np.diff(matrix.starts)
+    masses: list[int | BadRecord] = sums.astype(np.int64).tolist()
+    for row in np.flatnonzero(sums > limits.SAMPLE_MASS).tolist():
+        masses[row] = BadRecord(
+            Cause.TOO_LARGE, "the sample's `weight` times the sum of its counts is over a billion"
+        )
+    for row in np.flatnonzero(features > limits.FEATURES).tolist():
+        masses[row] = BadRecord(
+            Cause.TOO_LARGE, f"the sample has more than {limits.FEATURES:,} distinct features"
+        )
+    for row in np.flatnonzero(features == 0).tolist():
+        masses[row] = BadRecord(
+            Cause.NO_FEATURES, "the sample has no features: no word, tag or value to count"
+        )
+    return masses

@@ -1,0 +1,112 @@
+"""Counters and an algorithm: the thing that answers."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from streambayes.errors import StreambayesError
+from streambayes.features.markup import without_markup
+from streambayes.features.records import Document
+from streambayes.models.algorithm import Algorithm, algorithm_for
+from streambayes.models.classes import Aliases
+from streambayes.models.counts import Counters, Counts
+from streambayes.models.results import Answers, Contribution
+from streambayes.models.samples import Sample
+from streambayes.models.settings import Settings, fingerprint
+
+AnyDocument = TypeVar("AnyDocument", bound=Document)
+
+
+class Model:
+    """Not thread-safe, even for reading: scoring fills caches."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.algorithm = algorithm_for(settings.counting)
+        self.counts = Counts()
+        self.aliases: Aliases = {}
+        self.samples: dict[str, Sample] = {}
+        """Kept only if the algorithm reads them."""
+        self.scale = self.algorithm.initial_scale
+        self.token = ""
+        """Names the counters, aliases and scale as they stand. Whoever changes those sets it."""
+        self._scoring = fingerprint(settings.scoring)
+        self._scorer: Algorithm | None = None
+
+    @property
+    def version(self) -> str:
+        return f"{self.token}-{self._scoring}"
+
+    @property
+    def can_answer(self) -> bool:
+        return len(self.counts.roster.classes) >= 2
+
+    def update(
+        self,
+        counters: Counters,
+        *,
+        add: bool = False,
+        aliases: Aliases | None = None,
+        samples: Mapping[str, Sample | None] | None = None,
+    ) -> None:
+        """Set counters to new totals, or add to them. Costs about as much as the features that it touches."""
+        counts, columns = self.counts, self.counts.roster.column_of
+        numbered = {class_: counts.number(names) for class_, (names, _) in counters.features.items()}
+        if self._scorer:
+            touched = np.unique(np.concatenate([np.zeros(0, np.int32), *numbered.values()]))
+            self._scorer.account(counts.cells(touched), -1)
+
+        for class_, (_, values) in counters.features.items():
+            counts.store(class_, numbered[class_], values, add=add)
+        if counters.classes or counters.spellings or aliases is not None:
+            self.aliases = self.aliases if aliases is None else aliases
+            counts.store_classes(counters, self.aliases, add=add)
+        for id_, sample in (samples or {}).items():
+            if sample is None:
+                self.samples.pop(id_, None)
+            else:
+                self.samples[id_] = sample
+
+        shrank = any((values <= 0).any() for _, values in counters.features.values())
+        if (shrank and counts.prune()) or aliases is not None or counts.roster.column_of != columns:
+            self._scorer = None
+        if self._scorer:
+            self._scorer.account(counts.cells(touched), 1)
+            self._scorer.follow(samples or {})
+
+    def scorer(self) -> Algorithm:
+        """The algorithm at work on these counters. Made anew, by a pass over them all, when the classes change."""
+        if not self.can_answer:
+            classes = len(self.counts.roster.classes)
+            raise StreambayesError(
+                f"the model needs samples of two classes before it can answer, and has {classes}"
+            )
+        if self._scorer is None:
+            scorer = self.algorithm(self.counts, self.settings)
+            for cells in self.counts.all_cells():
+                scorer.account(cells, 1)
+            scorer.follow(self.samples)
+            self._scorer = scorer
+        return self._scorer
+
+    def check(self, document: AnyDocument) -> AnyDocument:
+        """Ready a document for `classify`, in place: remove its markup, or raise `BadRecord`."""
+        if document.text:
+            document.text = without_markup(document.text)
+        if document.features:
+            self.algorithm.check(document.features, self.settings.counting)
+        return document
+
+    def classify(self, documents: Sequence[Document]) -> Answers:
+        """Answer for documents that have passed `check`."""
+        scores, least = self.scorer().score(documents), self.settings.scoring.min_probability
+        return Answers.of(scores, self.scale, least, self.counts.roster.spellings, self.version)
+
+    def explain(self, document: Document, most: int = 10) -> list[Contribution]:
+        """The features that did most to decide between a checked document's two likeliest classes."""
+        ((best, second),) = self.classify([document]).best(2)[0]
+        names, added = self.scorer().contributions(document)
+        odds = self.scale * (added[:, best] - added[:, second])
+        deciding = np.argsort(-np.abs(odds), kind="stable")[:most].tolist()
+        return [Contribution(names[at], float(odds[at])) for at in sorted(deciding, key=lambda at: -odds[at])]

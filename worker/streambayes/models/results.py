@@ -1,0 +1,115 @@
+"""From scores to results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import repeat
+
+import numpy as np
+from msgspec import Struct, field
+
+from streambayes.compiled import Floats, Ints, compiled
+from streambayes.models.algorithm import Scores
+
+NO_KNOWN_FEATURE = "no known feature"
+UNLIKELY = "below the minimum probability"
+
+
+class Contribution(Struct, gc=False):
+    feature: str
+    contribution: float
+    """What the feature adds to the log odds of the best class against the next. Negative speaks against it."""
+
+
+class Origin(Struct, gc=False):
+    topic: str
+    partition: int
+    offset: int
+
+
+class Result(Struct, omit_defaults=True, gc=False):
+    id: str | int | None
+    class_: str | None = field(name="class")
+    probability: float | None
+    probabilities: dict[str, float]
+    model: str
+    version: str
+    reason: str | None = None
+    """Why there is no class."""
+    origin: Origin | None = None
+    """Where an article without an id came from."""
+    explanation: list[Contribution] | None = None
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a model says of a batch. It stays valid when the model moves on."""
+
+    classes: list[str]
+    """The spelling of each column."""
+    probabilities: Floats
+    """Documents by columns."""
+    declined: dict[int, str]
+    """Document → why it gets no class."""
+    unknown_share: float
+    version: str
+
+    @classmethod
+    def of(cls, scores: Scores, scale: float, least: float, classes: list[str], version: str) -> "Answers":
+        probabilities = softmax(scale * scores.logs)
+        unlikely = np.flatnonzero(probabilities.max(axis=1) < least).tolist() if least else []
+        unknown = np.flatnonzero(scores.known == 0).tolist()
+        declined = {
+            **dict.fromkeys(unlikely, UNLIKELY),
+            **scores.declined,
+            **dict.fromkeys(unknown, NO_KNOWN_FEATURE),
+        }
+        return cls(classes, probabilities, declined, scores.unknown_share, version)
+
+    def best(self, count: int) -> tuple[Ints, Floats]:
+        """Each document's likeliest columns and their probabilities. A tie goes to the class that sorts first."""
+        return _best(self.probabilities, min(count or len(self.classes), len(self.classes)))
+
+    def results(self, ids: Sequence[str | int | None], model: str, top: int) -> list[Result]:
+        """One result for each document, naming its `top` likeliest classes; 0 is all."""
+        columns, probabilities = self.best(top)
+        names = np.array(self.classes, object)[columns]
+        ranked = map(dict, map(zip, names.tolist(), probabilities.tolist()))
+        firsts = names[:, 0].tolist(), probabilities[:, 0].tolist()
+        results = list(map(Result, ids, *firsts, ranked, repeat(model), repeat(self.version)))
+        for document, reason in self.declined.items():
+            result = results[document]
+            result.class_, result.reason = None, reason
+            if reason == NO_KNOWN_FEATURE:
+                result.probability, result.probabilities = None, {}
+        return results
+
+
+def softmax(logs: Floats) -> Floats:
+    odds = np.exp(_below_best(logs))
+    probabilities: Floats = odds / odds.sum(axis=1, keepdims=True)
+    return probabilities
+
+
+@compiled
+def _below_best(logs: Floats) -> Floats:
+    shifted = np.empty_like(logs)
+    for row in range(len(logs)):
+        best = logs[row].max()
+        for column in range(logs.shape[1]):
+            shifted[row, column] = logs[row, column] - best
+    return shifted
+
+
+@compiled
+def _best(probabilities: Floats, count: int) -> tuple[Ints, Floats]:
+    columns = np.zeros((len(probabilities), count), np.int64)
+    best = np.full((len(probabilities), count), -1.0)
+    for row in range(len(probabilities)):
+        for column in range(probabilities.shape[1]):
+            probability, rank = probabilities[row, column], count - 1
+            if probability > best[row, rank]:
+                while rank and probability > best[row, rank - 1]:
+                    columns[row, rank], best[row, rank] = columns[row, rank - 1], best[row, rank - 1]
+                    rank -= 1
+                columns[row, rank], best[row, rank] = column, probability
+    return columns, best

@@ -1,0 +1,141 @@
+"""A sparse table of counters that changes in place: a short row of (class, count) for each feature."""
+
+import numpy as np
+
+from streambayes.compiled import Indices, Ints, compiled, grown
+
+
+class Table:
+    """Features and classes are numbers here. Rows lie in one pool, and move to its end when they outgrow their room."""
+
+    def __init__(self) -> None:
+        self._rows = np.zeros((0, 2), np.int64)  # start, length
+        self._classes = np.zeros(1024, np.int32)
+        self._counts = np.zeros(1024, np.int64)
+        self._used = 0
+
+    def store(self, class_: int, features: Indices, values: Ints, *, add: bool) -> None:
+        """Set one class's counters, or add to them. A counter of zero is removed."""
+        self.reserve(int(features.max(initial=-1)) + 1)
+        while len(features):
+            done, self._used = _store(
+                self._rows, self._classes, self._counts, self._used, class_, features, values, add
+            )
+            features, values = features[done:], values[done:]
+            if len(features):
+                self._make_room()
+
+    def reserve(self, features: int) -> None:
+        self._rows = grown(self._rows, features)
+
+    def gather(self, features: Indices, column_of: Indices) -> tuple[Ints, Indices, Ints]:
+        """Some rows as (starts, columns, counts). Classes of one column are summed; column -1 is left out.
+
+        Each row is sorted by column, so sums over it are the same to the last bit on every replica.
+        """
+        return _gather(self._rows, self._classes, self._counts, features, column_of)
+
+    def in_use(self) -> Ints:
+        """The features that have a counter."""
+        return np.flatnonzero(self._rows[:, 1])
+
+    def renumber(self, features: Ints) -> None:
+        """Keep only these features, numbered from 0."""
+        self._rows = self._rows[features]
+
+    @property
+    def size(self) -> int:
+        return int(self._rows[:, 1].sum())
+
+    def _make_room(self) -> None:
+        self._used = _compact(self._rows, np.argsort(self._rows[:, 0]), self._classes, self._counts)
+        size = self._used + max(self._used // 3, 2 * int(self._rows[:, 1].max()), 65_536)
+        for pool in self._classes, self._counts:
+            pool.resize(size, refcheck=False)  # in place: a copy would double the peak of memory
+
+
+@compiled
+def _room(length: int) -> int:
+    """The cells that a row of this length owns: at most a quarter more than it needs."""
+    step = 1
+    while length > 8 * step:
+        step *= 2
+    return (length + step - 1) // step * step
+
+
+@compiled
+def _move(classes: Indices, counts: Ints, source: int, target: int, length: int) -> None:
+    for cell in range(length):
+        classes[target + cell], counts[target + cell] = classes[source + cell], counts[source + cell]
+
+
+@compiled
+def _store(
+    rows: Ints,
+    classes: Indices,
+    counts: Ints,
+    used: int,
+    class_: int,
+    features: Indices,
+    values: Ints,
+    add: bool,
+) -> tuple[int, int]:
+    """Return how many were stored before the pool ran out, and how much of the pool is used."""
+    for at in range(len(features)):
+        feature = features[at]
+        start, length = rows[feature, 0], rows[feature, 1]
+        cell, end = start, start + length
+        while cell < end and classes[cell] != class_:
+            cell += 1
+        if cell < end:
+            counts[cell] = values[at] + (counts[cell] if add else 0)
+            if counts[cell] == 0:
+                classes[cell], counts[cell] = classes[end - 1], counts[end - 1]
+                rows[feature, 1] -= 1
+        elif values[at]:
+            if length == _room(length):
+                if used + _room(length + 1) > len(counts):
+                    return at, used
+                _move(classes, counts, start, used, length)
+                rows[feature, 0], cell = used, used + length
+                used += _room(length + 1)
+            classes[cell], counts[cell] = class_, values[at]
+            rows[feature, 1] += 1
+    return len(features), used
+
+
+@compiled
+def _compact(rows: Ints, by_start: Ints, classes: Indices, counts: Ints) -> int:
+    used = 0
+    for feature in by_start:
+        _move(classes, counts, rows[feature, 0], used, rows[feature, 1])
+        rows[feature, 0] = used
+        used += _room(rows[feature, 1])
+    return used
+
+
+@compiled
+def _gather(
+    rows: Ints, classes: Indices, counts: Ints, features: Indices, column_of: Indices
+) -> tuple[Ints, Indices, Ints]:
+    most = 0
+    for feature in features:
+        most += rows[feature, 1]
+    starts = np.zeros(len(features) + 1, np.int64)
+    columns = np.empty(most + 1, np.int32)
+    sums = np.empty(most + 1, np.int64)
+    row = np.zeros(len(column_of), np.int64)
+    count = 0
+    for at, feature in enumerate(features):
+        first, last = len(row), -1
+        for cell in range(rows[feature, 0], rows[feature, 0] + rows[feature, 1]):
+            column = column_of[classes[cell]]
+            if column >= 0:
+                row[column] += counts[cell]
+                first, last = min(first, column), max(last, column)
+        for column in range(first, last + 1):
+            columns[count], sums[count] = column, row[column]
+            count += row[column] != 0
+            row[column] = 0
+        starts[at + 1] = count
+    return starts, columns[:count], sums[:count]
