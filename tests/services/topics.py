@@ -1,8 +1,9 @@
 """Creating, filling and reading topics from outside the product."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
+from itertools import islice
 
 import msgspec
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Message, Producer, TopicPartition
@@ -77,20 +78,25 @@ def observer(kafka: str) -> closing[Consumer]:
     return closing(Consumer(settings))
 
 
-def receive(kafka: str, topic: str, count: int, timeout: float = 30, *, exact: bool = True) -> list[Message]:
-    """The first `count` messages from the beginning of the topic, which need not exist yet.
-
-    Fails if fewer come in time. With `exact=False` it returns however many came.
-    """
+def follow(kafka: str, topic: str, timeout: float = 30) -> Iterator[Message]:
+    """Yields messages from the beginning of the topic, which need not exist yet, until time runs out."""
     deadline = time.monotonic() + timeout
-    messages: list[Message] = []
     with observer(kafka) as consumer:
         partitions = eventually(lambda: partitions_of(consumer, topic), timeout)
         consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in partitions])
-        while len(messages) < count and time.monotonic() < deadline:
-            for message in consumer.consume(min(count - len(messages), 10_000), 0.1):
+        while time.monotonic() < deadline:
+            for message in consumer.consume(10_000, 0.05):
                 if message.error():
                     raise KafkaException(message.error())
-                messages.append(message)
+                yield message
+
+
+def receive(kafka: str, topic: str, count: int, timeout: float = 30, *, exact: bool = True) -> list[Message]:
+    """The topic's first `count` messages.
+
+    Fails if fewer come in time. With `exact=False` it returns however many came.
+    """
+    with closing(follow(kafka, topic, timeout)) as stream:
+        messages = list(islice(stream, count))
     assert len(messages) == count or not exact, f"{topic} gave {len(messages)} of {count} in {timeout:g} s"
     return messages

@@ -1,0 +1,46 @@
+"""The text sets that benchmarks run on, and long streams made of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Self
+
+from tests.data import load
+
+LANGUAGES = {"ag_news": "en", "20ng": "en", "toutiao": "zh", "cnews": "zh"}
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """Text only: tags are left out, so that every contender sees the same."""
+
+    name: str
+    language: str
+    train: list[dict]
+    test: list[dict]
+
+    @classmethod
+    def read(cls, folder: Path, name: str) -> Self:
+        def split(which: str) -> list[dict]:
+            rows = load(folder, f"{LANGUAGES[name]}/{name}", which)
+            return [{field: row[field] for field in ("id", "class", "text")} for row in rows]
+
+        return cls(name, LANGUAGES[name], split("train"), split("test"))
+
+    def articles_in(self, megabytes: float) -> int:
+        """How many test articles hold about that much text."""
+        return round(megabytes * 1e6 / fmean(len(row["text"].encode()) for row in self.test))
+
+    def articles(self, count: int) -> Iterator[dict]:
+        """The test articles over and over. Each one's id is its place in the stream."""
+        return ({"id": str(n), "text": self.test[n % len(self.test)]["text"]} for n in range(count))
+
+    def accuracy(self, results: Iterator[dict]) -> float:
+        """The share of right answers, counting each test article once. Reads no further than it must."""
+        answers = {}
+        for result in results:
+            answers[int(result["id"]) % len(self.test)] = result["class"]
+            if len(answers) == len(self.test):
+                break
+        return fmean(answer == self.test[row]["class"] for row, answer in answers.items())
