@@ -97,10 +97,25 @@ def test_numbers_follow_the_decimal_mark(write, records, cell, decimal, expected
 
 @pytest.mark.parametrize(
     ("cell", "decimal", "reason"),
-    [("1,234", None, "--decimal"), ("1.5", "comma", "--decimal"), ("NaN", None, "finite")],
+    [
+        ("1,234", None, "--decimal"),
+        ("1.234", None, "--decimal"),
+        ("1.5", "comma", "--decimal"),
+        ("NaN", None, "finite"),
+        ("$5", None, "plain number"),
+        ("#DIV/0!", None, "plain number"),
+    ],
 )
 def test_a_doubtful_number_is_a_bad_row(write, faults, cell, decimal, reason):
     assert reason in faults(write("a.csv", f"class;x\na;{cell}\n"), decimal=decimal)[2]
+
+
+def test_a_column_of_both_numbers_and_text_must_be_named_nominal(write, faults, records):
+    path = write("a.csv", "class,Doors\ncar,2\ncar,NA\nvan,5more\n")
+    [(line, reason)] = faults(path).items()
+    assert (line, "--nominal-columns" in reason) == (4, True)
+    read = records(path, nominal_columns=("doors",))
+    assert [record.features["Doors"] for record in read] == ["2", "NA", "5more"]
 
 
 def test_weight_among_measurements_is_not_guessed(write, records):

@@ -53,7 +53,8 @@ class Input:
     def lines(self) -> Iterator[str]:
         """The text, without a byte-order mark, and with every kind of line end as a line feed."""
         text = io.TextIOWrapper(self._bytes, self.encoding)
-        self._opened.callback(text.detach)  # or it would close standard input
+        # Left attached, the wrapper would close standard input when it is collected.
+        self._opened.callback(lambda: text.closed or text.detach())
         return self._decode(text)
 
     def byte_lines(self) -> Iterator[bytes]:
@@ -92,6 +93,11 @@ class Input:
             raise Misconfigured(f"{self.path} is damaged or cut short: {error}.") from None
         except OSError as error:
             raise Misconfigured(f"{self.path} cannot be read: {error.strerror}.") from None
+
+
+def tidy(text: str) -> str:
+    """A whole document in one form, however it was saved."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def wrong_encoding(encoding: str) -> str:

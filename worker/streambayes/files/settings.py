@@ -25,6 +25,10 @@ class Reading(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             "By default: * in a table without text or tags, and otherwise none."
         ),
     ] = ()
+    nominal_columns: Annotated[
+        tuple[str, ...],
+        Meta(description="The CSV or TSV columns whose values are names even if they look like numbers."),
+    ] = ()
     decimal: Annotated[
         Literal["point", "comma"] | None,
         Meta(description="A table's decimal mark. Until it is given, a number with a comma is a bad row."),

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from contextlib import suppress
 from typing import Any
 
@@ -12,24 +13,32 @@ from streambayes.files.settings import Reading
 
 _MISSING = frozenset({"?", "NA", "N/A", "n/a", "#N/A", "NULL", "null"})
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_GROUP = "[ '’\u00a0\u202f{}]"
-_NUMBER = r"[-+]?(\d*|\d{{1,3}}({group}\d{{3}})+)({mark}\d+)?([eE][-+]?\d+)?"
+_GROUP_MARKS = {"point": re.compile("[ '’,]"), "comma": re.compile("[ '’.]")}
 _FORMS = {
-    "point": re.compile(_NUMBER.format(group=_GROUP.format(","), mark=r"\.")),
-    "comma": re.compile(_NUMBER.format(group=_GROUP.format("."), mark=",")),
+    mark: re.compile(
+        rf"[-+]?(\d*|\d{{1,3}}({_GROUP_MARKS[mark].pattern}\d{{3}})+)({sign}\d+)?([eE][-+]?\d+)?"
+    )
+    for mark, sign in (("point", r"\."), ("comma", ","))
 }
-_GROUP_MARKS = {"point": re.compile(_GROUP.format(",")), "comma": re.compile(_GROUP.format("."))}
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+_DISPLAYED = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[$€£¥%-]|\([\d.,]+\)|#[A-Z/0]+[!?]")
+"""What a spreadsheet shows in place of a number: money, a percentage, an accountant's minus, an error."""
 
 
 class Cells:
-    def __init__(self, reading: Reading) -> None:
+    """Reads the cells of one table. With `points_may_group`, 1.234 is in doubt as well as 1,234."""
+
+    def __init__(self, reading: Reading, *, points_may_group: bool = False) -> None:
         self._decimal = reading.decimal
+        self._doubts_points = points_may_group and reading.decimal is None
         self._separators = dict.fromkeys(map(ord, reading.tag_separators), "\n")
+        self._nominal = {name.casefold() for name in reading.nominal_columns}
+        self._types: dict[str, type] = {}
 
     def typed(self, record: dict[str, Any]) -> dict[str, Any]:
         """Converts the fields that are not text, in place. What fits no type is left for the decoder."""
         for field in ("weight", "time"):
-            if field in record:
+            if isinstance(record.get(field), str):
                 record[field] = self._value(field, record[field])
         if isinstance(forget := record.get("forget"), str):
             record["forget"] = _TRUTH.get(forget.lower(), forget)
@@ -38,7 +47,7 @@ class Cells:
         if isinstance(features := record.get("features"), str):
             record["features"] = _json(features)
         elif isinstance(features, dict):
-            record["features"] = {name: self._value(name, cell) for name, cell in features.items()}
+            record["features"] = {name: self._feature(name, cell) for name, cell in features.items()}
         return record
 
     def tags(self, cell: Any) -> Any:
@@ -51,42 +60,57 @@ class Cells:
             return tags
         return [tag for part in cell.translate(self._separators).split("\n") if (tag := part.strip())]
 
-    def _value(self, column: str, cell: Any) -> Any:
-        """A number if the cell is one, None if it stands for a missing value, and otherwise the cell."""
-        if not isinstance(cell, str):
+    def _feature(self, column: str, cell: Any) -> Any:
+        """A column holds numbers or text, as its first value does, so that a typo is not a new category."""
+        if not isinstance(cell, str) or (self._nominal and column.casefold() in self._nominal):
             return cell
-        if self._decimal != "comma" or "." not in cell:
-            try:
-                number = float(cell)
-            except ValueError:
-                pass
-            else:
-                return cell if "_" in cell else finite(column, number)
-        if cell in _MISSING:
-            return None
-        return self._written_number(column, cell) if cell[-1:].isdigit() else cell
+        value = self._value(column, cell)
+        if value is not None and self._types.setdefault(column, type(value)) is not type(value):
+            earlier = "numbers" if isinstance(value, str) else "text"
+            raise _doubt(column, cell, f"Rows above have {earlier} there. If both are meant, {_keep(column)}")
+        return value
+
+    def _value(self, column: str, cell: str) -> float | str | None:
+        """A number if the cell is one, None if it stands for a missing value, and otherwise the cell."""
+        try:
+            number = float(cell)
+        except ValueError:
+            return None if cell in _MISSING else self._written_number(column, cell)
+        if not math.isfinite(number):
+            raise _doubt(column, cell, "Give a finite number, or leave the cell empty.")
+        if "_" in cell or (self._decimal == "comma" and "." in cell):
+            return self._written_number(column, cell)
+        if self._doubts_points and _MAYBE_THOUSANDS.fullmatch(cell):
+            raise _which_mark(column, cell)
+        return number
 
     def _written_number(self, column: str, cell: str) -> float | str:
-        """Reads a number that has a decimal comma, grouped digits or a typeset minus."""
-        text = cell.replace("−", "-")
-        fits = [mark for mark, form in _FORMS.items() if form.fullmatch(text)]
-        if not fits:
+        """Reads a number that has a decimal comma, grouped digits or typeset characters."""
+        if cell.isalpha():
             return cell
+        text = unicodedata.normalize("NFKC", cell).replace("−", "-")
+        if _DISPLAYED.fullmatch(text):
+            raise _doubt(column, cell, f"Save it as a plain number, or {_keep(column)}")
+        fits = [mark for mark, form in _FORMS.items() if form.fullmatch(text)]
         mark = self._decimal or "point"
-        if mark not in fits or (self._decimal is None and "," in text):
-            raise BadRecord(
-                Cause.INVALID_FIELD,
-                f"{column!r} is {cell}. Give the file's decimal mark: --decimal comma or --decimal point.",
-            )
-        with suppress(ValueError):
-            return finite(column, float(_GROUP_MARKS[mark].sub("", text).replace(",", ".")))
+        if fits and (mark not in fits or (self._decimal is None and "," in text)):
+            raise _which_mark(column, cell)
+        if fits:
+            with suppress(ValueError):  # the forms also fit a bare sign
+                return float(_GROUP_MARKS[mark].sub("", text).replace(",", "."))
         return cell
 
 
-def finite(column: str, number: float) -> float:
-    if not math.isfinite(number):
-        raise BadRecord(Cause.INVALID_FIELD, f"{column!r} is {number}. Give a finite number, or ? for none.")
-    return number
+def _doubt(column: str, cell: str, advice: str) -> BadRecord:
+    return BadRecord(Cause.INVALID_FIELD, f"{column!r} is {cell[:40]!r}. {advice}")
+
+
+def _which_mark(column: str, cell: str) -> BadRecord:
+    return _doubt(column, cell, "Give the file's decimal mark: --decimal comma or --decimal point.")
+
+
+def _keep(column: str) -> str:
+    return f"read the column as text with --nominal-columns {column!r}."
 
 
 def _json(cell: str) -> Any:

@@ -52,7 +52,9 @@ class Csv(Reader[Entry]):
         )
         self._header = list(reading.header) or self._read_header()
         self._columns = self._lay_out([name for name in self._header if name])
-        self._cells = Cells(reading)
+        self._cells = Cells(reading, points_may_group=delimiter == ";")
+        for name in reading.nominal_columns:
+            self._columns.find(name)
         self.measurements = None if "features" in self._columns.fields else not self._columns.has_text
         self.notes = self._columns.notes
         if any(line.strip(f"\n {delimiter}") for line in head[: self._skipped]):

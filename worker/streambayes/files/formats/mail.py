@@ -13,6 +13,7 @@ from typing import Any, cast
 
 from streambayes.errors import BadRecord, Cause, Misconfigured
 from streambayes.files.formats.base import Reader
+from streambayes.files.input import tidy
 
 _HEADERS = ("subject", "from", "to", "message-id")
 _FIRST_LINE = re.compile(rb"From \S+ +\w{3},? |[\w-]+:")
@@ -37,7 +38,7 @@ class Mail(Reader[bytes]):
     def parse(self, entry: bytes) -> dict[str, Any] | None:
         try:
             message = email.message_from_bytes(entry)
-            body = "\n".join(self._bodies(message)).replace("\r\n", "\n").strip()
+            body = tidy("\n".join(self._bodies(message)))
         except (RecursionError, ValueError) as error:
             raise BadRecord(Cause.MALFORMED, f"The message's MIME structure is broken: {error}") from None
         if not message.keys():

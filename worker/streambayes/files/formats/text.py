@@ -5,7 +5,7 @@ from typing import Any
 
 from streambayes.errors import BadRecord, Cause
 from streambayes.files.formats.base import Reader
-from streambayes.files.input import wrong_encoding
+from streambayes.files.input import tidy, wrong_encoding
 
 
 class Text(Reader[bytes]):
@@ -17,4 +17,4 @@ class Text(Reader[bytes]):
             text = entry.decode(self.file.encoding)
         except UnicodeError:
             raise BadRecord(Cause.MALFORMED, wrong_encoding(self.file.encoding)) from None
-        return self.map_document({"text": text.removeprefix("\ufeff").replace("\r\n", "\n").strip()})
+        return self.map_document({"text": tidy(text)})
