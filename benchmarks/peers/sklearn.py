@@ -1,20 +1,31 @@
 """scikit-learn: multinomial naive Bayes on hashed features, a batch at a time."""
 
 import pickle
+from collections import Counter
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
+from scipy.sparse import csr_matrix
 from sklearn.feature_extraction import FeatureHasher
 from sklearn.naive_bayes import MultinomialNB
 
 from benchmarks.peers import Classify
 from benchmarks.peers.common import FEATURES, best
 
-_hashed = FeatureHasher(2**18, input_type="string", alternate_sign=False).transform
+# From about this many characters a text, counting repeats first is quicker than hashing each one.
+LONG_TEXT = 600
+
+
+def _hashed(texts: list[str], language: str) -> csr_matrix:
+    features = map(FEATURES[language], texts)
+    long = fmean(map(len, texts)) > LONG_TEXT
+    hasher = FeatureHasher(2**18, input_type="dict" if long else "string", alternate_sign=False)
+    return hasher.transform(map(Counter, features) if long else features)
 
 
 def train(samples: list[dict], language: str, folder: Path) -> None:
-    counts = _hashed(FEATURES[language](sample["text"]) for sample in samples)
+    counts = _hashed([sample["text"] for sample in samples], language)
     model = MultinomialNB(alpha=0.05).fit(counts, [sample["class"] for sample in samples])
     (folder / "model").write_bytes(pickle.dumps(model))
 
@@ -23,5 +34,5 @@ def load(language: str, folder: Path) -> Classify:
     model = pickle.loads((folder / "model").read_bytes())
     # In the other memory order SciPy copies the whole table for every batch.
     model.feature_log_prob_ = np.asfortranarray(model.feature_log_prob_)
-    classes, features = model.classes_.tolist(), FEATURES[language]
-    return lambda texts: best(model.predict_proba(_hashed(map(features, texts))), classes)
+    classes = model.classes_.tolist()
+    return lambda texts: best(model.predict_proba(_hashed(texts, language)), classes)
