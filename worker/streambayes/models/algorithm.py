@@ -87,8 +87,13 @@ class Algorithm(ABC):
     def count(cls, samples: Sequence[Sample], counting: Counting, vocabulary: Vocabulary) -> Matrix:
         """What each sample adds to its class's counters, in whole thousandths. Fills the vocabulary."""
         matrix = vocabulary.matrix(cls.tokens(samples, counting), add=True)
+        return cls.increments(matrix._replace(amounts=cls.values(matrix)), samples)
+
+    @classmethod
+    def increments(cls, matrix: Matrix, samples: Sequence[Sample]) -> Matrix:
+        """From what each sample would add at weight 1, to what it does add."""
         weights = np.array([sample.weight for sample in samples], np.float64)
-        increments = cls.rounded(matrix.spread(weights) * cls.values(matrix))
+        increments = cls.rounded(matrix.spread(weights) * matrix.amounts)
         return matrix._replace(amounts=increments).where(increments > 0)
 
     @staticmethod

@@ -1,6 +1,7 @@
 """A model's settings. They are stored without their defaults, which makes the defaults part of the format."""
 
 import hashlib
+import math
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
@@ -13,7 +14,11 @@ from streambayes.errors import Misconfigured
 ALGORITHMS = {
     "weighted": "streambayes.models.weighted:Weighted",
     "multinomial": "streambayes.models.multinomial:Multinomial",
+    "complement": "streambayes.models.complement:Complement",
     "bernoulli": "streambayes.models.bernoulli:Bernoulli",
+    "fisher": "streambayes.models.fisher:Fisher",
+    "mixed": "streambayes.models.mixed:Mixed",
+    "binned": "streambayes.models.binned:Binned",
 }
 """By import path, so that a command loads only the one that it uses."""
 DEFAULT_ALGORITHM = "weighted"
@@ -28,8 +33,27 @@ class Counting(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
     word_pairs: Annotated[bool, Meta(description="Also count pairs of adjacent words in spaced scripts.")] = (
         False
     )
+    precision: Annotated[
+        float, Meta(gt=0, description="`mixed` and `binned` round a measurement to a multiple of this.")
+    ] = 0.01
+    attribute_precision: Annotated[
+        dict[str, float], Meta(description="The precision of one attribute, as NAME=PRECISION.")
+    ] = {}
+    derive_precision: Annotated[
+        Literal["if-coarse", "mean-gap", "never"],
+        Meta(
+            description="How a model made from a file sets its attributes' precisions: finer where a column "
+            "would collapse, the mean gap between its values as in Weka's batch runs, or not at all."
+        ),
+    ] = "if-coarse"
+    term_weights: Annotated[
+        bool, Meta(description="`binned` reads numbers in `features` as sparse weights, such as TF-IDF.")
+    ] = False
 
     def __post_init__(self) -> None:
+        for precision in self.precision, *self.attribute_precision.values():
+            if not 0 < precision < math.inf:
+                raise Misconfigured(f"a precision must be a positive number, and {precision} is not")
         if self.name not in ALGORITHMS:
             raise Misconfigured(f"there is no algorithm {self.name!r}; choose from {', '.join(ALGORITHMS)}")
 
@@ -41,6 +65,9 @@ class Counting(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
     def named(self) -> "Counting":
         """The same settings with the algorithm spelled out."""
         return replace(self, algorithm=self.name)
+
+    def precision_of(self, attribute: str) -> float:
+        return self.attribute_precision.get(attribute, self.precision)
 
 
 class Scoring(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -55,6 +82,27 @@ class Scoring(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     min_probability: Annotated[
         float, Meta(ge=0, le=1, description="Give no class when the best one is less likely than this.")
     ] = 0.0
+    estimator: Annotated[
+        Literal["normal", "kernel"],
+        Meta(description="How `mixed` models a measurement: one bell curve, or one at each value seen."),
+    ] = "normal"
+    declared_values: dict[str, tuple[str, ...]] = {}
+    """The values that a nominal attribute can take, whether or not a sample has them."""
+    bins: Annotated[int, Meta(ge=1, le=500, description="The segments that `binned` cuts values into.")] = 10
+    min_support: Annotated[
+        float, Meta(gt=0, description="The samples that must hold all of a bag's features, under `bags`.")
+    ] = 5.0
+    min_confidence: Annotated[
+        float, Meta(ge=0, le=1, description="A bag's least support, as a share of its commonest feature's.")
+    ] = 0.3
+    max_bag_size: Annotated[int, Meta(ge=2, le=5, description="The most features in a bag.")] = 3
+    spam_class: Annotated[str, Meta(description="The class that `fisher` takes for spam.")] = "spam"
+    spam_cutoff: Annotated[
+        float, Meta(gt=0.5, le=1, description="`fisher` says spam at this score and above.")
+    ] = 0.99
+    ham_cutoff: Annotated[
+        float, Meta(ge=0, lt=0.5, description="`fisher` says ham at this score and below.")
+    ] = 0.45
 
 
 class Settings(Struct, frozen=True):
