@@ -8,6 +8,7 @@ import pytest
 
 from streambayes.demo.services import embedded_broker, local_redis
 from tests.data import SHARED_DATA
+from tests.live import Live
 from tests.services.containers import has_docker, kafka_container, redis_container
 from tests.services.java import has_java
 from tests.services.kafka import KafkaServer
@@ -51,3 +52,16 @@ def model() -> str:
 def shared_data() -> Path:
     require(SHARED_DATA.is_dir(), "needs the public data sets in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture
+def live(kafka, redis_url, model) -> Iterator[Live]:
+    with Live(kafka, redis_url, model) as system:
+        yield system
+
+
+@pytest.fixture
+def live_on_apache(apache_kafka, redis_url, model) -> Iterator[Live]:
+    """For tests that need more of a broker than the embedded one has."""
+    with Live(apache_kafka, redis_url, model) as system:
+        yield system

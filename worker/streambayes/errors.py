@@ -38,3 +38,7 @@ class BadRecord(StreambayesError):
         super().__init__(reason)
         self.cause = cause
         self.reason = reason
+
+
+class Conflict(StreambayesError):
+    """A commit rested on something that has changed since, so none of it was written."""

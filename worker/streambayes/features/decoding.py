@@ -56,7 +56,7 @@ class Decoder(Generic[Record]):
             raise _malformed(value, error) from None
         except RecursionError:
             raise BadRecord(Cause.TOO_LARGE, "the record is nested too deeply") from None
-        return record if self._mapping is None else self.convert(record, key)  # type: ignore[no-any-return]
+        return record if self._mapping is None else self.convert(record, key)
 
     def convert(self, record: dict[str, Any], key: bytes | None = None) -> Record | None:
         """Map and check a record that is already parsed."""

@@ -84,6 +84,11 @@ class Counts:
     def features(self) -> int:
         return len(self._table.in_use())
 
+    @property
+    def mass(self) -> int:
+        """The sum of the (feature, class) counters."""
+        return self._table.mass
+
     def number(self, names: list[str]) -> Indices:
         features = self.vocabulary.add(names)
         self._table.reserve(len(self.vocabulary))

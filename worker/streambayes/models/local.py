@@ -16,13 +16,14 @@ class LocalModel(Model):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.entries: dict[str, Entry] = {}
-        self.mass = 0
 
     def learn(self, claims: Sequence[Claim]) -> list[Outcome | BadRecord]:
         """Take in a batch, and give each claim's outcome."""
         lesson = Lesson(claims, self.settings.counting)
         stored = {id_: self.entries[id_] for id_ in lesson.ids if id_ in self.entries}
-        change, outcomes = lesson.settle(stored, Standing(self.counts.classes, self.mass, self.aliases))
+        change, outcomes = lesson.settle(
+            stored, Standing(self.counts.classes, self.counts.mass, self.aliases)
+        )
         self.commit(change)
         return outcomes
 
@@ -35,5 +36,4 @@ class LocalModel(Model):
         if change.samples or change.aliases is not None:
             samples = change.samples if self.algorithm.reads_samples else None
             self.update(change.increments, add=True, aliases=change.aliases, samples=samples)
-            self.mass += change.increments.mass
             self.token = secrets.token_hex(8)

@@ -53,10 +53,14 @@ class Entry(NamedTuple):
     replaced: bool = False
     """It took the place of a different sample."""
 
-    def pack(self) -> bytes:
-        digest, compressed, packed = self.body or (0, False, b"")
+    def header(self) -> bytes:
+        """The start of the packed entry, and enough to tell it from any other."""
+        digest, compressed, _ = self.body or (0, False, b"")
         flags = _KEYED * self.keyed | _REPLACED * self.replaced | _COMPRESSED * compressed
-        return _HEADER.pack(self.time, digest, flags) + packed
+        return _HEADER.pack(self.time, digest, flags)
+
+    def pack(self) -> bytes:
+        return self.header() + self.body.packed if self.body else self.header()
 
     @classmethod
     def unpack(cls, stored: bytes) -> "Entry":

@@ -13,14 +13,17 @@ class Table:
         self._classes = np.zeros(1024, np.int32)
         self._counts = np.zeros(1024, np.int64)
         self._used = 0
+        self.mass = 0
+        """The sum of all counters."""
 
     def store(self, class_: int, features: Indices, values: Ints, *, add: bool) -> None:
         """Set one class's counters, or add to them. A counter of zero is removed."""
         self.reserve(int(features.max(initial=-1)) + 1)
         while len(features):
-            done, self._used = _store(
+            done, self._used, growth = _store(
                 self._rows, self._classes, self._counts, self._used, class_, features, values, add
             )
+            self.mass += growth
             features, values = features[done:], values[done:]
             if len(features):
                 self._make_room()
@@ -79,8 +82,9 @@ def _store(
     features: Indices,
     values: Ints,
     add: bool,
-) -> tuple[int, int]:
-    """Return how many were stored before the pool ran out, and how much of the pool is used."""
+) -> tuple[int, int, int]:
+    """Return how many were stored before the pool ran out, how much of it is used, and what the sum grew by."""
+    growth = 0
     for at in range(len(features)):
         feature = features[at]
         start, length = rows[feature, 0], rows[feature, 1]
@@ -88,20 +92,23 @@ def _store(
         while cell < end and classes[cell] != class_:
             cell += 1
         if cell < end:
-            counts[cell] = values[at] + (counts[cell] if add else 0)
+            step = values[at] - (0 if add else counts[cell])
+            counts[cell] += step
+            growth += step
             if counts[cell] == 0:
                 classes[cell], counts[cell] = classes[end - 1], counts[end - 1]
                 rows[feature, 1] -= 1
         elif values[at]:
             if length == _room(length):
                 if used + _room(length + 1) > len(counts):
-                    return at, used
+                    return at, used, growth
                 _move(classes, counts, start, used, length)
                 rows[feature, 0], cell = used, used + length
                 used += _room(length + 1)
             classes[cell], counts[cell] = class_, values[at]
             rows[feature, 1] += 1
-    return len(features), used
+            growth += values[at]
+    return len(features), used, growth
 
 
 @compiled

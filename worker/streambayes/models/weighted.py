@@ -49,7 +49,8 @@ class Weighted(Linear):
         return 0.1 * np.log(self.counts.sizes) * (self.settings.scoring.prior == "learned")
 
     def known(self, cells: Cells) -> Flags:
-        return cells.seen & (self._classes()[self.groups(cells)] > 1)
+        known: Flags = cells.seen & (self._classes()[self.groups(cells)] > 1)
+        return known
 
     def weigh(self, cells: Cells) -> Floats:
         groups = self.groups(cells)

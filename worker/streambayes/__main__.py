@@ -1,0 +1,3 @@
+from streambayes.cli import main
+
+main()

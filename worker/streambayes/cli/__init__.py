@@ -1,0 +1,33 @@
+"""The command line. Commands are thin, and import what they need when they run, so that `--help` is quick."""
+
+import pkgutil
+
+import click
+
+_COMMANDS = {
+    "run": "run:run",
+    "verify": "repair:verify",
+    "recover": "repair:recover",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = pkgutil.resolve_name(f"{__name__}.{_COMMANDS[cmd_name]}")
+        return command
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="streambayes")
+def main() -> None:
+    """A streaming naive Bayes classifier: learns from Kafka, counts in Redis, classifies to Kafka.
+
+    Each setting comes from a flag, a STREAMBAYES_* variable or the TOML file named by --config, in that order.
+    """

@@ -1,0 +1,62 @@
+"""The decorator that makes a function a command."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import click
+from msgspec import Struct
+
+from streambayes.cli.config import CONFIG_VARIABLE, Config, Setting, settings_of
+from streambayes.errors import StreambayesError
+
+_METAVARS = {int: "N", float: "NUMBER"}
+
+
+def command(*groups: type[Struct]) -> Callable[[Callable[..., None]], click.Command]:
+    """Give a command a flag for each setting of these groups. It gets a `Config`, and then its own parameters.
+
+    A `StreambayesError` ends it with the message on standard error and exit code 1.
+    """
+    settings = [setting for setting in settings_of(*groups) if setting.help]
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        @functools.wraps(function)
+        def invoke(config: Path | None, **arguments: Any) -> None:
+            flags = {setting.name: arguments.pop(setting.name) for setting in settings}
+            try:
+                function(
+                    Config({name: value for name, value in flags.items() if value not in (None, ())}, config),
+                    **arguments,
+                )
+            except StreambayesError as error:
+                raise click.ClickException(str(error)) from None
+
+        made = click.command()(invoke)
+        made.params += map(_option, settings)
+        made.params.append(
+            click.Option(
+                ["--config"],
+                type=click.Path(path_type=Path),
+                envvar=CONFIG_VARIABLE,
+                metavar="FILE",
+                help="A TOML file of settings.",
+            )
+        )
+        return made
+
+    return decorate
+
+
+def _option(setting: Setting) -> click.Option:
+    shape, flag, text = setting.shape, setting.flag, setting.help
+    if shape is bool:
+        default = " [default: on]" if setting.default else ""
+        return click.Option([f"{flag}/--no-{flag[2:]}"], default=None, help=f"{text}{default}")
+    if setting.repeats:
+        metavar = "NAME=VALUE" if get_origin(shape) is dict else "TEXT"
+        return click.Option([flag], multiple=True, metavar=metavar, help=f"{text} Can be repeated.")
+    metavar = "|".join(get_args(shape)) if get_origin(shape) is Literal else _METAVARS.get(shape, "TEXT")
+    default = "" if setting.default is None else f" [default: {setting.default}]"
+    return click.Option([flag], metavar=metavar, help=f"{text}{default}")

@@ -1,0 +1,63 @@
+"""`streambayes verify` and `streambayes recover`."""
+
+from contextlib import closing
+
+import click
+
+from streambayes.cli.command import command
+from streambayes.cli.config import Config
+from streambayes.errors import StreambayesError
+from streambayes.models.settings import Counting, Scoring
+from streambayes.settings import Mappings, Outside, Services
+
+
+@command(Services)
+def verify(config: Config) -> None:
+    """Recount the stored samples and compare with the counters.
+
+    Exits with 1 on any difference. Learning pauses meanwhile; classifying goes on.
+    """
+    from streambayes.store import verify as recount
+    from streambayes.store.connection import START_OVER
+    from streambayes.store.store import Store
+
+    verdict = recount.verify(Store(config[Services]))
+    for example in verdict.examples:
+        click.echo(example)
+    if verdict.differences:
+        raise StreambayesError(
+            f"{verdict.differences:,} counters differ from a recount of the samples. {START_OVER}"
+        )
+    click.echo(f"ok: {verdict.counters:,} counters equal a recount of {verdict.samples:,} samples")
+
+
+@command(Services, Outside, Counting, Scoring)
+@click.option(
+    "--start-over", is_flag=True, help="Discard what Redis holds of the model, and learn the topics anew."
+)
+@click.option("--yes", is_flag=True, help="Do not ask before starting over.")
+def recover(config: Config, start_over: bool, yes: bool) -> None:
+    """Accept a loss that has stopped the learners.
+
+    If retention has passed a cursor, or a topic was created anew, the model keeps what it has learned and goes on
+    from the earliest record that is left. Running learners notice by themselves.
+    """
+    from streambayes.features.records import Statement
+    from streambayes.store.store import Store
+    from streambayes.stream.clients import Kafka
+    from streambayes.stream.continuity import Continuity
+    from streambayes.stream.inputs import Inputs
+    from streambayes.stream.topics import Topics
+
+    services = config[Services]
+    inputs = Inputs(Statement, services, config[Outside], Mappings())
+    with closing(Topics(Kafka(services), services.group("learner"))) as topics:
+        topics.ensure([inputs.own])
+        continuity = Continuity(Store(services), topics, inputs, config.given)
+        if not start_over:
+            click.echo("\n".join(continuity.recover()) or "nothing to do: the topics hold every cursor")
+        elif yes or click.confirm(
+            f"Discard model {services.model!r} and learn its topics anew?", abort=True, err=True
+        ):
+            continuity.start_over()
+            click.echo("the model is empty; learners will fill it from the topics")

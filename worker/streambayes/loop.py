@@ -1,0 +1,112 @@
+"""What the worker's threads share: step until told to stop, and sit out trouble."""
+
+import logging
+import random
+import threading
+import time
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from streambayes.errors import Loss, Misconfigured, Outage
+
+log = logging.getLogger(__name__)
+
+_LONGEST_WAIT = 3.0
+_REMINDER = 30.0
+
+
+class Stopping(Exception):
+    """Raised inside long work when the worker is told to stop."""
+
+
+class Timer:
+    """Due at once, and then every so many seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._next = 0.0
+
+    def due(self) -> bool:
+        now = time.monotonic()
+        if now < self._next:
+            return False
+        self._next = now + self._seconds
+        return True
+
+    def ring(self) -> None:
+        """Be due now."""
+        self._next = 0.0
+
+
+class Loop(ABC):
+    """An `Outage` is always waited out. A `Loss` or `Misconfigured` is fatal before the first good step; later it
+    is logged and waited out too, so that a worker keeps its mirror, and recovers once an operator has acted.
+    """
+
+    name: ClassVar[str]
+
+    def __init__(self, stop: threading.Event) -> None:
+        self.stop = stop
+        self.trouble: str | None = "starting"
+        """Why the last step failed."""
+        self.last_beat = time.monotonic()
+
+    @abstractmethod
+    def step(self) -> None:
+        """Do a little work. Blocks briefly if there is none."""
+
+    def abandon(self) -> None:  # noqa: B027
+        """Drop the work in hand after a failed step. Must not raise."""
+
+    def idle(self) -> None:  # noqa: B027
+        """Called often while waiting to try again. Must not raise."""
+
+    def close(self) -> None:  # noqa: B027
+        """Finish the work in hand and let go of connections."""
+
+    def beat(self) -> None:
+        """Show that the thread is alive. Long work calls this, and is ended by it."""
+        self.last_beat = time.monotonic()
+        if self.stop.is_set():
+            raise Stopping
+
+    def run(self) -> None:
+        started, wait, reminder = False, 0.0, Timer(_REMINDER)
+        try:
+            while True:
+                self.beat()
+                try:
+                    self.step()
+                except (Outage, Loss, Misconfigured) as error:
+                    if not started and not isinstance(error, Outage):
+                        raise
+                    self.abandon()
+                    if (
+                        not wait
+                        or self.trouble is None
+                        or (str(error) != self.trouble and not isinstance(error, Outage))
+                    ):
+                        reminder.ring()
+                    self.trouble = str(error)
+                    if reminder.due():
+                        level = logging.WARNING if isinstance(error, Outage) else logging.ERROR
+                        log.log(
+                            level,
+                            self.trouble,
+                            extra={"part": self.name, "kind": type(error).__name__.lower()},
+                        )
+                    wait = min(2 * wait or 0.1, _LONGEST_WAIT)
+                    self._wait(wait * random.uniform(0.7, 1))
+                else:
+                    if wait:
+                        log.info("working again", extra={"part": self.name})
+                    started, wait, self.trouble = True, 0.0, None
+        except Stopping:
+            pass
+        finally:
+            self.close()
+
+    def _wait(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until and not self.stop.wait(0.05):
+            self.idle()

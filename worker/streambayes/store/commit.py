@@ -1,0 +1,115 @@
+"""A change, packed for `commit.lua`."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import msgpack
+
+from streambayes import limits
+from streambayes.models.algorithm import algorithm_for
+from streambayes.models.change import Change
+from streambayes.models.lesson import class_limit
+from streambayes.models.samples import HEADER_BYTES
+from streambayes.settings import Running
+from streambayes.store import feed
+from streambayes.store.keys import Keys
+from streambayes.store.state import Partition, State, new_token, state_fields
+
+PAUSE = "pause"
+"""The lease that holds back every commit that changes samples."""
+
+
+class Move(NamedTuple):
+    start: int | None
+    """The cursor that the records were read from, which need not be the first one's offset. None for no cursor."""
+    end: int
+
+
+Moves = Mapping[Partition, Move]
+
+
+class Commit(NamedTuple):
+    keys: list[str]
+    args: tuple[bytes, bytes, bytes]
+    frees: bool
+    """It stores no sample, so it may run when Redis is full."""
+    memory: int
+    """About the most that Redis's memory can grow by."""
+
+
+def pack_commit(
+    keys: Keys, state: State, change: Change, moves: Moves, amend: Mapping[str, Any], running: Running
+) -> Commit:
+    """`amend` holds new values for attributes of `state`."""
+    counting, counters = state.settings.counting, change.increments
+    expect = state_fields(generation=state.generation)
+    if change.aliases is not None:
+        amend = {**amend, "aliases": change.aliases}
+        expect |= state_fields(aliases=state.aliases)
+    read_from = {partition: move.start for partition, move in moves.items()}
+    values = [
+        counters.classes.values(),
+        counters.spellings.values(),
+        *(v.tolist() for _, v in counters.features.values()),
+    ]
+    plan = {
+        "expect": expect,
+        "cursors": {
+            field: b"" if text == b"null" else text for field, text in state_fields(cursors=read_from).items()
+        },
+        "set": state_fields(cursors={partition: move.end for partition, move in moves.items()}, **amend),
+        "increments": [
+            list(map(str, increments)) for increments in values
+        ],  # Redis is slow to print Lua's numbers
+        "mass": counters.mass,
+        "mass_limit": limits.MODEL_MASS,
+        "class_limit": class_limit(counting, running.max_classes),
+        "token": state_fields(token=new_token())["token"] if change.samples or amend else None,
+        "feed_bytes": running.feed_bytes,
+        **_entries(change),
+    }
+    samples = change.samples if algorithm_for(counting).reads_samples else {}
+    # Redis's Lua knows only MessagePack's old string type, which holds any bytes.
+    args = msgpack.packb(plan, use_bin_type=False), feed.pack_names(counters), feed.pack_samples(samples)
+    fixed = (
+        keys.state,
+        keys.lease(PAUSE),
+        keys.feed,
+        keys.samples,
+        keys.times,
+        keys.markers,
+        keys.classes,
+        keys.spellings,
+    )
+    memory = 2 * sum(map(len, args)) + 70 * len(counters) + 200 * len(change.entries)
+    return Commit([*fixed, *map(keys.counts, counters.features)], args, not plan["times"], memory)
+
+
+def _entries(change: Change) -> dict[str, Any]:
+    headers, removed = [], []
+    former_samples: list[str] = []
+    former_markers: list[str] = []
+    entries: list[str | bytes] = []
+    times: list[str] = []
+    markers: list[str] = []
+    for id_, entry in change.entries.items():
+        held = change.assumed.get(id_)
+        headers.append(held.header() if held else b"")
+        if held and not (entry and bool(entry.body) == bool(held.body)):
+            (former_samples if held.body else former_markers).append(id_)
+        if entry:
+            entries += id_, entry.pack()
+            (times if entry.body else markers).extend((str(entry.time), id_))
+        else:
+            removed.append(id_)
+    return {
+        "ids": list(change.entries),
+        "headers": headers,
+        "header_bytes": HEADER_BYTES,
+        "entries": entries,
+        "removed": removed,
+        "times": times,
+        "markers": markers,
+        "former_samples": former_samples,
+        "former_markers": former_markers,
+    }

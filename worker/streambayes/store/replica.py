@@ -1,0 +1,81 @@
+"""A copy of a model in Redis: loaded by a scan, and then kept current from the feed."""
+
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from streambayes.models.counts import Counters
+from streambayes.models.model import Model
+from streambayes.models.settings import Given
+from streambayes.store.feed import BrokenFeed, FeedEntry, joined
+from streambayes.store.state import State
+from streambayes.store.store import Store
+
+
+class Replica:
+    """After `load`, and after each `apply`, the model is exactly the stored one as of `state.token`."""
+
+    def __init__(self, store: Store, fields: dict[bytes, bytes], given: Given) -> None:
+        self._store = store
+        self._fields = dict(fields)
+        self.state = State.read(fields)
+        self.model = Model(given.adopt(self.state.settings))
+        self.apply([])
+
+    def load(self, go_on: Callable[[], object] = lambda: None) -> None:
+        """Raises `BrokenFeed` or `Outage` if the load must start over. Calls `go_on` between pages.
+
+        Pages are of different ages, but whatever changed meanwhile is in the feed. Reading it between pages
+        keeps a busy feed from being trimmed past us.
+        """
+        for page in self._store.scan_counters():
+            self.model.update(page)
+            self.catch_up()
+            go_on()
+        if self.model.algorithm.reads_samples:
+            for entries in self._store.scan_entries():
+                samples = {id_: entry.body.sample() for id_, entry in entries.items() if entry.body}
+                self.model.update(Counters(), samples=samples)
+                self.catch_up()
+                go_on()
+        counts = self.model.counts
+        if counts.mass != self.state.mass or sum(counts.spellings.values()) != self.state.samples:
+            raise self._store.damaged("its counters do not add up to what was committed")
+
+    def catch_up(self) -> None:
+        """Apply the feed at least as far as its head is now."""
+        head = self._store.state()
+        if head is None:
+            raise BrokenFeed("the model is gone")
+        passed = [self.state.token]
+        while head.token not in passed:
+            entries = self.next_entries(head)
+            self.apply(entries)
+            passed = [entry.token for entry in entries]
+
+    def next_entries(self, head: State | None, wait: float = 0) -> list[FeedEntry]:
+        """The entries that follow on. `head` must have been read before the call. Raises `BrokenFeed`."""
+        if head is None or head.generation != self.state.generation:
+            raise BrokenFeed("the model is gone or was replaced")
+        entries = self._store.feed(self.state.position, wait if head.token == self.state.token else 0)
+        if not entries and head.token != self.state.token:
+            raise BrokenFeed("Redis no longer has the last commit")
+        token = self.state.token
+        for entry in entries:
+            if entry.parent != token:
+                raise BrokenFeed("the feed was trimmed or rolled back")
+            token = entry.token
+        return entries
+
+    def apply(self, entries: Sequence[FeedEntry]) -> None:
+        for entry in entries:
+            self._fields |= entry.state
+        try:
+            self.state = State.read(self._fields)
+        except (msgspec.DecodeError, ValueError):
+            raise BrokenFeed("an entry's state cannot be read") from None
+        totals, samples = joined(entries)
+        aliases = None if self.state.aliases == self.model.aliases else self.state.aliases
+        self.model.update(totals, aliases=aliases, samples=samples)
+        self.model.scale = self.state.scale or self.model.algorithm.initial_scale
+        self.model.token = self.state.token

@@ -1,0 +1,108 @@
+"""A model's bookkeeping. It is one hash, so one read gives a consistent view of it."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from streambayes.errors import Misconfigured
+from streambayes.models.classes import Alias
+from streambayes.models.settings import Settings
+
+FORMAT = 1
+
+
+class Partition(NamedTuple):
+    topic: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.topic}:{self.number}"
+
+
+Offsets = Mapping[Partition, int]
+
+
+class Window(Struct, frozen=True, omit_defaults=True):
+    """Which samples a model keeps: the most recent so many, those up to an age, or by default all."""
+
+    samples: int | None = None
+    milliseconds: int | None = None
+
+
+class State(Struct, frozen=True, kw_only=True):
+    """Each value is a JSON text in the field of its name; a mapping's are in `NAME:KEY`."""
+
+    format: int
+    generation: str
+    """Tells this model from others that have had its name."""
+    settings: Settings = Settings()
+    dropped: bool = False
+    imported: bool = False
+    """It holds something that the topics cannot restore."""
+    token: str = ""
+    """Names the feed's last entry."""
+    position: int = 0
+    """The bytes ever added to the feed, and the id of its last entry."""
+    revision: int = 0
+    """Goes up with each commit that writes an entry."""
+    samples: int = 0
+    mass: int = 0
+    """The sum of all (feature, class) counters."""
+    aliases: dict[str, Alias] = {}
+    scale: float | None = None
+    """Set by calibration."""
+    window: Window = Window()
+    horizon: tuple[int, str] | None = None
+    cursors: dict[Partition, int] = {}
+    """The next offset to learn. These are the truth; the Kafka group's offsets only follow them."""
+    starts: dict[Partition, int] = {}
+    """The first offset that was learned."""
+    targets: dict[Partition, int] = {}
+    """Until the cursors are here, the model is being filled and must not answer."""
+    topic_ids: dict[str, str] = {}
+
+    @property
+    def caught_up(self) -> bool:
+        return self.has_reached(self.targets)
+
+    def has_reached(self, offsets: Offsets) -> bool:
+        return all(self.cursors.get(partition, 0) >= offset for partition, offset in offsets.items())
+
+    @classmethod
+    def read(cls, fields: Mapping[bytes, bytes]) -> "State":
+        """Raises `Misconfigured` for a newer format, and `msgspec.DecodeError` if the fields make no sense."""
+        if (found := msgspec.json.decode(fields.get(b"format", b"0"), type=int)) > FORMAT:
+            raise Misconfigured(
+                f"the model is stored in format {found}, and this streambayes reads up to format {FORMAT}: upgrade it"
+            )
+        plain: dict[str, Any] = {}
+        by_partition: dict[str, dict[Partition, int]] = {}
+        for field, text in fields.items():
+            name, *key = field.decode().split(":")
+            value = msgspec.json.decode(text)
+            if len(key) == 2:
+                by_partition.setdefault(name, {})[Partition(key[0], int(key[1]))] = value
+            elif key:
+                plain.setdefault(name, {})[key[0]] = value
+            else:
+                plain[name] = value
+        return msgspec.structs.replace(msgspec.convert(plain, cls), **by_partition)
+
+
+_SPREAD = ("cursors", "starts", "targets", "topic_ids")
+
+
+def state_fields(**values: Any) -> dict[str, bytes]:
+    """The hash fields for some of `State`'s attributes. Of cursors and their like, only the given keys are set."""
+    fields: dict[str, bytes] = {}
+    for name, value in values.items():
+        items = {f"{name}:{key}": item for key, item in value.items()} if name in _SPREAD else {name: value}
+        fields |= {field: msgspec.json.encode(item, order="deterministic") for field, item in items.items()}
+    return fields
+
+
+def new_token() -> str:
+    return secrets.token_hex(8)

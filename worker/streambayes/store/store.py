@@ -1,0 +1,205 @@
+"""One model in Redis."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from streambayes.errors import Conflict, Loss, Misconfigured, Outage
+from streambayes.models.change import Change
+from streambayes.models.counts import Counters
+from streambayes.models.lesson import Standing
+from streambayes.models.samples import Entry
+from streambayes.settings import Running, Services
+from streambayes.store.commit import Commit, Moves, pack_commit
+from streambayes.store.connection import START_OVER, Connection
+from streambayes.store.feed import FeedEntry
+from streambayes.store.keys import Keys
+from streambayes.store.state import FORMAT, State, new_token, state_fields
+
+_FULL = 0.9
+"""Learning pauses at this share of `maxmemory`, which leaves room for clients' buffers and for upkeep."""
+
+
+class Paused(Outage):
+    """Commits are held back for a moment, by `verify` or `export`."""
+
+
+class Memory(NamedTuple):
+    used: int
+    limit: int
+    """0 for none."""
+    policy: str
+
+
+class Store:
+    """Thread-safe. Any method may raise `Outage`, `Loss` or `Misconfigured`. Reading needs no right to write."""
+
+    def __init__(self, services: Services, running: Running | None = None) -> None:
+        self.name = services.model
+        self.keys = Keys(services.model)
+        self.redis = Connection(services)
+        self._running = running or Running()
+
+    def state_fields(self) -> dict[bytes, bytes]:
+        with self.redis() as client:
+            fields: dict[bytes, bytes] = client.hgetall(self.keys.state)
+        return fields
+
+    def parse(self, fields: dict[bytes, bytes]) -> State | None:
+        if b"writing" in fields:
+            raise self.damaged("a commit failed halfway")
+        try:
+            return State.read(fields) if fields else None
+        except (msgspec.DecodeError, ValueError):
+            raise self.damaged("its state cannot be read") from None
+
+    def state(self) -> State | None:
+        """None if Redis holds neither the model nor the marker of its drop."""
+        return self.parse(self.state_fields())
+
+    def live_state(self) -> State:
+        """Raises `Misconfigured` if there is no model."""
+        state = self.state()
+        if state is None or state.dropped:
+            why = "was dropped" if state else "does not exist; a learner (`streambayes run`) creates it"
+            raise Misconfigured(f"model {self.name!r} in Redis at {self.redis.address} {why}")
+        return state
+
+    def classes(self) -> Counters:
+        """The counters of classes and spellings, without those of features."""
+        with self.redis() as client:
+            classes, spellings = (
+                {name.decode(): int(value) for name, value in client.hgetall(key).items()}
+                for key in (self.keys.classes, self.keys.spellings)
+            )
+        return Counters({}, classes, spellings)
+
+    def standing(self, state: State) -> Standing:
+        with self.redis() as client:
+            classes = list(map(bytes.decode, client.hkeys(self.keys.classes)))
+        return Standing(classes, state.mass, state.aliases, state.horizon, self._running.max_classes)
+
+    def entries(self, ids: Sequence[str]) -> dict[str, Entry]:
+        """Those of these ids that are stored."""
+        with self.redis() as client:
+            held = client.hmget(self.keys.samples, ids) if ids else []
+        return {id_: Entry.unpack(packed) for id_, packed in zip(ids, held, strict=True) if packed}
+
+    def scan_entries(self) -> Iterator[dict[str, Entry]]:
+        """Pages of every stored entry. One may come twice."""
+        for page in self._scan(self.keys.samples, 2_000):
+            yield {id_.decode(): Entry.unpack(packed) for id_, packed in page.items()}
+
+    def scan_counters(self) -> Iterator[Counters]:
+        """Pages of every counter's total. One may come twice."""
+        yield (classes := self.classes())
+        for class_ in classes.classes:
+            for page in self._scan(self.keys.counts(class_), 20_000):
+                totals = np.fromiter(map(int, page.values()), np.int64, len(page))
+                yield Counters({class_: (list(map(bytes.decode, page)), totals)})
+
+    def feed(self, after: int, wait: float = 0) -> list[FeedEntry]:
+        """Entries past a position. Blocks up to `wait` seconds for the first. Trimmed ones are skipped silently."""
+        with self.redis() as client:
+            reply = client.xread({self.keys.feed: after}, count=256, block=round(1000 * wait) or None)
+        return [FeedEntry.read(fields) for _, entries in reply for _, fields in entries]
+
+    def memory(self) -> Memory:
+        with self.redis():
+            info = self.redis.node(self.keys.state).info("memory")
+        used = info["used_memory"] - info.get("mem_not_counted_for_evict", 0)
+        return Memory(used, info.get("maxmemory", 0), info.get("maxmemory_policy", "noeviction"))
+
+    def check_policy(self) -> Memory:
+        """Raises `Misconfigured` if Redis might evict the model's keys."""
+        memory = self.memory()
+        if memory.policy.startswith("allkeys"):
+            raise Misconfigured(
+                f"Redis at {self.redis.address} has the eviction policy {memory.policy}, which drops parts of a model "
+                "without a word. Set maxmemory-policy to noeviction"
+            )
+        return memory
+
+    def check_whole(self, state: State) -> None:
+        """Raises `Loss` if any of the model's keys is missing. It is an empty commit that touches every class."""
+        nothing = np.zeros(0, np.int64)
+        self.commit(
+            state, Change(Counters({class_: ([], nothing) for class_ in self.standing(state).classes}))
+        )
+
+    def pack(self, state: State, change: Change, moves: Moves | None = None, **amend: Any) -> Commit:
+        """Ready a commit for `send`. `amend` gives new values for attributes of the state."""
+        return pack_commit(self.keys, state, change, moves or {}, amend, self._running)
+
+    def send(self, commit: Commit) -> None:
+        """Write all of a commit or none. After `Conflict` it is none; after `Outage` it may be either."""
+        if not commit.frees:
+            memory = self.check_policy()
+            if memory.limit and memory.used + commit.memory > _FULL * memory.limit:
+                raise Outage(
+                    f"Redis at {self.redis.address} is nearly full ({memory.used:,} of {memory.limit:,} bytes), so "
+                    "learning is paused. Raise maxmemory, or keep fewer samples with `streambayes window`"
+                )
+        reply = self.redis.run("commit", commit.keys, *commit.args, when_full=commit.frees)
+        match list(map(bytes.decode, reply)):
+            case ["conflict", what]:
+                raise Conflict(what)
+            case ["paused"]:
+                raise Paused("commits are paused while the model is verified or exported")
+            case ["damaged", how]:
+                raise self.damaged(how)
+            case ["denied", command]:
+                raise Misconfigured(f"the Redis user needs the permission +{command.lower()} to learn")
+
+    def commit(
+        self, state: State, change: Change | None = None, moves: Moves | None = None, **amend: Any
+    ) -> None:
+        self.send(self.pack(state, change or Change(), moves, **amend))
+
+    def create(self, replacing: State | None = None, **values: Any) -> None:
+        """Make an empty model with these attributes of `State`, unless someone else has just made one."""
+        if any(self._other_keys()) and self.state() == replacing:
+            raise self.damaged("other keys are there, but not its state")
+        self._reset(
+            state_fields(generation=replacing.generation)["generation"] if replacing else b"", **values
+        )
+
+    def drop(self) -> None:
+        """Leave a marker, on which workers idle, and remove all else. Safe to repeat, and works on a damaged model."""
+        self._reset(b"*", dropped=True)
+        with self.redis() as client:
+            for key in self._other_keys():
+                client.unlink(key)
+
+    def lease(self, name: str, holder: str, seconds: float) -> bool:
+        """Take or renew a lease, or with 0 seconds give it up. False if another holds it."""
+        return bool(
+            self.redis.run("lease", [self.keys.lease(name)], holder, round(1000 * seconds), when_full=True)
+        )
+
+    def damaged(self, how: str) -> Loss:
+        return Loss(f"model {self.name!r} in Redis at {self.redis.address} is damaged: {how}. {START_OVER}")
+
+    def _reset(self, replacing: bytes, **values: Any) -> None:
+        fields = state_fields(
+            **{"format": FORMAT, "generation": new_token(), "token": new_token(), "aliases": {}, **values}
+        )
+        flat = [part for field in fields.items() for part in field]
+        self.redis.run("reset", [self.keys.state, self.keys.feed], replacing, *flat, when_full=True)
+
+    def _other_keys(self) -> list[bytes]:
+        spared = self.keys.state.encode(), self.keys.feed.encode()
+        with self.redis():
+            found = self.redis.node(self.keys.state).scan_iter(self.keys.pattern, 10_000)
+            return [
+                key for key in found if key not in spared and not key.startswith(self.keys.lease("").encode())
+            ]
+
+    def _scan(self, key: str, count: int) -> Iterator[dict[bytes, bytes]]:
+        cursor = None
+        while cursor != 0:
+            with self.redis() as client:
+                cursor, page = client.hscan(key, cursor or 0, count=count)
+            yield page

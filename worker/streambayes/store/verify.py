@@ -1,0 +1,91 @@
+"""Holding a model still, and recounting it."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from streambayes.errors import Outage
+from streambayes.models.change import Tally
+from streambayes.models.model import Model
+from streambayes.store.commit import PAUSE
+from streambayes.store.state import State, new_token
+from streambayes.store.store import Store
+
+_LEASE_SECONDS = 10
+
+
+@contextmanager
+def paused(store: Store) -> Iterator[tuple[State, Callable[[], None]]]:
+    """Hold back commits. Gives the state, and a function to call every few seconds to keep the pause up.
+
+    If this process dies, the pause ends by itself. Raises `Outage` at the end if the model changed all the same.
+    """
+    holder = new_token()
+
+    def renew() -> None:
+        while not store.lease(PAUSE, holder, _LEASE_SECONDS):
+            time.sleep(0.2)
+
+    store.live_state()
+    renew()
+    try:
+        before = store.live_state()
+        yield before, renew
+        after = store.live_state()
+        if (after.generation, after.revision) != (before.generation, before.revision):
+            raise Outage("the model changed although commits were paused; try again")
+    finally:
+        with suppress(Outage):
+            store.lease(PAUSE, holder, 0)
+
+
+@dataclass
+class Verdict:
+    samples: int = 0
+    counters: int = 0
+    differences: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    def differs(self, what: str, excess: int) -> None:
+        self.differences += 1
+        if len(self.examples) < 20:
+            self.examples.append(f"{what} is {abs(excess):,} too {'high' if excess > 0 else 'low'}")
+
+
+def verify(store: Store, progress: Callable[[int, int], object] = lambda done, total: None) -> Verdict:
+    """Compare every counter with a recount of the stored samples. Right under traffic, which it pauses."""
+    verdict = Verdict()
+    with paused(store) as (state, renew):
+        excess = Model(state.settings)  # the counters minus the recount
+        for page in store.scan_counters():
+            excess.update(page)
+            renew()
+        verdict.counters, mass = len(excess.counts), excess.counts.mass
+        seen: set[str] = set()
+        for entries in store.scan_entries():
+            tally = Tally(state.settings.counting)
+            tally.count(
+                [entry.body.sample() for id_, entry in entries.items() if entry.body and id_ not in seen]
+            )
+            seen.update(entries)
+            excess.update(tally.increments((), range(len(tally.samples))), add=True)
+            verdict.samples += len(tally.samples)
+            progress(verdict.samples, state.samples)
+            renew()
+
+    left = excess.counts.totals()
+    for class_, (names, values) in left.features.items():
+        for name, value in zip(names, values.tolist(), strict=True):
+            verdict.differs(f"the counter of {name!r} in class {class_!r}", value)
+    for class_, value in left.classes.items():
+        verdict.differs(f"the counter of class {class_!r}", value)
+    for spelling, value in left.spellings.items():
+        verdict.differs(f"the number of samples spelled {spelling!r}", value)
+    for what, value in (
+        ("number of samples", state.samples - verdict.samples),
+        ("sum of counters", state.mass - mass),
+    ):
+        if value:
+            verdict.differs(f"the recorded {what}", value)
+    return verdict

@@ -1,0 +1,36 @@
+"""Live accuracy: a bounded share of new samples is scored before it is learned."""
+
+import random
+import time
+from collections.abc import Sequence
+
+from streambayes.models.classes import class_of, merged
+from streambayes.models.samples import Sample
+from streambayes.monitoring.metrics import Metrics
+from streambayes.store.mirror import Mirror
+
+
+class Audit:
+    def __init__(self, mirror: Mirror, metrics: Metrics, rate: int) -> None:
+        self._mirror = mirror
+        self._metrics = metrics
+        self._rate = rate
+        self._allowance = float(rate)
+        self._since = time.monotonic()
+
+    def score(self, samples: Sequence[Sample]) -> None:
+        """An abstention counts as wrong."""
+        now = time.monotonic()
+        self._allowance = min(self._allowance + (now - self._since) * self._rate, self._rate)
+        self._since = now
+        chosen = random.sample(samples, min(len(samples), int(self._allowance)))
+        if not chosen:
+            return
+        with self._mirror.model() as model:
+            if model is None:
+                return
+            answers, targets = model.classify(chosen), merged(model.aliases)
+        self._allowance -= len(chosen)
+        for sample, result in zip(chosen, answers.results([None] * len(chosen), "", 1), strict=True):
+            class_ = class_of(targets.get(class_of(sample.spelling), sample.spelling))
+            self._metrics.audit(class_, result.class_ is not None and class_of(result.class_) == class_)

@@ -1,0 +1,207 @@
+"""The classifier: articles from Kafka become results, with no call to Redis."""
+
+import logging
+import threading
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from confluent_kafka import KafkaException
+
+from streambayes.errors import BadRecord, Cause, StreambayesError
+from streambayes.features.decoding import is_messagepack
+from streambayes.features.records import Article
+from streambayes.loop import Timer
+from streambayes.models.model import Model
+from streambayes.models.results import Origin, Result
+from streambayes.monitoring.metrics import Metrics
+from streambayes.store.mirror import Mirror
+from streambayes.store.state import Partition
+from streambayes.stream.membership import with_notes
+from streambayes.stream.reader import Batch
+from streambayes.stream.rejects import headers_of
+from streambayes.stream.role import Plan, RoleLoop
+from streambayes.stream.topics import EARLIEST, LATEST
+from streambayes.stream.writer import TooLarge
+
+log = logging.getLogger(__name__)
+
+_BATCH_BYTES = 512 << 10
+_PAYLOAD_HEADERS = (
+    "content-",
+    "ce_datacontenttype",
+    "ce_dataschema",
+    "contenttype",
+    "__typeid__",
+    "__contenttypeid__",
+    "__value_schema_id",
+    "apicurio.value.",
+)
+_JSON, _MESSAGEPACK = msgspec.json.Encoder().encode, msgspec.msgpack.Encoder().encode
+
+
+class Classifier(RoleLoop[Article]):
+    """The group's offsets move only past articles whose results Kafka has confirmed."""
+
+    name = "classifier"
+
+    def __init__(self, plan: Plan, mirror: Mirror, metrics: Metrics, stop: threading.Event) -> None:
+        running, services = plan.running, plan.services
+        prefix = running.transactional_id_prefix or services.group("classifier")
+        super().__init__("classifier", Article, plan, metrics, stop, prefix if running.exactly_once else None)
+        self._mirror = mirror
+        self._results = services.topic("results")
+        self._topic_ids: dict[str, str] = {}
+        self._unconfirmed: dict[Partition, int] = {}
+        self._group: Any = None
+        self._waiting_for: str | None = None
+        self._checkpoint, self._inspection = Timer(0.1 if running.exactly_once else 0.5), Timer(3)
+
+    def step(self) -> None:
+        if self._inspection.due() or not self._topic_ids:
+            self._inspect()
+        if self._must_wait():
+            return
+        if self._checkpoint.due() or not self.positioned:
+            self._confirm()
+            self.check_in()
+            if not self.positioned:
+                self._position()
+        batch = self.reader.read(_BATCH_BYTES, wait=0.05)
+        if batch.messages:
+            with self._mirror.model() as model:
+                if model is None:  # it went between the check and now
+                    self.positioned = False
+                    return
+                messages, results = self._classify(batch, model)
+            self._publish(messages, results)
+            self.metrics.latency("classifier", batch.timestamps())
+        self._unconfirmed |= {partition: move.end for partition, move in batch.moves.items()}
+
+    def _classify(self, batch: Batch, model: Model) -> tuple[list[Any], list[Result]]:
+        messages, articles = self._decode(batch, model)
+        answers, answering = model.classify(articles), self.plan.answering
+        results = answers.results(
+            [article.id for article in articles], self.plan.services.model, answering.top
+        )
+        for message, article, result in zip(messages, articles, results, strict=True):
+            if article.id is None:
+                result.origin = Origin(message.topic(), message.partition(), message.offset())
+            if article.explain is True or answering.explain:
+                result.explanation = model.explain(article)
+        self.metrics.answers(answers, model.counts.roster.classes)
+        return messages, results
+
+    def _decode(self, batch: Batch, model: Model) -> tuple[list[Any], list[Article]]:
+        messages, articles = [], []
+        decoders, own = self.inputs.decoders, self.inputs.own
+        for message, value in zip(batch.messages, batch.values, strict=True):
+            try:
+                topic = message.topic()
+                if topic == own:
+                    article = decoders[own].decode(value or b"")
+                else:
+                    article = None if value is None else decoders[topic].decode(value, message.key())
+                if article is None:
+                    self.metrics.articles("filtered", 1)
+                else:
+                    articles.append(model.check(article))
+                    messages.append(message)
+            except BadRecord as bad:
+                self._reject(message, bad)
+        return messages, articles
+
+    def _publish(self, messages: list[Any], results: list[Result]) -> None:
+        produce, topic = self.writer.open(), self._results
+        for message, result in zip(messages, results, strict=True):
+            value = _MESSAGEPACK(result) if is_messagepack(message.value()) else _JSON(result)
+            if headers := headers_of(message):
+                headers = [header for header in headers if not header[0].lower().startswith(_PAYLOAD_HEADERS)]
+            try:
+                if headers:
+                    produce(topic, value, message.key(), headers=headers)
+                else:
+                    produce(topic, value, message.key())
+            except (BufferError, KafkaException):
+                try:
+                    self.writer.send(topic, value, message.key(), headers)
+                except TooLarge:
+                    self._reject(
+                        message,
+                        BadRecord(Cause.TOO_LARGE, "its result is too large for the results topic"),
+                    )
+
+    def _reject(self, message: Any, bad: BadRecord) -> None:
+        self.rejects.send(message, bad, self._topic_ids[message.topic()])
+        self.metrics.articles("rejected", 1)
+
+    def _confirm(self) -> None:
+        """Wait until Kafka holds the results so far, and then move the group's offsets."""
+        if not self._unconfirmed:
+            return
+        self.writer.confirm()
+        notes = {partition: self._topic_ids[partition.topic] for partition in self._unconfirmed}
+        if self.writer.transactional:
+            self.writer.commit_transaction(with_notes(self._unconfirmed, notes), self._group)
+        else:
+            self.membership.commit(self._unconfirmed, notes, wait=True)
+        self._unconfirmed = {}
+
+    def _must_wait(self) -> bool:
+        """With no model, take no article. Nor join the group, which would take partitions from replicas that have one."""
+        waiting_for = self._mirror.waiting_for
+        if waiting_for != self._waiting_for:
+            log.info(f"articles wait for {waiting_for}" if waiting_for else "classifying")
+            self._waiting_for = waiting_for
+        if waiting_for:
+            self._confirm()
+            self.idle()
+            self.stop.wait(0.05)
+        return bool(waiting_for)
+
+    def _inspect(self) -> None:
+        self.prepare_topics(self._results, self.plan.services.topic("rejects"))
+        ids = self.topics.ids(self.inputs.topics)
+        if ids != self._topic_ids:
+            self.abandon()
+            self._topic_ids = ids
+        self.metrics.lag("classifier", self.topics.lag(self.reader.cursors))
+
+    def _position(self) -> None:
+        """Read on from the group's offsets. Unlike samples, lost articles harm no later answer, so work goes on."""
+        self._group = self.membership.metadata()
+        owned = list(self.membership.partitions)
+        committed = self.topics.committed(owned)
+        earliest, latest = self.topics.offsets(owned, EARLIEST), self.topics.offsets(owned, LATEST)
+        cursors = self.inputs.first_offsets(
+            self.topics, [partition for partition in owned if partition not in committed]
+        )
+        for partition, (offset, topic_id) in committed.items():
+            cursors[partition] = max(offset, earliest[partition])
+            if offset > latest[partition] or topic_id not in ("", self._topic_ids[partition.topic]):
+                log.error(
+                    "the topic was created anew; reading it from its start",
+                    extra={"partition": str(partition)},
+                )
+                cursors[partition] = earliest[partition]
+            elif lost := cursors[partition] - offset:
+                log.error(
+                    "retention removed unclassified articles; send them again, and add replicas or retention",
+                    extra={"partition": str(partition), "first": offset, "articles": lost},
+                )
+                self.metrics.lost_articles.inc(lost)
+        self.reader.seek(cursors)
+        self._unconfirmed = {
+            p: offset for p, offset in cursors.items() if p not in committed or committed[p].offset != offset
+        }
+        self.positioned = True
+
+    def abandon(self) -> None:
+        self._unconfirmed = {}
+        self._inspection.ring()
+        super().abandon()
+
+    def close(self) -> None:
+        with suppress(StreambayesError):
+            self._confirm()
+        super().close()

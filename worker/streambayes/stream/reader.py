@@ -1,0 +1,90 @@
+"""Fetching batches from chosen offsets."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+from confluent_kafka import Message, TopicPartition
+
+from streambayes.store.commit import Move
+from streambayes.store.state import Offsets, Partition
+from streambayes.stream.clients import Kafka
+
+_MOST_RECORDS = 20_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    messages: list[Any]
+    values: list[bytes | None]
+    size: int
+    """The values' bytes."""
+    moves: dict[Partition, Move]
+    """A cursor can move without a message: offsets have gaps."""
+
+    def timestamps(self, most: int = 8) -> Iterator[int]:
+        """Those of a few evenly spaced records."""
+        for message in self.messages[:: len(self.messages) // most + 1]:
+            yield message.timestamp()[1]
+
+
+class Reader:
+    """Hands out every record from the cursors on, once and in order, until the next `seek`."""
+
+    def __init__(self, kafka: Kafka, group: str) -> None:
+        self._kafka = kafka
+        self._consumer = kafka.consumer(group)
+        self._held: list[Any] = []
+        self._wanted = 500
+        self.cursors: dict[Partition, int] = {}
+        """The next offset to hand out, for each partition that is being read."""
+
+    def seek(self, cursors: Offsets) -> None:
+        """Read just these partitions, from these offsets. With none, rest."""
+        # Assigning anew is the one way of moving that also resets `position` and clears an out-of-range error.
+        with self._kafka.errors():
+            self._consumer.unassign()
+            self.cursors, self._held = {}, []
+            if cursors:
+                self._consumer.assign(
+                    [TopicPartition(*partition, offset) for partition, offset in cursors.items()]
+                )
+        self.cursors = dict(cursors)
+
+    def read(self, most_bytes: int, wait: float) -> Batch:
+        """Whatever is there, up to about `most_bytes`. Blocks up to `wait` for the first record, and not for more."""
+        with self._kafka.errors():
+            messages = self._held + self._fetch(self._wanted - len(self._held), 0 if self._held else wait)
+            positions = self._consumer.position([TopicPartition(*partition) for partition in self.cursors])
+        values = list(map(Message.value, messages))
+        size = sum(map(len, filter(None, values)))
+        self._held = []
+        if size > most_bytes:
+            sizes = list(accumulate(len(value or b"") for value in values))
+            cut = max(bisect_right(sizes, most_bytes), 1)
+            messages, self._held, values, size = messages[:cut], messages[cut:], values[:cut], sizes[cut - 1]
+        if messages:
+            self._wanted = min(max(len(messages) * most_bytes * 9 // (10 * size + 1), 1), _MOST_RECORDS)
+
+        ends = {Partition(p.topic, p.partition): p.offset for p in positions}
+        for message in reversed(self._held):
+            ends[Partition(message.topic(), message.partition())] = message.offset()
+        moves = {p: Move(self.cursors[p], end) for p, end in ends.items() if end > self.cursors[p]}
+        self.cursors |= {partition: move.end for partition, move in moves.items()}
+        return Batch(messages, values, size, moves)
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _fetch(self, most: int, wait: float) -> list[Any]:
+        if most <= 0:
+            return []
+        messages = self._consumer.consume(most, 0)
+        if not messages and (first := self._consumer.poll(wait)) is not None:  # `consume` would wait for all
+            messages = [first, *(self._consumer.consume(most - 1, 0) if most > 1 else ())]
+        for error in map(Message.error, messages):
+            if error is not None:
+                raise self._kafka.sorted(error)
+        return messages

@@ -1,0 +1,170 @@
+"""Asking Kafka about topics, and creating the model's own."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    OFFSET_END,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
+
+from streambayes.errors import Misconfigured, Outage
+from streambayes.store.state import Offsets, Partition
+from streambayes.stream.clients import TIMEOUT, Kafka
+
+log = logging.getLogger(__name__)
+
+EARLIEST, LATEST = OFFSET_BEGINNING, OFFSET_END
+_NO_ID = "A" * 22
+
+
+class Committed(NamedTuple):
+    offset: int
+    note: str
+
+
+class Topics:
+    """Joins no group and fetches nothing. Methods block for a few seconds at most, then raise `Outage`."""
+
+    def __init__(self, kafka: Kafka, group: str) -> None:
+        self._kafka = kafka
+        self._consumer = kafka.consumer(group)
+        self._cluster_id = ""
+        self._has_admin = False
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def partitions(self, topics: Iterable[str]) -> list[Partition]:
+        """Raises `Misconfigured` if a topic is missing."""
+        found = []
+        for topic in topics:
+            if not (numbers := self._numbers(topic)):
+                raise Misconfigured(
+                    f"topic {topic!r} does not exist in Kafka at {self._kafka.services.kafka}"
+                )
+            found += [Partition(topic, number) for number in numbers]
+        return found
+
+    def exists(self, topic: str) -> bool:
+        return bool(self._numbers(topic))
+
+    def ensure(self, topics: Iterable[str]) -> None:
+        """Create those of the model's own topics that are missing, if the settings allow."""
+        services = self._kafka.services
+        missing = [topic for topic in topics if not self.exists(topic)]
+        if missing and not services.create_topics:
+            raise Misconfigured(f"topic {missing[0]!r} does not exist; create it, or allow --create-topics")
+        for topic in missing:
+            self._create(topic)
+        for _ in range(50):  # a new topic takes a moment to show
+            if all(map(self.exists, missing)):
+                return
+            self._consumer.poll(0.1)
+        raise Outage(f"Kafka has yet to show the new topic {missing[0]!r}")
+
+    def ids(self, topics: Sequence[str]) -> dict[str, str]:
+        """For each topic, a text that changes if it is created anew, as far as the broker lets that be seen."""
+        self.partitions(topics)
+        ids = dict.fromkeys(topics, "")
+        if self._has_admin:
+            with self._kafka.errors():
+                described = self._admin.describe_topics(
+                    TopicCollection(list(topics)), request_timeout=TIMEOUT
+                )
+                ids = {topic: str(future.result().topic_id) for topic, future in described.items()}
+        return {topic: f"{self._cluster_id}/{'' if id_ == _NO_ID else id_}" for topic, id_ in ids.items()}
+
+    def setting(self, topic: str, name: str) -> str | None:
+        """A topic's configuration value, or None if the broker will not say."""
+        if not (self.exists(topic) and self._has_admin):
+            return None
+        (future,) = self._admin.describe_configs(
+            [ConfigResource(ResourceType.TOPIC, topic)], request_timeout=TIMEOUT
+        ).values()
+        try:
+            entry = future.result().get(name)
+        except KafkaException:
+            return None
+        return None if entry is None else str(entry.value)
+
+    def offsets(self, partitions: Iterable[Partition], time: int) -> dict[Partition, int]:
+        """The offset at `EARLIEST`, at `LATEST`, or of the first record from a time on, in epoch milliseconds."""
+        asked = [TopicPartition(*partition, time) for partition in partitions]
+        with self._kafka.errors(self._consumer):
+            answers = _checked(self._consumer.offsets_for_times(asked, TIMEOUT)) if asked else []
+        found = {Partition(answer.topic, answer.partition): answer.offset for answer in answers}
+        past_the_end = [partition for partition, offset in found.items() if offset < 0]
+        if past_the_end and time < 0:
+            raise Outage(f"Kafka gave no offset for {past_the_end[0]}")
+        return found | self.offsets(past_the_end, LATEST) if past_the_end else found
+
+    def committed(self, partitions: Iterable[Partition]) -> dict[Partition, Committed]:
+        """The group's offsets, where it has any."""
+        asked = [TopicPartition(*partition) for partition in partitions]
+        with self._kafka.errors(self._consumer):
+            answers = _checked(self._consumer.committed(asked, TIMEOUT)) if asked else []
+        return {
+            Partition(a.topic, a.partition): Committed(a.offset, a.metadata or "")
+            for a in answers
+            if a.offset >= 0
+        }
+
+    def lag(self, cursors: Offsets) -> int:
+        return sum(
+            max(end - cursors[partition], 0) for partition, end in self.offsets(cursors, LATEST).items()
+        )
+
+    @cached_property
+    def _admin(self) -> AdminClient:
+        return self._kafka.admin()
+
+    def _numbers(self, topic: str) -> list[int]:
+        with self._kafka.errors(self._consumer):
+            cluster = self._consumer.list_topics(topic, TIMEOUT)
+        self._consumer.poll(0)  # callbacks pile up otherwise
+        self._cluster_id = cluster.cluster_id or ""
+        self._has_admin = cluster.controller_id in cluster.brokers  # the embedded broker has no controller
+        error = cluster.topics[topic].error
+        if error is not None and error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
+            sorted_error = self._kafka.sorted(error)
+            raise type(sorted_error)(f"{sorted_error} (topic {topic!r})")
+        return sorted(cluster.topics[topic].partitions)
+
+    def _create(self, topic: str) -> None:
+        services = self._kafka.services
+        if not self._has_admin:
+            with self._kafka.errors():
+                self._kafka.producer().list_topics(
+                    topic, TIMEOUT
+                )  # such a broker creates what a producer asks for
+            return
+        # Samples are kept for good, so that they can refill a Redis that was wiped.
+        config = {"retention.ms": "-1"} if topic == services.topic("samples") else {}
+        try:
+            self._admin.create_topics(
+                [NewTopic(topic, services.partitions, config=config)], request_timeout=TIMEOUT
+            )[topic].result()
+            log.info("created a topic", extra={"topic": topic, "partitions": services.partitions})
+        except KafkaException as exception:
+            error = exception.args[0]
+            if error.code() in (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.POLICY_VIOLATION):
+                raise Misconfigured(
+                    f"Kafka refused to create topic {topic!r}; create it yourself. {error.str()}"
+                ) from None
+            if error.code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                raise self._kafka.sorted(error) from None
+
+
+def _checked(answers: list[TopicPartition]) -> list[TopicPartition]:
+    for answer in answers:
+        if answer.error is not None:
+            raise KafkaException(answer.error)
+    return answers

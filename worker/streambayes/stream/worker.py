@@ -1,0 +1,86 @@
+"""The worker process: its threads, its probes and its stop."""
+
+import logging
+import signal
+import threading
+import time
+
+from streambayes.errors import StreambayesError
+from streambayes.loop import Loop
+from streambayes.monitoring.metrics import Metrics
+from streambayes.monitoring.probes import serve_probes
+from streambayes.store.mirror import Mirror
+from streambayes.store.store import Store
+from streambayes.stream.classifier import Classifier
+from streambayes.stream.learner import Learner
+from streambayes.stream.role import Plan
+
+log = logging.getLogger(__name__)
+
+_STUCK_SECONDS = 180
+_STOP_SECONDS = 20
+
+
+class Worker:
+    def __init__(self, plan: Plan) -> None:
+        self._running = plan.running
+        self._stop = threading.Event()
+        self._failed = False
+        self._metrics = Metrics(plan.services.model)
+        store = Store(plan.services, plan.running)
+        self._mirror = Mirror(store, plan.given, self._metrics, self._stop)
+        self._roles: list[Loop] = []
+        if "learner" in plan.running.roles:
+            self._roles.append(Learner(plan, store, self._mirror, self._metrics, self._stop))
+        if "classifier" in plan.running.roles:
+            self._roles.append(Classifier(plan, self._mirror, self._metrics, self._stop))
+        self._loops = [self._mirror, *self._roles]
+        self._metrics.ready.set_function(lambda: not self.unready())
+
+    def run(self) -> int:
+        """Work until SIGTERM or SIGINT, or until something fatal. Gives the exit code."""
+        signals: list[int] = []
+        for number in signal.SIGTERM, signal.SIGINT:
+            signal.signal(number, lambda number, _: signals.append(number))
+        host, port = self._running.metrics_host, self._running.metrics_port
+        with serve_probes(host, port, self._metrics.registry, self.unhealthy, self.unready) as port:
+            log.info(
+                "started", extra={"role": self._running.role, "metrics": f"http://{host}:{port}/metrics"}
+            )
+            threads = [
+                threading.Thread(target=self._guard, args=[loop], name=loop.name, daemon=True)
+                for loop in self._loops
+            ]
+            for thread in threads:
+                thread.start()
+            while not signals and not self._stop.wait(0.1):
+                pass
+            self._stop.set()
+            deadline = time.monotonic() + _STOP_SECONDS  # nothing is lost if an outage holds a thread longer
+            for thread in threads:
+                thread.join(max(deadline - time.monotonic(), 0))
+        log.info("stopped")
+        return int(self._failed)
+
+    def unhealthy(self) -> list[str]:
+        """Only a stuck thread is a reason to restart. An outage is not."""
+        now = time.monotonic()
+        return [f"{loop.name}: stuck" for loop in self._loops if now - loop.last_beat > _STUCK_SECONDS]
+
+    def unready(self) -> list[str]:
+        problems = [f"{role.name}: {role.trouble}" for role in self._roles if role.trouble]
+        # A worker that also learns is ready with an empty model, since it is the one to fill it.
+        role, mirror = self._running.role, self._mirror
+        if mirror.waiting_for and (role == "classifier" or (role == "both" and not mirror.loaded)):
+            problems.append(f"classifier: waiting for {mirror.waiting_for}")
+        return [*problems, "stopping"] if self._stop.is_set() else problems
+
+    def _guard(self, loop: Loop) -> None:
+        try:
+            loop.run()
+        except BaseException as error:
+            known = isinstance(error, StreambayesError)
+            log.error(str(error) if known else "crashed", exc_info=not known, extra={"part": loop.name})
+            self._failed = True
+        finally:
+            self._stop.set()

@@ -1,0 +1,117 @@
+"""Publishing, and knowing that it arrived."""
+
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
+
+from streambayes.errors import Outage
+from streambayes.stream.clients import Kafka
+
+Headers = list[tuple[str, Any]] | None
+
+_TRANSACTION_SECONDS = 20
+
+
+class TooLarge(Exception):
+    """The record is larger than its topic takes."""
+
+
+class Writer:
+    """Records are sent in the background. None is sure to have arrived until `confirm` returns.
+
+    With a `transaction_prefix`, all that is sent between two confirmations becomes visible together, or never.
+    """
+
+    def __init__(self, kafka: Kafka, transaction_prefix: str | None = None) -> None:
+        self._kafka = kafka
+        self._transactional_id = transaction_prefix and f"{transaction_prefix}.{secrets.token_hex(6)}"
+        self._producer: Producer | None = None
+        self._failures: list[KafkaError] = []
+        self._in_transaction = False
+        self.most_bytes = 1_000_000
+        """The largest record that the topics take. Set it before the first `send`."""
+
+    @property
+    def transactional(self) -> bool:
+        return bool(self._transactional_id)
+
+    def open(self) -> Callable[..., None]:
+        """The client's own `produce`, for a hot loop. Whatever it raises goes to `send`, with the same record."""
+        with self._kafka.errors():
+            self._producer = self._producer or self._connect()
+            if self.transactional and not self._in_transaction:
+                self._producer.begin_transaction()
+                self._in_transaction = True
+        return self._producer.produce
+
+    def send(
+        self,
+        topic: str,
+        value: bytes | None,
+        key: bytes | None = None,
+        headers: Headers = None,
+        **options: Any,
+    ) -> None:
+        """Blocks while the queue is full. Raises `TooLarge`."""
+        produce = self.open()
+        while True:
+            try:
+                return produce(topic, value, key, headers=headers, **options)
+            except BufferError:
+                self._flush()
+            except KafkaException as exception:
+                if exception.args[0].code() == KafkaError.MSG_SIZE_TOO_LARGE:
+                    raise TooLarge from None
+                raise self._kafka.sorted(exception.args[0]) from None
+
+    def confirm(self) -> None:
+        """Block until Kafka holds all that was sent. After an error, `abandon`."""
+        self._flush()
+
+    def commit_transaction(self, offsets: list[TopicPartition], group: Any) -> None:
+        """Make what was sent visible, together with the group's new offsets."""
+        self.open()
+        assert self._producer is not None
+        with self._kafka.errors():
+            self._producer.send_offsets_to_transaction(offsets, group, _TRANSACTION_SECONDS)
+            self._producer.commit_transaction(_TRANSACTION_SECONDS)
+        self._in_transaction = False
+
+    def abandon(self) -> None:
+        """Give up on whatever is unconfirmed. Outside a transaction, some of it may arrive all the same."""
+        producer, self._producer = self._producer, None
+        if producer is not None:
+            with suppress(KafkaException):
+                if self._in_transaction:
+                    producer.abort_transaction(2)  # failing that, the next client of this id aborts it
+                else:
+                    producer.purge()
+                    producer.flush(0)
+        self._failures, self._in_transaction = [], False
+
+    def _connect(self) -> Producer:
+        failures = self._failures
+        extra: dict[str, Any] = {"on_delivery": lambda error, _: failures.append(error)}
+        defaults = {"message.max.bytes": self.most_bytes}
+        if self.transactional:
+            extra["transactional.id"] = self._transactional_id
+            defaults["transaction.timeout.ms"] = 1000 * _TRANSACTION_SECONDS
+        producer = self._kafka.producer(defaults, **extra)
+        if self.transactional:
+            producer.init_transactions(_TRANSACTION_SECONDS)
+        return producer
+
+    def _flush(self) -> None:
+        if self._producer is None:
+            return
+        deadline = time.monotonic() + 60
+        with self._kafka.errors():
+            while self._producer.flush(0.5) and not self._failures:
+                if time.monotonic() > deadline:
+                    raise Outage(f"Kafka at {self._kafka.services.kafka} has confirmed nothing for a minute")
+        if self._failures:  # `flush` counts a failed delivery as done
+            raise self._kafka.sorted(self._failures[0])
