@@ -7,7 +7,7 @@ from functools import cache
 from itertools import groupby, pairwise
 
 UNSPACED = {"han", "hangul", "thai", "lao", "khmer", "myanmar"}
-HAN_NAMES = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC")
+HAN_NAMES = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "HANGZHOU")
 SPACED = ("LATIN", "CYRILLIC", "GREEK", "ARABIC", "HEBREW", "DEVANAGARI")
 INVISIBLE = dict.fromkeys([0xAD, 0x200C, 0x200D, 0x2060, *range(0xFE00, 0xFE10)])
 
