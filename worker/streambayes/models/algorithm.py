@@ -61,7 +61,7 @@ class Algorithm(ABC):
         """Turn checked `features` into feature names and their amounts."""
         named = {}
         for name, value in features.items():
-            if isinstance(value, str | bool):
+            if type(value) is str or type(value) is bool:  # several times faster than `isinstance`
                 named[nominal(name, value)] = 1.0
             elif value:
                 named[f"count:{name}"] = value
@@ -124,6 +124,11 @@ class Algorithm(ABC):
     @abstractmethod
     def contributions(self, document: Document) -> tuple[list[str], Floats]:
         """A document's known features, and what each adds to the score of each column."""
+
+    def added_by(self, samples: Sequence[Sample]) -> Matrix:
+        """What samples have added to these counters. Unlike `count`, it leaves the vocabulary alone."""
+        matrix = self.counts.vocabulary.matrix(self.tokens(samples, self.settings.counting))
+        return self.increments(matrix._replace(amounts=self.values(matrix)), samples)
 
     def log_prior(self) -> Floats:
         sizes = self.counts.sizes if self.settings.scoring.prior == "learned" else np.zeros(self.width)

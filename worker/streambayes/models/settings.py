@@ -17,6 +17,8 @@ ALGORITHMS = {
     "complement": "streambayes.models.complement:Complement",
     "bernoulli": "streambayes.models.bernoulli:Bernoulli",
     "fisher": "streambayes.models.fisher:Fisher",
+    "hidden": "streambayes.models.hidden:Hidden",
+    "bags": "streambayes.models.bags:Bags",
     "mixed": "streambayes.models.mixed:Mixed",
     "binned": "streambayes.models.binned:Binned",
 }

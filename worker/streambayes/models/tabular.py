@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from streambayes.compiled import Flags, Floats, grown
+from streambayes.compiled import Flags, Floats, grown, offsets
 from streambayes.features.records import Document, Value
 from streambayes.features.vocabulary import UNKNOWN, Matrix, Vocabulary
 from streambayes.models.algorithm import Algorithm, Scores, nominal
@@ -20,6 +20,8 @@ from streambayes.models.readings import NOMINAL, NUMBER, Nominals, Numbers, chec
 from streambayes.models.samples import Sample
 from streambayes.models.settings import Counting, Settings
 
+_ALL_MISSING = "missing:all"
+"""Counted for a row that names attributes and has a value for none, so that it is learned for the prior."""
 _DOCUMENT_COLUMNS = 20_000
 """A batch is scored in pieces of this many documents times classes, which bounds the tables of factors."""
 
@@ -67,6 +69,10 @@ class Tabular(Algorithm):
         readings: list[Nominals | Numbers] = [*read(rows, counting), *cls.terms(words, vocabulary)]
         for part in readings:
             parts.append(part.matrix._replace(features=vocabulary.add(part.names)[part.matrix.features]))
+        entries = np.diff(np.sum([part.starts for part in parts], axis=0))
+        if blank := [row for row in np.flatnonzero(entries == 0).tolist() if rows[row].features]:
+            starts = offsets(np.bincount(blank, minlength=len(rows)))
+            parts.append(Matrix(starts, vocabulary.add([_ALL_MISSING] * len(blank)), np.ones(len(blank))))
         return cls.increments(_side_by_side(parts), samples)
 
     def __init__(self, counts: Counts, settings: Settings) -> None:
@@ -85,7 +91,8 @@ class Tabular(Algorithm):
 
     def account(self, cells: Cells, sign: int) -> None:
         attributes = self._nominals.account(cells, sign) | self.tally(cells, sign)
-        self.words.account(only(cells, ~attributes), sign)
+        blank = cells.features == self.counts.vocabulary.find([_ALL_MISSING])
+        self.words.account(only(cells, ~attributes & ~blank), sign)
 
     def score(self, documents: Sequence[Document]) -> Scores:
         logs, known = np.empty((len(documents), self.width)), np.empty(len(documents), np.int64)

@@ -1,0 +1,115 @@
+import math
+import random
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from streambayes.errors import Misconfigured
+from streambayes.models.bags import MOST_CANDIDATES, Bag, bags_of
+from tests.models import plain
+from tests.models.building import CLASSES, articles, draw_text, probabilities, settings_for, teach, trained
+from tests.models.churn import assert_contributions_add_up, assert_equals_brute_force_under_churn
+
+SQUAD = [
+    *[{"class": "sport", "tags": ["Messi", "football"]}] * 6,
+    *[{"class": "sport", "tags": ["football"]}] * 2,
+    *[{"class": "law", "tags": ["court", "Messi"]}] * 4,
+]
+
+
+def miner(samples, scoring):
+    """A function that lists every qualifying bag among some words."""
+    support = cache(lambda *words: plain.weight(plain.holding(samples, *words)))
+
+    def qualifying(words):
+        frequent = sorted(word for word in words if support(word) >= scoring.min_support)
+        for size in range(2, scoring.max_bag_size + 1):
+            for bag in combinations(frequent, size):
+                confidence = support(*bag) / max(map(support, bag))
+                if support(*bag) >= scoring.min_support and confidence >= scoring.min_confidence:
+                    yield Bag(sorted(bag, key=lambda word: -support(word)), support(*bag), confidence)
+
+    return qualifying
+
+
+def brute_force(samples, asked, scoring):
+    groups, known, qualifying = plain.by_class(samples), plain.vocabulary(samples), miner(samples, scoring)
+    chances = [plain.presence(own, known, scoring.alpha) for own in groups]
+    scores = np.zeros((len(asked), len(groups)))
+    for row, article in enumerate(asked):
+        words, taken = plain.known_words(article, known), []
+        for bag in sorted(
+            qualifying(words), key=lambda b: (-len(b.features), -b.confidence, -b.support, sorted(b.features))
+        ):
+            if not any(word in other for other in taken for word in bag.features):
+                taken.append(bag.features)
+        for column, (own, p) in enumerate(zip(groups, chances, strict=True)):
+            scores[row, column] = plain.log_prior(own, groups) + plain.log_bernoulli(p, words)
+            for bag in taken:
+                for k in range(1, len(bag)):
+                    before, after = (plain.weight(plain.holding(own, *bag[:end])) for end in (k, k + 1))
+                    scores[row, column] += math.log((after + 2 * p[bag[k]]) / (before + 2) / p[bag[k]])
+    return scores
+
+
+@pytest.mark.parametrize(
+    "thresholds",
+    [{}, {"max_bag_size": 2, "alpha": 0.2}, {"min_support": 1.0, "min_confidence": 0.05, "max_bag_size": 4}],
+    ids=["defaults", "pairs", "loose"],
+)
+def test_equals_brute_force_under_churn(thresholds):
+    settings = settings_for("bags", **thresholds)
+    assert_equals_brute_force_under_churn(
+        settings, draw_text, lambda *both: brute_force(*both, settings.scoring)
+    )
+
+
+def test_contributions_add_up_to_the_scores():
+    assert_contributions_add_up(settings_for("bags"), draw_text)
+
+
+def test_features_that_come_together_are_not_counted_twice():
+    asked = pair, other = [{"tags": ["messi", "football"]}, {"tags": ["court"]}]
+    samples = [{"class": "sport", **each} for each in [pair] * 30 + [other] * 10]
+    samples += [{"class": "law", **each} for each in [pair] * 10 + [other] * 30]
+    naive, chained = (
+        probabilities(trained(settings_for(name), samples), asked) for name in ("bernoulli", "bags")
+    )
+    assert 0.5 < chained[0, 1] < naive[0, 1]
+
+
+def test_the_bags_of_a_feature_equal_brute_force():
+    rng = random.Random(3)
+    samples = [{"class": c, "weight": rng.choice([1, 0.5]), **draw_text(rng, c)} for c in CLASSES * 40]
+    model = trained(settings_for("bags", min_confidence=0.2), samples)
+    every = list(miner(samples, model.settings.scoring)(plain.vocabulary(samples)))
+    every.sort(key=lambda bag: (-bag.confidence, -bag.support, len(bag.features), sorted(bag.features)))
+    for word in "c", "york", "w1":
+        expected = [bag for bag in every if word in bag.features]
+        assert len(expected) > 2
+        assert bags_of(model, word, most=1000) == expected
+        assert bags_of(model, word, most=2) == expected[:2]
+
+
+def test_a_tag_is_found_by_its_own_spelling_and_its_bags_follow_the_stream():
+    model = trained(settings_for("bags"), SQUAD)
+    assert bags_of(model, "MESSI") == [Bag(["tag:messi", "tag:football"], 6, 0.6)]
+    assert bags_of(model, "court") == bags_of(model, "unheard of") == []
+    teach(model, SQUAD[-1:])
+    assert bags_of(model, "court") == [Bag(["tag:messi", "tag:court"], 5, 5 / 11)]
+
+
+def test_other_algorithms_have_no_bags_and_say_so():
+    with pytest.raises(Misconfigured, match="--algorithm bags"):
+        bags_of(trained(settings_for("bernoulli"), SQUAD), "messi")
+
+
+def test_copies_of_a_long_text_are_mined_without_listing_their_billion_bags():
+    text = " ".join(f"w{word:04}" for word in range(MOST_CANDIDATES + 500))
+    model = trained(settings_for("bags"), [{"class": "long", "text": text}] * 5 + SQUAD)
+    _, added = model.scorer().contributions(*articles(model, [{"text": text}]))
+    in_chain = added[:, 1] != added[0, 1]
+    assert in_chain.tolist() == [0 < word < MOST_CANDIDATES and word % 3 > 0 for word in range(len(added))]
+    assert bags_of(model, "w0007", most=1) == [Bag(["w0000", "w0007"], 5, 1)]

@@ -1,0 +1,105 @@
+import math
+import random
+from statistics import fmean
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from tests.models import plain
+from tests.models.building import CLASSES, draw_text, probabilities, read_table, settings_for, teach, trained
+from tests.models.churn import assert_contributions_add_up, assert_equals_brute_force_under_churn
+
+
+def entropy(weights):
+    return -sum(each / sum(weights) * math.log(each / sum(weights)) for each in weights if each > 0)
+
+
+def gain_ratio(groups, word):
+    sizes = [plain.weight(own) for own in groups]
+    present = [plain.weight(plain.holding(own, word)) for own in groups]
+    absent = [size - held for size, held in zip(sizes, present, strict=True)]
+    gain = entropy(sizes) - sum(sum(side) / sum(sizes) * entropy(side) for side in (present, absent))
+    split = entropy([sum(present), sum(absent)])
+    return gain / split if split else 0
+
+
+def brute_force(samples, asked, alpha=1.0):
+    """With a distribution over the words for every (parent, class): the table that the model never stores."""
+    groups, known = plain.by_class(samples), plain.vocabulary(samples)
+    ratios = {word: gain_ratio(groups, word) for word in known}
+    mean = fmean(ratios.values())
+    weights = {word: ratio for word, ratio in ratios.items() if ratio >= mean - 1e-9 and ratio > 1e-9}
+
+    def distribution(some):
+        counts = dict.fromkeys(known, alpha)
+        for sample in some:
+            for word, count in plain.words(sample).items():
+                counts[word] += count * sample.get("weight", 1)
+        total = sum(counts.values())
+        return {word: count / total for word, count in counts.items()}
+
+    scores = np.zeros((len(asked), len(groups)))
+    for column, own in enumerate(groups):
+        alone, given = distribution(own), {t: distribution(plain.holding(own, t)) for t in weights}
+        for row, article in enumerate(asked):
+            counts = plain.known_words(article, known)
+            scores[row, column] = plain.log_prior(own, groups)
+            for i, count in counts.items():
+                parents = [t for t in counts if t != i and t in weights]
+                p = (
+                    fmean([given[t][i] for t in parents], [weights[t] for t in parents])
+                    if parents
+                    else alone[i]
+                )
+                scores[row, column] += count * math.log(p)
+    return scores
+
+
+@pytest.mark.parametrize("alpha", [1.0, 0.1])
+def test_equals_brute_force_under_churn(alpha):
+    settings = settings_for("hidden", alpha=alpha)
+    assert_equals_brute_force_under_churn(settings, draw_text, lambda *both: brute_force(*both, alpha))
+
+
+def test_equals_brute_force_on_real_word_counts(shared_data):
+    rows, _ = read_table(shared_data / "wordcount" / "re0.arff.gz")
+    rows = random.Random(0).sample(rows, 100)
+    texts = [" ".join(f"{word} " * int(count) for word, count in row["features"].items()) for row in rows]
+    spelled = [{"class": row["class"], "text": text} for row, text in zip(rows, texts, strict=True)]
+    answers = probabilities(trained(settings_for("hidden"), rows[:80]), rows[80:])
+    expected = softmax(brute_force(spelled[:80], spelled[80:]), axis=1)
+    np.testing.assert_allclose(answers, expected, rtol=1e-6, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [["goal match", "vote law"], ["same words", "same words"], ["goal the", "vote the"]],
+    ids=["all ratios equal the mean", "no word has gain", "one word is everywhere"],
+)
+def test_degenerate_gain_ratios_equal_brute_force(texts):
+    samples = [{"class": class_, "text": text} for class_, text in zip("ab", texts, strict=True)]
+    asked = [{"text": text} for text in [*texts, " ".join(texts), "goal", "goal " * 2000 + "vote the"]]
+    answers = probabilities(trained(settings_for("hidden"), samples), asked)
+    np.testing.assert_allclose(answers, softmax(brute_force(samples, asked), axis=1), rtol=1e-6, atol=1e-12)
+
+
+def test_contributions_add_up_to_the_scores():
+    assert_contributions_add_up(settings_for("hidden"), draw_text)
+
+
+def test_the_index_stays_bounded_while_samples_are_replaced():
+    rng = random.Random(2)
+
+    def replaced():
+        return [
+            {"id": id_, "class": class_, **draw_text(rng, class_)} for id_, class_ in enumerate(CLASSES * 50)
+        ]
+
+    model = trained(settings_for("hidden"), replaced())
+    index, sizes = model.scorer().index, []
+    for _ in range(100):
+        teach(model, replaced())
+        sizes.append((len(index.postings.slots), len(index.postings.columns)))
+    assert model.scorer().index is index
+    assert (np.max(sizes[50:], axis=0) <= 1.5 * np.max(sizes[:10], axis=0)).all()
