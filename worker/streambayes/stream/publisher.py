@@ -1,0 +1,176 @@
+"""Changing a live model the way any producer does: through its own samples topic."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
+from typing import NamedTuple, Self
+
+import msgspec
+from confluent_kafka import TopicPartition
+
+from streambayes.errors import BadRecord, Cause, Misconfigured, Outage
+from streambayes.features.records import Statement
+from streambayes.settings import Services
+from streambayes.store.state import Offsets, Partition, State
+from streambayes.store.store import Store
+from streambayes.stream.archive import Archive
+from streambayes.stream.clients import TIMEOUT, Kafka
+from streambayes.stream.topics import EARLIEST, LATEST, Topics
+from streambayes.stream.writer import TooLarge, Writer
+
+Progress = Callable[[int, int], object]
+"""Is told how much is done, and how much there is in all."""
+
+PATIENCE = 60.0
+"""Seconds without progress. Longer than a group takes to replace a learner that was killed."""
+
+_HEADER = "streambayes.sent"
+_encode = msgspec.json.Encoder().encode
+
+
+class Rejected(NamedTuple):
+    place: str
+    """As it was given to `send`."""
+    cause: str
+    reason: str
+
+
+class Publisher(ExitStack):
+    """Use it in a `with` block. Until `confirm` or `wait` returns, no record is sure to have arrived."""
+
+    def __init__(self, services: Services, store: Store | None = None, patience: float = PATIENCE) -> None:
+        super().__init__()
+        self.services = services
+        self.topic = services.topic("samples")
+        self.store = store or Store(services)
+        self.sent = 0
+        self._patience = patience
+        self._kafka = Kafka(services)
+        self._writer = Writer(self._kafka)
+        self._token = secrets.token_hex(4).encode()
+        self._rejects_before: Offsets = {}
+
+    def __enter__(self) -> Self:
+        self.topics = self.enter_context(closing(Topics(self._kafka, self.services.group("learner"))))
+        self.archive = Archive(self._kafka, self.topics)
+        self.callback(self._writer.abandon)
+        return self
+
+    def send(self, statement: Statement, place: str = "") -> None:
+        """Publish a statement keyed by its id. Raises `BadRecord` for this one, after which others can follow.
+
+        `place` says where it came from, such as a file and line, and comes back if it is rejected.
+        """
+        try:
+            value, key = _encode(statement), _key(statement)
+        except UnicodeEncodeError:
+            raise BadRecord(
+                Cause.MALFORMED, "the record holds a lone surrogate, which is no character"
+            ) from None
+        self.send_bytes(value, key, place)
+
+    def send_bytes(self, value: bytes | None, key: bytes | None, place: str = "") -> None:
+        """As `send`, for a record that is encoded already."""
+        if not self.sent:
+            self._writer.most_bytes = self.prepare(self.topic)
+            self._rejects_before = self.archive.offsets(self.services.topic("rejects"), LATEST)
+        headers = [(_HEADER, self._token + place.encode(errors="replace"))]
+        try:
+            self._writer.send(self.topic, value, key, headers)
+        except TooLarge:
+            raise too_large(value, self.topic, self._writer.most_bytes) from None
+        self.sent += 1
+
+    def prepare(self, topic: str) -> int:
+        """Create one of the model's own topics if it is missing and that is allowed. Gives its largest record."""
+        self.topics.ensure([topic])
+        return max(min(int(self.topics.setting(topic, "max.message.bytes") or 1 << 20), 1 << 24) - 1024, 1000)
+
+    def confirm(self) -> None:
+        """Block until Kafka holds all that was sent."""
+        self._writer.confirm()
+
+    def wait(self, progress: Progress = lambda done, total: None) -> State:
+        """Block until the model has taken in all that was sent. Raises `Outage` if no learner makes progress."""
+        self.confirm()
+        kept = " What was sent is in Kafka, and takes effect once they work." if self.sent else ""
+        self.topics.ensure([self.topic])
+        return self._wait_for(self._ends([self.topic]), progress, kept)
+
+    def wait_for_backlog(self, progress: Progress = lambda done, total: None) -> State:
+        """As `wait`, for all that is now in any topic that the model learns from."""
+        self.confirm()
+        topics = filter(self.topics.exists, {self.topic, *self.store.live_state().topic_ids})
+        return self._wait_for(self._ends(topics), progress, "")
+
+    def rejected(self) -> Iterator[Rejected]:
+        """Those of the records sent that the learners rejected. Complete once `wait` has returned."""
+        for reject in self.archive.rejects(self._rejects_before) if self.sent else ():
+            mark = dict(reject.headers).get(_HEADER) or b""
+            if mark.startswith(self._token):
+                yield Rejected(mark.removeprefix(self._token).decode(), reject.cause, reject.reason)
+
+    def _ends(self, topics: Iterable[str]) -> dict[Partition, int]:
+        """Past the last record, even if another producer's open transaction hides that from readers for now."""
+        consumer = self._kafka.consumer(
+            self.services.group("learner"), **{"isolation.level": "read_uncommitted"}
+        )
+        with closing(consumer), self._kafka.errors():
+            asked = [TopicPartition(*partition, LATEST) for partition in self.topics.partitions(topics)]
+            answers = consumer.offsets_for_times(asked, 3 * TIMEOUT) if asked else []
+        if any(answer.error is not None or answer.offset < 0 for answer in answers):
+            raise Outage(f"Kafka at {self.services.kafka} did not say where the samples end; try again")
+        return {Partition(answer.topic, answer.partition): answer.offset for answer in answers}
+
+    def _wait_for(self, ends: Offsets, progress: Progress, kept: str) -> State:
+        firsts = self.topics.offsets(ends, EARLIEST)
+        total, last, deadline = 0, -1, 0.0
+        while True:
+            try:
+                state, trouble = self.store.state(), None
+            except Outage as outage:
+                state, trouble = None, outage
+            if state and state.dropped:
+                self.store.live_state()
+            cursors = {**firsts, **(state.cursors if state else {})}
+            behind = {p: end - cursors[p] for p, end in ends.items() if end > cursors[p]}
+            left = sum(behind.values())
+            total = max(total, left)
+            progress(total - left, total)
+            if state and not left:
+                return state
+            if left != last and not trouble:
+                last, deadline = left, time.monotonic() + self._patience
+            elif time.monotonic() > deadline:
+                raise trouble or self._stalled(state, behind, kept)
+            time.sleep(0.05)
+
+    def _stalled(self, state: State | None, behind: Offsets, kept: str) -> Exception:
+        model = self.services.model
+        if state is None:
+            return Misconfigured(
+                f"no learner has created model {model!r} in Redis at {self.store.redis.address}. Start one with "
+                f"`streambayes run --model {model}`.{kept}"
+            )
+        names = ", ".join(sorted({partition.topic for partition in behind}))
+        return Outage(
+            f"no learner has made progress for {self._patience:g} s, with {sum(behind.values()):,} records left in "
+            f"{names}. Start one with `streambayes run --model {model}`, or see in the learners' logs what "
+            f"holds them up.{kept}"
+        )
+
+
+def too_large(value: bytes | None, topic: str, most_bytes: int) -> BadRecord:
+    return BadRecord(
+        Cause.TOO_LARGE,
+        f"the record has {len(value or b''):,} bytes, and topic {topic!r} takes about {most_bytes:,}: shorten it, "
+        "or raise the topic's max.message.bytes",
+    )
+
+
+def _key(statement: Statement) -> bytes | None:
+    """Statements about one id, or one class, share a partition and so keep their order."""
+    if statement.upkeep and statement.upkeep.merge is not None:
+        return f"streambayes:merge:{statement.upkeep.model}:{statement.upkeep.merge}".encode()
+    return None if statement.id is None else str(statement.id).encode()
