@@ -1,11 +1,13 @@
 """A model that learns in this process's memory, by the same rules as one in Redis."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from streambayes.errors import BadRecord
+from streambayes.models import calibration
 from streambayes.models.change import Change
 from streambayes.models.claims import Claim
+from streambayes.models.counts import Counters
 from streambayes.models.lesson import Lesson, Outcome, Standing
 from streambayes.models.model import Model
 from streambayes.models.samples import Entry
@@ -16,13 +18,16 @@ class LocalModel(Model):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.entries: dict[str, Entry] = {}
+        self.horizon: tuple[int, str] | None = None
+        """See `Standing.horizon`."""
+        self.token = _new_token()
 
     def learn(self, claims: Sequence[Claim]) -> list[Outcome | BadRecord]:
         """Take in a batch, and give each claim's outcome."""
         lesson = Lesson(claims, self.settings.counting)
         stored = {id_: self.entries[id_] for id_ in lesson.ids if id_ in self.entries}
         change, outcomes = lesson.settle(
-            stored, Standing(self.counts.classes, self.counts.mass, self.aliases)
+            stored, Standing(self.counts.classes, self.counts.mass, self.aliases, self.horizon)
         )
         self.commit(change)
         return outcomes
@@ -36,4 +41,27 @@ class LocalModel(Model):
         if change.samples or change.aliases is not None:
             samples = change.samples if self.algorithm.reads_samples else None
             self.update(change.increments, add=True, aliases=change.aliases, samples=samples)
-            self.token = secrets.token_hex(8)
+            self.token = _new_token()
+
+    def restore(self, entries: Mapping[str, Entry]) -> None:
+        """Take in saved entries, whose counts the counters already hold."""
+        self.entries.update(entries)
+        if self.algorithm.reads_samples:
+            self.update(Counters(), samples={id_: e.body.sample() for id_, e in entries.items() if e.body})
+
+    def calibrate(self) -> None:
+        """Fit the scale to the samples as they stand, if the algorithm has one. The classes chosen stay."""
+        if not calibration.calibrates(self):
+            return
+        ids = calibration.chosen(id_ for id_, entry in self.entries.items() if entry.body)
+        samples = [body.sample() for id_ in ids if (body := self.entries[id_].body)]
+        scale = calibration.fit(
+            calibration.held_out(self, samples[first : first + calibration.SLICE])
+            for first in range(0, len(samples), calibration.SLICE)
+        )
+        if scale != self.scale:
+            self.scale, self.token = scale, _new_token()
+
+
+def _new_token() -> str:
+    return secrets.token_hex(8)

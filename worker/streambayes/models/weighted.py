@@ -1,13 +1,16 @@
 """The default algorithm: length-normalised documents, and features weighted by how well they separate classes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from streambayes.compiled import Flags, Floats, Ints, grown
+from streambayes.compiled import Flags, Floats, Ints, grown, offsets
 from streambayes.features.characters import SCRIPTS
 from streambayes.features.tokens import script_groups
 from streambayes.features.vocabulary import Matrix
-from streambayes.models.counts import Cells, Counts
+from streambayes.models.counts import UNIT, Cells, Counts
 from streambayes.models.linear import Linear
+from streambayes.models.samples import Sample
 from streambayes.models.settings import Settings
 
 
@@ -46,7 +49,7 @@ class Weighted(Linear):
         self.vocabularies += sign * np.bincount(groups, cells.seen, len(SCRIPTS))
 
     def intercept(self) -> Floats:
-        return 0.1 * np.log(self.counts.sizes) * (self.settings.scoring.prior == "learned")
+        return self._prior(self.counts.sizes)
 
     def known(self, cells: Cells) -> Flags:
         known: Flags = cells.seen & (self._classes()[self.groups(cells)] > 1)
@@ -54,11 +57,48 @@ class Weighted(Linear):
 
     def weigh(self, cells: Cells) -> Floats:
         groups = self.groups(cells)
-        p = cells.thousandths / self.totals[cells.spread(groups), cells.columns]
-        q = p / cells.spread(cells.sums(p))
-        separation = 1 + cells.sums(q * np.log(q)) / np.log(np.maximum(self._classes(), 2))[groups]
-        weights: Floats = cells.spread(separation) * np.log1p(cells.spread(self.vocabularies[groups]) * p / 2)
-        return weights
+        totals = self.totals[cells.spread(groups), cells.columns]
+        return _weights(cells, totals, self.vocabularies[groups], self._classes()[groups])
+
+    def leave_one_out(self, samples: Sequence[Sample], columns: Ints) -> tuple[Floats, Flags]:
+        """Each sample's scores once it alone is taken out of its column, and whether they mean anything."""
+        matrix = self.counts.vocabulary.matrix(self.tokens(samples, self.settings.counting))
+        added = self.increments(matrix._replace(amounts=self.values(matrix)), samples).amounts
+        rows = matrix.spread(np.arange(len(samples)))
+
+        # Each entry of the matrix gets its own copy of its feature's counters, less what its sample added.
+        cells = self.counts.cells(matrix.features)
+        own = cells.columns == cells.spread(columns[rows])
+        missing = cells.sums((own * cells.thousandths).astype(np.float64)) < added
+        left = cells.thousandths - own * cells.spread(added.astype(np.int64))
+        kept = left > 0
+        cells = Cells(cells.features, offsets(kept)[cells.starts], cells.columns[kept], left[kept])
+
+        # Likewise T, V and K of its group.
+        groups = self.groups(cells)
+        places = rows * len(SCRIPTS) + groups
+        before = self.totals[groups, columns[rows]]
+        own_totals = np.maximum(before - np.bincount(places, added)[places], 0)
+        vocabularies = self.vocabularies[groups] - np.bincount(places, ~cells.seen)[places]
+        classes = self._classes()[groups] - ((before > 0) & (own_totals == 0))
+        totals = np.where(
+            own[kept],
+            np.maximum(cells.spread(own_totals), 1),
+            self.totals[cells.spread(groups), cells.columns],
+        )
+
+        known = cells.seen & (classes > 1)
+        known_matrix = matrix.where(known)
+        values = np.zeros(len(known))
+        values[known] = self.values(known_matrix)
+        terms = cells.spread(values) * _weights(cells, totals, vocabularies, classes)
+        sums = np.bincount(cells.spread(rows) * self.width + cells.columns, terms, len(samples) * self.width)
+
+        sizes = np.tile(np.rint(self.counts.sizes * UNIT), (len(samples), 1))
+        sizes[np.arange(len(samples)), columns] -= [sample.weight for sample in samples]
+        held = matrix.sums(missing.astype(np.float64)) == 0
+        usable = held & (sizes > 0).all(axis=1) & (np.diff(known_matrix.starts) > 0)
+        return self._prior(np.maximum(sizes, 1) / UNIT) + sums.reshape(sizes.shape), usable
 
     def groups(self, cells: Cells) -> Ints:
         names = self.counts.vocabulary.names
@@ -68,7 +108,19 @@ class Weighted(Linear):
             self._grouped = len(names)
         return self._groups[cells.features].astype(np.int64)
 
+    def _prior(self, sizes: Floats) -> Floats:
+        return 0.1 * np.log(sizes) * (self.settings.scoring.prior == "learned")
+
     def _classes(self) -> Ints:
         """K by group."""
         classes: Ints = np.count_nonzero(self.totals, axis=1)
         return classes
+
+
+def _weights(cells: Cells, totals: Floats, vocabularies: Floats, classes: Ints) -> Floats:
+    """w_ic, from T_c for each cell, and V and K for each feature."""
+    p = cells.thousandths / totals
+    q = p / cells.spread(cells.sums(p))
+    separation = 1 + cells.sums(q * np.log(q)) / np.log(np.maximum(classes, 2))
+    weights: Floats = cells.spread(separation) * np.log1p(cells.spread(vocabularies) * p / 2)
+    return weights

@@ -1,0 +1,72 @@
+"""Notes, bad rows and progress, on standard error."""
+
+import re
+import sys
+import time
+from typing import TYPE_CHECKING, Self
+
+import click
+
+from streambayes.errors import BadRecord
+from streambayes.files.intake import Report
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_PATIENCE = 0.5
+"""Work that is done sooner gets no bar."""
+
+
+def plain(text: str) -> str:
+    """Users' text on one line, with nothing in it that a terminal would obey."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+class Terminal(Report):
+    """Leaving `with` takes the bar away. There is a bar only on a terminal."""
+
+    def __init__(self, *, bar: bool = True) -> None:
+        super().__init__()
+        self._wants_bar = bar and sys.stderr.isatty()
+        self._started = time.monotonic()
+        self._bar: tuple[Progress, TaskID] | None = None
+        self._noted: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._bar:
+            self._bar[0].stop()
+            self._bar = None
+
+    def note(self, text: str) -> None:
+        if text not in self._noted:
+            self._noted.add(text)
+            self._say(text)
+
+    def bad(self, place: str, error: BadRecord) -> None:
+        super().bad(place, error)
+        self._say(f"{place}: {error.reason}")
+
+    def progress(self, what: str, done: int, total: int | None) -> None:
+        if not self._wants_bar or time.monotonic() - self._started < _PATIENCE:
+            return
+        if self._bar is None:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            bar.start()
+            self._bar = bar, bar.add_task(what, total=total)
+        bar, task = self._bar
+        if bar.tasks[0].description != what:
+            bar.reset(task, description=what)
+        bar.update(task, completed=done, total=total)
+
+    def _say(self, text: str) -> None:
+        if self._bar:
+            self._bar[0].console.out(plain(text), highlight=False)
+        else:
+            click.echo(plain(text), err=True)
