@@ -8,6 +8,11 @@ from pathlib import Path
 from tests.services.needs import require
 
 
+def verdict(score: float) -> str | None:
+    """What bogofilter's default cutoffs make of a score."""
+    return "spam" if score >= 0.99 else "ham" if score <= 0.45 else None
+
+
 class Bogofilter:
     def __init__(self, folder: Path) -> None:
         require(shutil.which("bogofilter"), "needs bogofilter")

@@ -9,7 +9,7 @@ from scipy.stats import chi2
 from streambayes.errors import BadRecord
 from tests.data import load
 from tests.models import plain
-from tests.models.bogofilter import Bogofilter
+from tests.models.bogofilter import Bogofilter, verdict
 from tests.models.building import articles, draw_text, results, settings_for, teach, trained
 from tests.models.churn import assert_equals_brute_force_under_churn
 
@@ -45,7 +45,7 @@ def assert_matches_bogofilter(folder, samples, texts):
     ours = results(trained(settings_for("fisher"), samples), [{"text": text} for text in texts])
     scores = [result.probabilities.get("spam", 0.52) for result in ours]
     np.testing.assert_allclose(scores, expected, rtol=0, atol=1e-9)
-    verdicts = ["spam" if score >= 0.99 else "ham" if score <= 0.45 else None for score in expected]
+    verdicts = list(map(verdict, expected))
     assert [result.class_ for result in ours] == verdicts
     assert set(verdicts) == {"spam", "ham", None}
 

@@ -61,7 +61,7 @@ def assert_matches_weka(run, posteriors):
     compared, tolerance = weka.compare(run, posteriors), weka.TOLERANCE[run.estimator]
     np.testing.assert_allclose(compared.ours, compared.plain, rtol=0, atol=1e-8)
     np.testing.assert_allclose(compared.imitation, compared.weka, rtol=0, atol=tolerance)
-    unaffected = ~np.any(list(compared.affected.values()), axis=0)
+    unaffected = compared.unaffected
     assert unaffected.mean() > 0.5
     np.testing.assert_allclose(compared.ours[unaffected], compared.weka[unaffected], rtol=0, atol=tolerance)
 

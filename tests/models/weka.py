@@ -42,6 +42,10 @@ class Comparison(NamedTuple):
     affected: dict[str, np.ndarray]
     """For each difference, the rows that it moves by more than the tolerance."""
 
+    @property
+    def unaffected(self) -> np.ndarray:
+        return ~np.any(list(self.affected.values()), axis=0)
+
 
 def run_weka(runs: Sequence[Run]) -> list[dict]:
     program = Path(__file__).with_name("Posteriors.java")

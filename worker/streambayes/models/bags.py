@@ -1,7 +1,7 @@
 """Bernoulli naive Bayes with correlation bags: among features that occur together, the chain rule."""
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np

@@ -1,21 +1,33 @@
-"""A batch of documents beside the counters of just the features that it uses."""
+"""Scoring by tables that hold just the features of one batch."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
-from streambayes.compiled import Flags, Floats, offsets
+from streambayes.compiled import Flags, Floats, Ints, offsets
+from streambayes.features.records import Document
 from streambayes.features.tokens import Tokens
 from streambayes.features.vocabulary import Matrix
 from streambayes.models.algorithm import Scores
 from streambayes.models.counts import Cells, Counts
 
 
+class Piece(NamedTuple):
+    """The scores of some of a batch's documents."""
+
+    logs: Floats
+    known: Ints
+    known_occurrences: float
+    occurrences: float
+
+
 class Batch(NamedTuple):
     matrix: Matrix
     """The known features only, each numbered by its row in `cells`."""
     cells: Cells
-    unknown_share: float
+    occurrences: float
 
     @classmethod
     def of(cls, tokens: Tokens, counts: Counts) -> Self:
@@ -23,19 +35,32 @@ class Batch(NamedTuple):
         features, rows = np.unique(matrix.features, return_inverse=True)
         cells = counts.cells(features)
         matrix = matrix._replace(features=rows.astype(np.int32)).where(cells.seen[rows])
-        return cls(matrix, cells, unknown_share(matrix.amounts.sum(), tokens.amounts.sum()))
+        return cls(matrix, cells, tokens.amounts.sum())
 
     def names(self, counts: Counts) -> list[str]:
         """The name of each entry's feature."""
         features = self.cells.features[self.matrix.features]
         return [counts.vocabulary.names[feature] for feature in features.tolist()]
 
-    def scores(self, logs: Floats) -> Scores:
-        return Scores(logs, np.diff(self.matrix.starts), self.unknown_share)
+    def scored(self, logs: Floats) -> Piece:
+        return Piece(logs, np.diff(self.matrix.starts), self.matrix.amounts.sum(), self.occurrences)
 
 
-def unknown_share(known: float, total: float) -> float:
-    return float(1 - known / total) if total else 0.0
+def in_pieces(
+    score: Callable[[Sequence[Document]], Piece], documents: Sequence[Document], size: int
+) -> Scores:
+    """Score so many documents at a time, which bounds the tables however large the batch is."""
+    pieces = [score(documents[first : first + size]) for first in range(0, len(documents) or 1, size)]
+    logs, known, seen, total = zip(*pieces, strict=True)
+    unknown_share = float(1 - sum(seen) / sum(total)) if any(total) else 0.0
+    return Scores(np.concatenate(logs), np.concatenate(known), unknown_share)
+
+
+def product(matrix: Matrix, table: Floats) -> Floats:
+    """For each document, the sum of its features' rows, each times its amount."""
+    shape = len(matrix.starts) - 1, len(table)
+    sums: Floats = sparse.csr_array((matrix.amounts, matrix.features, matrix.starts), shape) @ table
+    return sums
 
 
 def dense(cells: Cells, width: int) -> Floats:

@@ -9,7 +9,7 @@ from streambayes.compiled import Flags, Floats
 from streambayes.features.records import Document
 from streambayes.features.vocabulary import Matrix
 from streambayes.models.algorithm import Algorithm, Scores
-from streambayes.models.batch import Batch, dense
+from streambayes.models.batch import Batch, Piece, dense, in_pieces
 from streambayes.models.classes import class_of, spelling_of
 from streambayes.models.counts import Cells, Counts
 from streambayes.models.settings import Settings
@@ -21,6 +21,7 @@ _ASSUMED = 0.52
 _STRENGTH = 0.0178
 """s: how many samples that assumption is worth."""
 _LEAST_DEVIATION = 0.375
+_PIECE = 2_000
 
 
 class Fisher(Algorithm):
@@ -34,9 +35,8 @@ class Fisher(Algorithm):
 
     def __init__(self, counts: Counts, settings: Settings) -> None:
         super().__init__(counts, settings)
-        spam = counts.roster.column_of.get(name := class_of(spelling_of(settings.scoring.spam_class)))
-        if name in counts.roster.classes:
-            spam = counts.roster.classes.index(name)
+        name, roster = class_of(spelling_of(settings.scoring.spam_class)), counts.roster
+        spam = roster.classes.index(name) if name in roster.classes else roster.column_of.get(name)
         self._has_spam = spam is not None
         self._spam = spam or 0
 
@@ -48,25 +48,22 @@ class Fisher(Algorithm):
         """Nothing is summed over the vocabulary."""
 
     def score(self, documents: Sequence[Document]) -> Scores:
-        batch, logs, telling = self._evidence(documents)
-        freedom = 2 * batch.matrix.sums(telling.astype(np.float64))
-        spam, ham = (-2 * batch.matrix.sums(logs[:, column].copy()) for column in self._spam_and_ham)
-        scores = np.empty((len(documents), 2))
-        # Each side is summed from tails, as 1 − score would round a tiny probability to nothing.
-        scores[:, self._spam] = (chdtrc(freedom, spam) + chdtr(freedom, ham)) / 2
-        scores[:, 1 - self._spam] = (chdtrc(freedom, ham) + chdtr(freedom, spam)) / 2
-        scores[np.ix_(freedom == 0, self._spam_and_ham)] = _ASSUMED, 1 - _ASSUMED
-        result = batch.scores(np.log(np.maximum(scores, np.finfo(np.float64).tiny)))
-        return result._replace(declined=self._declined(scores[:, self._spam]))
+        scores = in_pieces(self._score, documents, _PIECE)
+        return scores._replace(declined=self._declined(np.exp(scores.logs[:, self._spam])))
 
     def contributions(self, document: Document) -> tuple[list[str], Floats]:
         """ln f and ln(1 − f): what a token adds to the two sums, which the score is not linear in."""
         batch, logs, _ = self._evidence([document])
         return batch.names(self.counts), logs
 
-    @property
-    def _spam_and_ham(self) -> list[int]:
-        return [self._spam, 1 - self._spam]
+    def _score(self, documents: Sequence[Document]) -> Piece:
+        """The score and its complement are each summed from tails, so that a tiny one is not rounded to 0."""
+        batch, logs, telling = self._evidence(documents)
+        freedom = 2 * batch.matrix.sums(telling.astype(np.float64))[:, None]
+        sums = -2 * np.stack([batch.matrix.sums(column.copy()) for column in logs.T], axis=1)
+        scores = (chdtrc(freedom, sums) + chdtr(freedom, sums[:, ::-1])) / 2
+        assumed = np.where(np.arange(2) == self._spam, _ASSUMED, 1 - _ASSUMED)
+        return batch.scored(np.log(np.where(freedom > 0, np.maximum(scores, 1e-300), assumed)))
 
     def _evidence(self, documents: Sequence[Document]) -> tuple[Batch, Floats, Flags]:
         """For each entry: ln f and ln(1 − f) by column, or zeros, and whether it is far enough from a half."""

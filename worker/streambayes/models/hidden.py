@@ -11,16 +11,19 @@ import numpy as np
 from streambayes.compiled import Floats, Indices, Ints, compiled
 from streambayes.features.records import Document
 from streambayes.models.algorithm import Algorithm, Scores
-from streambayes.models.batch import Batch
+from streambayes.models.batch import Batch, Piece, dense, in_pieces, product
 from streambayes.models.counts import UNIT, Cells, Counts
 from streambayes.models.gain import ROUNDING, GainRatios, exact_sum
-from streambayes.models.index import LENGTH, START, Index, Page, Postings
+from streambayes.models.index import Index, Page
 from streambayes.models.multinomial import Multinomial
+from streambayes.models.pairs import pair_sums
 from streambayes.models.samples import Sample
 from streambayes.models.settings import Settings
 from streambayes.models.table import Table
 
-_FIXED_POINT = 2.0**61
+_DOCUMENT_COLUMNS = 5_000
+_DOCUMENT_SAMPLES = 4_000_000
+"""Documents times classes, and documents times samples, that are scored at a time."""
 
 
 class Hidden(Algorithm):
@@ -51,33 +54,39 @@ class Hidden(Algorithm):
         self.index.follow(samples, self._tally)
 
     def score(self, documents: Sequence[Document]) -> Scores:
-        batch = Batch.of(self.tokens(documents, self.settings.counting), self.counts)
-        rows = batch.matrix.spread(np.arange(len(documents)))
-        return batch.scores(self.log_prior() + self._logs(batch, rows, len(documents)))
+        samples = len(self.index.postings.columns)
+        size = 1 + min(_DOCUMENT_COLUMNS // self.width, _DOCUMENT_SAMPLES // (samples + 1))
+        return in_pieces(self._score, documents, size)
 
     def contributions(self, document: Document) -> tuple[list[str], Floats]:
         batch = Batch.of(self.tokens([document], self.settings.counting), self.counts)
-        names = batch.names(self.counts)
-        return names, self._logs(batch, np.arange(len(names)), len(names))
+        return batch.names(self.counts), batch.matrix.amounts[:, None] * self._log_chances(batch)
 
-    def _logs(self, batch: Batch, rows: Ints, size: int) -> Floats:
-        """Add each entry's f_i · ln p(i | h, c) to its row."""
-        words, multinomial = batch.cells.features, self._multinomial
-        ratios = self._ratios.of(self._cells(self._holding, words), self.counts.sizes)
-        logs = np.zeros((size, self.width))
-        _add_logs(
-            logs,
-            rows,
-            tuple(batch.matrix),
-            np.where(ratios >= self._threshold(), ratios, 0),
-            tuple(batch.cells),
-            tuple(self._cells(self._lengths, words)),
-            multinomial.totals,
-            self.index.postings,
-            UNIT * multinomial.alpha,
-            multinomial.vocabulary,
-        )
-        return logs
+    def _score(self, documents: Sequence[Document]) -> Piece:
+        batch = Batch.of(self.tokens(documents, self.settings.counting), self.counts)
+        entries = batch.matrix._replace(features=np.arange(len(batch.matrix.features), dtype=np.int32))
+        return batch.scored(self.log_prior() + product(entries, self._log_chances(batch)))
+
+    def _log_chances(self, batch: Batch) -> Floats:
+        """ln p(i | h, c) for each entry. With a_tc = W_t / Z_tc, and t over all the document's words,
+
+        p(i | h, c) = (Σ_t a_tc · N_itc + α · Σ_t a_tc − a_ic · (N_ic + α)) / (Σ_t W_t − W_i)
+        """
+        matrix, cells, _ = batch
+        alpha = self._multinomial.alpha
+        smoothing = alpha * self._multinomial.vocabulary
+        ratios = self._ratios.of(self._cells(self._holding, cells.features), self.counts.sizes)
+        w = np.where(ratios >= self._threshold(), ratios, 0)
+        parents, a = cells.features[w > 0], np.zeros((len(w), self.width))
+        a[w > 0] = w[w > 0, None] / (dense(self._cells(self._lengths, parents), self.width) + smoothing)
+        n = dense(cells, self.width) + alpha
+
+        sum_a = product(matrix._replace(amounts=np.ones(len(matrix.features))), a)
+        bounds = matrix.spread(sum_a.max(axis=1)) * n.max(axis=1)[matrix.features]
+        chances = pair_sums(matrix, cells.features, a, bounds, self.index.postings)
+        totals = self._multinomial.totals / UNIT + smoothing
+        _mix(chances, matrix.starts, matrix.features, w, a, n, alpha * sum_a, totals)
+        return np.log(chances, out=chances)
 
     def _threshold(self) -> float:
         if self._least_ratio is None:
@@ -102,74 +111,22 @@ class Hidden(Algorithm):
 
 
 @compiled
-def _fill(row: Floats, cells: tuple[Indices, Ints, Indices, Ints], word: int, plus: float) -> None:
-    """Write one word's cells out in full, with a constant added."""
-    _, starts, columns, values = cells
-    row[:] = plus
-    for cell in range(starts[word], starts[word + 1]):
-        row[columns[cell]] += values[cell]
-
-
-@compiled
-def _add_logs(
-    logs: Floats,
-    rows: Ints,
-    matrix: tuple[Ints, Indices, Floats],
-    weights: Floats,
-    counters: tuple[Indices, Ints, Indices, Ints],
-    lengths: tuple[Indices, Ints, Indices, Ints],
+def _mix(
+    sums: Floats,
+    starts: Ints,
+    words: Indices,
+    w: Floats,
+    a: Floats,
+    n: Floats,
+    floors: Floats,
     totals: Floats,
-    postings: Postings,
-    alpha: float,
-    vocabulary: int,
 ) -> None:
-    """Two sparse passes a document, in thousandths throughout. With a_tc = W_t / Z_tc, the first finds g_j,
-    the sum of a_tc over the document's words that sample j holds. The second finds, for each word,
-
-        p(i | h, c) = (Σ_{j in c} g_j · f_ji + α · Σ_t a_tc − a_ic · (N_ic + α)) / (Σ_t W_t − W_i)
-    """
-    starts, words, amounts = matrix
-    features, width = counters[0], len(totals)
-    index, slots, held, columns, _ = postings
-    z, n, sum_a = np.empty(width), np.empty(width), np.empty(width)
-    a, shared = np.zeros(width + 1), np.zeros(width + 1, np.int64)  # the last is for forgotten samples
-    g = np.zeros(len(columns))
-
-    def postings_of(word: int) -> range:
-        start = index[features[word], START]
-        return range(np.uint64(start), np.uint64(start + index[features[word], LENGTH]))
-
+    """Turn each entry's Σ_t a_tc · N_itc into p(i | h, c), or into the multinomial p if it has no parent."""
     for d in range(len(starts) - 1):
-        own = words[starts[d] : starts[d + 1]]
-        parents = own[weights[own] > 0]
-        sum_a[:] = sum_w = 0.0
-        for t in parents:
-            _fill(z, lengths, t, alpha * vocabulary)
-            for c in range(width):
-                a[c] = weights[t] / z[c]
-                sum_a[c] += a[c]
-            sum_w += weights[t]
-            for posting in postings_of(t):
-                g[slots[posting]] += a[columns[slots[posting]]]
-
-        largest_g = sum_a.max()
-        for entry, i in enumerate(own, starts[d]):
-            _fill(n, counters, i, alpha)
-            if len(parents) == (1 if weights[i] else 0):
-                for c in range(width):
-                    logs[rows[entry], c] += amounts[entry] * np.log(n[c] / (totals[c] + alpha * vocabulary))
-                continue
-            # Summed as integers, so that the order in which the samples came cannot change the last bit.
-            scale = _FIXED_POINT / (largest_g * n.max())
-            shared[:] = 0
-            for posting in postings_of(i):
-                j = slots[posting]
-                shared[columns[j]] += np.int64(g[j] * held[posting] * scale)
-            _fill(z, lengths, i, alpha * vocabulary)
-            for c in range(width):
-                mix = shared[c] / scale + alpha * sum_a[c] - weights[i] / z[c] * n[c]
-                logs[rows[entry], c] += amounts[entry] * np.log(max(mix, 1e-300) / (sum_w - weights[i]))
-
-        for t in parents:
-            for posting in postings_of(t):
-                g[slots[posting]] = 0
+        sum_w = w[words[starts[d] : starts[d + 1]]].sum()
+        for entry in range(np.uint64(starts[d]), np.uint64(starts[d + 1])):
+            i = np.uint32(words[entry])
+            others = sum_w - w[i]
+            for c in range(len(totals)):
+                mix = max(sums[entry, c] + floors[d, c] - a[i, c] * n[i, c], 1e-300)
+                sums[entry, c] = mix / others if others > 0 else n[i, c] / totals[c]

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from streambayes.compiled import Flags, Floats, grown, offsets
 from streambayes.features.records import Document, Value
 from streambayes.features.vocabulary import UNKNOWN, Matrix, Vocabulary
 from streambayes.models.algorithm import Algorithm, Scores, nominal
-from streambayes.models.batch import dense, only, unknown_share
+from streambayes.models.batch import Piece, dense, in_pieces, only, product
 from streambayes.models.counts import UNIT, Cells, Counts
 from streambayes.models.histogram import NONE, ValueHistogram
 from streambayes.models.linear import Linear
@@ -23,7 +22,7 @@ from streambayes.models.settings import Counting, Settings
 _ALL_MISSING = "missing:all"
 """Counted for a row that names attributes and has a value for none, so that it is learned for the prior."""
 _DOCUMENT_COLUMNS = 20_000
-"""A batch is scored in pieces of this many documents times classes, which bounds the tables of factors."""
+"""Documents times classes that are scored at a time."""
 
 
 class Factors(NamedTuple):
@@ -95,26 +94,7 @@ class Tabular(Algorithm):
         self.words.account(only(cells, ~attributes & ~blank), sign)
 
     def score(self, documents: Sequence[Document]) -> Scores:
-        logs, known = np.empty((len(documents), self.width)), np.empty(len(documents), np.int64)
-        seen = total = 0.0
-        size = 1 + _DOCUMENT_COLUMNS // self.width
-        for piece in (slice(first, first + size) for first in range(0, len(documents), size)):
-            rows, texts = self.divide(documents[piece], self.settings.counting)
-            tokens = self.words.tokens(texts, self.settings.counting)
-            words = self.words.known_matrix(tokens)
-            logs[piece], known[piece] = self.log_prior(), np.diff(words.starts)
-            if len(words.features):
-                worded = known[piece] > 0  # a text that is missing is not a text that lacks every word
-                logs[piece][worded] = self.words.log_scores(words)[worded]
-            seen, total = seen + words.amounts.sum(), total + tokens.amounts.sum()
-            for part, factors in self._attributes(rows):
-                matrix = part.matrix.where(factors.known[part.matrix.features])
-                logs[piece] += _product(matrix, factors.logs)
-                known[piece] += np.diff(matrix.starts)
-                seen, total = seen + len(matrix.features), total + len(part.matrix.features)
-            for terms in self.terms(words, self.counts.vocabulary):
-                logs[piece] += _product(terms.matrix, self.factors(terms).logs)
-        return Scores(logs, known, unknown_share(seen, total))
+        return in_pieces(self._score, documents, 1 + _DOCUMENT_COLUMNS // self.width)
 
     def contributions(self, document: Document) -> tuple[list[str], Floats]:
         rows, (text,) = self.divide([document], self.settings.counting)
@@ -129,6 +109,23 @@ class Tabular(Algorithm):
             names += [spelled[value] for value in known.tolist()]
             added = np.concatenate([added, factors.logs[known]])
         return names, added
+
+    def _score(self, documents: Sequence[Document]) -> Piece:
+        rows, texts = self.divide(documents, self.settings.counting)
+        tokens = self.words.tokens(texts, self.settings.counting)
+        words = self.words.known_matrix(tokens)
+        logs, known = np.tile(self.log_prior(), (len(documents), 1)), np.diff(words.starts)
+        if known.any():  # and only those: a text that is missing is not a text that lacks every word
+            logs[known > 0] = self.words.log_scores(words)[known > 0]
+        for terms in self.terms(words, self.counts.vocabulary):
+            logs += product(terms.matrix, self.factors(terms).logs)
+        seen, total = words.amounts.sum(), tokens.amounts.sum()
+        for part, factors in self._attributes(rows):
+            matrix = part.matrix.where(factors.known[part.matrix.features])
+            logs += product(matrix, factors.logs)
+            known += np.diff(matrix.starts)
+            seen, total = seen + len(matrix.features), total + len(part.matrix.features)
+        return Piece(logs, known, seen, total)
 
     def _attributes(self, rows: Sequence[Document]) -> Iterator[tuple[Nominals | Numbers, Factors]]:
         nominals, numbers = read(rows, self.settings.counting)
@@ -183,12 +180,6 @@ class _NominalAttributes:
         )
         logs = np.log((counts + 1) / (totals + np.maximum(values, 1)[:, None]))
         return Factors(logs, counts.any(axis=1) | declared)
-
-
-def _product(matrix: Matrix, logs: Floats) -> Floats:
-    shape = len(matrix.starts) - 1, len(logs)
-    product: Floats = sparse.csr_array((matrix.amounts, matrix.features, matrix.starts), shape) @ logs
-    return product
 
 
 def _side_by_side(parts: Sequence[Matrix]) -> Matrix:
