@@ -17,6 +17,8 @@ _OPEN_BRACE = ord("{")
 _MESSAGEPACK_MAPS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
 _REGISTRY_FRAME = 5
 """Schema Registry puts a zero byte and a four-byte schema id in front of the payload."""
+_JSON_OBJECT = re.compile(rb'\s*\{\s*["}]')
+_AVRO = (b"\xc3\x01", b"Obj\x01")  # a single object, and a container file
 
 # Faults that the JSON parser reports only as bad syntax.
 _HINTS = (
@@ -34,7 +36,7 @@ class Decoder(Generic[Record]):
 
     def __init__(self, kind: type[Record], mapping: Mapping | None = None) -> None:
         self._kind: type[Record] = kind
-        self._mapping = mapping
+        self.mapping = mapping
         shape = kind if mapping is None else dict[str, Any]
         self._json: msgspec.json.Decoder[Any] = msgspec.json.Decoder(shape)
         self._messagepack: msgspec.msgpack.Decoder[Any] = msgspec.msgpack.Decoder(shape)
@@ -51,16 +53,16 @@ class Decoder(Generic[Record]):
             else:
                 record = self._json.decode(_unframed(value))
         except msgspec.ValidationError as error:
-            raise _invalid(error) from None
+            raise (_malformed(value, error) if _is_binary(value) else _invalid(error)) from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise _malformed(value, error) from None
         except RecursionError:
             raise BadRecord(Cause.TOO_LARGE, "the record is nested too deeply") from None
-        return record if self._mapping is None else self.convert(record, key)
+        return record if self.mapping is None else self.convert(record, key)
 
     def convert(self, record: dict[str, Any], key: bytes | None = None) -> Record | None:
         """Map and check a record that is already parsed."""
-        fields = record if self._mapping is None else self._mapping.apply(record, key)
+        fields = record if self.mapping is None else self.mapping.apply(record, key)
         try:
             return None if fields is None else msgspec.convert(fields, self._kind)
         except msgspec.ValidationError as error:
@@ -68,16 +70,12 @@ class Decoder(Generic[Record]):
 
 
 def _unframed(value: bytes) -> bytes:
-    if value[0] != 0:
-        return value.removeprefix(codecs.BOM_UTF8)
-    payload = value[_REGISTRY_FRAME:]
-    if not payload.lstrip().startswith(b"{"):
-        raise BadRecord(
-            Cause.MALFORMED,
-            "the record has Schema Registry's framing but is not JSON: Avro and Protobuf are not supported, "
-            "so convert the topic to JSON or MessagePack",
-        )
-    return payload
+    return value[_REGISTRY_FRAME:] if value[0] == 0 else value.removeprefix(codecs.BOM_UTF8)
+
+
+def _is_binary(value: bytes) -> bool:
+    """Whether this is Avro, or something behind Schema Registry's framing that does not begin as JSON does."""
+    return value.startswith(_AVRO) or (value[0] == 0 and not _JSON_OBJECT.match(value, _REGISTRY_FRAME))
 
 
 def _bad_size(size: int) -> BadRecord:
@@ -95,6 +93,12 @@ def _invalid(error: msgspec.ValidationError) -> BadRecord:
 
 
 def _malformed(value: bytes, error: Exception) -> BadRecord:
+    if _is_binary(value):
+        return BadRecord(
+            Cause.MALFORMED,
+            "the record has the framing of Schema Registry or Avro, and is not JSON: Avro and Protobuf are not "
+            "supported, so convert the topic to JSON or MessagePack",
+        )
     if is_messagepack(value):
         return BadRecord(Cause.MALFORMED, f"not valid MessagePack: {error}")
     problem = next((hint for pattern, hint in _HINTS if pattern.search(value)), error)

@@ -2,15 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any
 
-import jmespath
-import msgspec
-from jmespath.exceptions import JMESPathError
-from jmespath.functions import Functions
-
 from streambayes.errors import BadRecord, Cause, Misconfigured
+from streambayes.features.expressions import Expression, is_true
 
 ARTICLE_FIELDS = ("id", "text", "tags", "features")
 FIELDS = (*ARTICLE_FIELDS, "class", "weight", "source", "time", "forget")
@@ -18,7 +13,6 @@ FIELDS = (*ARTICLE_FIELDS, "class", "weight", "source", "time", "forget")
 _FORGET_FIELDS = ("id", "source", "time")
 _NAME = r"""[^][{}()|&!=<>'"`@*?,.]+"""
 _PLAIN_PATH = re.compile(rf"{_NAME}(\.{_NAME})*")
-_REGISTRY_FRAME = re.compile(rb'\x00.{4}(?=[{"])', re.DOTALL)
 
 _Getter = Callable[[dict[str, Any], bytes | None], Any]
 
@@ -48,27 +42,40 @@ class Mapping:
         self.reads: dict[str, set[str]] = {}
         """For each mapped field, and for `where`, the names that its expression mentions."""
 
+        self.id_from_key = False
+        """Whether the expression for `id` calls `key()`."""
+
         self._getters: dict[str, _Getter] = {}
-        for field, expression in self.fields.items():
-            if _PLAIN_PATH.fullmatch(expression):
-                self._getters[field], self.reads[field] = _follow(expression), {expression}
-            elif expression:
-                self._getters[field], self.reads[field] = _compile(expression, f"--map {field}")
+        for field, source in self.fields.items():
+            if _PLAIN_PATH.fullmatch(source):
+                self._getters[field], self.reads[field] = _follow(source), {source}
+            elif source:
+                expression = Expression(source, f"--map {field}")
+                self._getters[field], self.reads[field] = expression.evaluate, expression.names
+                self.id_from_key |= field == "id" and expression.reads_key
         self._filter: _Getter | None = None
         if where is not None:
-            self._filter, self.reads["where"] = _compile(where, "--where")
+            expression = Expression(where, "--where")
+            self._filter, self.reads["where"] = expression.evaluate, expression.names
         self._forget = self._getters.pop("forget", None)
         self._forget_getters = {f: get for f, get in self._getters.items() if f in _FORGET_FIELDS}
         self._keeps_names = not (only_mapped and fields)
+        self._skips_deletions = False
 
     def __bool__(self) -> bool:
         """Whether there is anything to map or filter."""
-        return bool(self.fields) or self.where is not None
+        return bool(self.fields or self._forget) or self.where is not None
 
     def for_articles(self) -> "Mapping":
-        """The same mapping without the fields that only samples have, so that the filter stops deletions."""
+        """The same mapping without the fields that only samples have. It filters deletions out."""
         fields = {field: source for field, source in self.fields.items() if field in ARTICLE_FIELDS}
-        return Mapping(fields, self.where, only_mapped=self.only_mapped)
+        mapping = Mapping(fields, self.where, only_mapped=self.only_mapped)
+        mapping._forget, mapping._skips_deletions = self._forget, True
+        return mapping
+
+    def id_in(self, key: bytes | None) -> Any:
+        """What the expression for `id` gives for a record that is nothing but this key. Raises `BadRecord`."""
+        return self._getters["id"]({}, key)
 
     def apply(self, record: dict[str, Any], key: bytes | None = None) -> dict[str, Any] | None:
         """The record in our form, or None if it is filtered out. Raises `BadRecord` if an expression fails.
@@ -81,8 +88,10 @@ class Mapping:
             mapped["forget"] = forget
 
         if mapped.get("forget") is True:
+            if self._skips_deletions:
+                return None
             getters = self._forget_getters
-        elif self._filter is None or _is_true(self._filter(record, key)):
+        elif self._filter is None or is_true(self._filter(record, key)):
             getters = self._getters
         else:
             return None
@@ -97,24 +106,6 @@ class Mapping:
         return mapped
 
 
-class _Functions(Functions):  # type: ignore[misc]
-    """JMESPath's functions, and `key()`."""
-
-    key: bytes | None = None
-
-    @jmespath.functions.signature()  # type: ignore[untyped-decorator]
-    def _func_key(self) -> Any:
-        """The key's value if it is a JSON object or has Schema Registry's framing, and otherwise its text."""
-        if self.key is None:
-            return None
-        if frame := _REGISTRY_FRAME.match(self.key):
-            return msgspec.json.decode(self.key[frame.end() :])
-        if self.key.startswith(b"{"):
-            with suppress(msgspec.DecodeError):
-                return msgspec.json.decode(self.key)
-        return self.key.decode()
-
-
 def _follow(path: str) -> _Getter:
     """Looks up a dotted path, unless the record has that very name, as flattened exports do."""
     steps = path.split(".")
@@ -127,49 +118,7 @@ def _follow(path: str) -> _Getter:
             value = value.get(step) if isinstance(value, dict) else None
         return value
 
-    return get
-
-
-def _compile(expression: str, option: str) -> tuple[_Getter, set[str]]:
-    """A JMESPath expression as a function, and the names that it mentions."""
-    try:
-        compiled = jmespath.compile(expression)
-    except JMESPathError as error:
-        raise Misconfigured(
-            f"{option} is not valid JMESPath. Put 'text' in single quotes, \"unusual names\" in double "
-            f"quotes and `numbers` in backticks.\n{error}"
-        ) from None
-    if compiled.parsed["type"] == "field":
-        name = compiled.parsed["value"]
-        return (lambda record, key: record.get(name)), {name}
-
-    functions = _Functions()
-    options = jmespath.Options(custom_functions=functions)
-    nodes = list(_walk(compiled.parsed))
-    for node in nodes:
-        if node["type"] == "function_expression" and node["value"] not in functions.FUNCTION_TABLE:
-            raise Misconfigured(f"{option}: JMESPath has no function {node['value']}().")
-
-    def get(record: dict[str, Any], key: bytes | None) -> Any:
-        functions.key = key
-        try:
-            return compiled.search(record, options)
-        except (ValueError, TypeError, OverflowError, RecursionError, msgspec.DecodeError) as error:
-            raise BadRecord(Cause.INVALID_FIELD, f"{option} failed on this record: {error}") from None
-
-    return get, {node["value"] for node in nodes if node["type"] == "field"}
-
-
-def _walk(node: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(node, dict):  # a slice's children are numbers
-        yield node
-        for child in node["children"]:
-            yield from _walk(child)
-
-
-def _is_true(value: Any) -> bool:
-    """Truth as JMESPath has it, where 0 is true."""
-    return not (value is None or value is False or value in ("", [], {}))
+    return get if len(steps) > 1 else lambda record, key: record.get(path)
 
 
 def _only_class(classes: list[Any]) -> Any:
