@@ -1,6 +1,5 @@
 """Settings of the services and the worker. Flags, variables and TOML keys are made from these fields."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -138,12 +137,3 @@ class Running(Group, frozen=True, kw_only=True):
     @property
     def roles(self) -> tuple[Role, ...]:
         return ("learner", "classifier") if self.role == "both" else (self.role,)
-
-
-def read_secret(path: str) -> str:
-    try:
-        return Path(path).read_text("utf-8-sig").rstrip("\r\n")
-    except OSError as error:
-        raise Misconfigured(f"cannot read the secret in {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise Misconfigured(f"cannot read the secret in {path}: it is not UTF-8") from None

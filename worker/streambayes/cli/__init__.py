@@ -5,9 +5,22 @@ import pkgutil
 import click
 
 _COMMANDS = {
+    "demo": "demo:demo",
     "run": "run:run",
+    "learn": "learn:learn",
+    "classify": "classify:classify",
+    "evaluate": "evaluate:evaluate",
+    "status": "status:status",
+    "check": "check:check",
     "verify": "repair:verify",
     "recover": "repair:recover",
+    "forget": "upkeep:forget",
+    "merge": "upkeep:merge",
+    "window": "upkeep:window",
+    "replay": "upkeep:replay",
+    "export": "transfer:export",
+    "import": "transfer:import_",
+    "drop": "transfer:drop",
 }
 
 

@@ -26,7 +26,7 @@ def verify(config: Config) -> None:
         click.echo(example)
     if verdict.differences:
         raise StreambayesError(
-            f"{verdict.differences:,} counters differ from a recount of the samples. {START_OVER}"
+            f"the model differs from a recount of its samples in {verdict.differences:,} places. {START_OVER}"
         )
     click.echo(f"ok: {verdict.counters:,} counters equal a recount of {verdict.samples:,} samples")
 
@@ -47,13 +47,15 @@ def recover(config: Config, start_over: bool, yes: bool) -> None:
     from streambayes.stream.clients import Kafka
     from streambayes.stream.continuity import Continuity
     from streambayes.stream.inputs import Inputs
+    from streambayes.stream.notes import leave_notes
     from streambayes.stream.topics import Topics
 
     services = config[Services]
+    store = Store(services)
     inputs = Inputs(Statement, services, config[Outside], Mappings())
     with closing(Topics(Kafka(services), services.group("learner"))) as topics:
         topics.ensure([inputs.own])
-        continuity = Continuity(Store(services), topics, inputs, config.given)
+        continuity = Continuity(store, topics, inputs, config.given)
         if not start_over:
             click.echo("\n".join(continuity.recover()) or "nothing to do: the topics hold every cursor")
         elif yes or click.confirm(
@@ -61,3 +63,4 @@ def recover(config: Config, start_over: bool, yes: bool) -> None:
         ):
             continuity.start_over()
             click.echo("the model is empty; learners will fill it from the topics")
+    leave_notes(services, store.live_state())

@@ -1,136 +1,185 @@
-"""Every metric, defined once."""
+"""Every metric, defined once. docs/monitoring.md lists them, and a test keeps that list in step."""
 
 import time
 from collections import Counter as Tally
 from collections.abc import Iterable, Sequence
+from typing import Literal, TypeVar, get_args
 
 import numpy as np
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, disable_created_metrics
+from prometheus_client import Histogram as PlainHistogram
+from prometheus_client.registry import Collector
 
 from streambayes.errors import Cause
 from streambayes.models.lesson import Outcome
 from streambayes.models.model import Model
 from streambayes.models.results import Answers
+from streambayes.monitoring.collectors import BatchHistogram, ByClass, ClassCounter
+from streambayes.settings import Role
 
-_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
-_NAMED_CLASSES = 100
-_OTHER = "(other)"
+Verdict = Literal["right", "wrong", "abstained"]
+AnyCollector = TypeVar("AnyCollector", bound=Collector)
+
+_PREFIX = "streambayes_"
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+_ROLES = get_args(Role)
+
+_CLASS_SAMPLES = ClassCounter(f"{_PREFIX}class_samples", "New samples, by class.")
+_CLASS_RESULTS = ClassCounter(f"{_PREFIX}class_results", "Results that name a class, by that class.")
+_AUDITS = ClassCounter(
+    f"{_PREFIX}audits",
+    "New samples scored before being learned, by their own class.",
+    "verdict",
+    get_args(Verdict),
+)
 
 
 class Metrics:
-    """One worker's metrics. Each series has the label `model`."""
+    """One worker's metrics. Each series has the label `model`.
 
-    def __init__(self, model: str) -> None:
+    A counter starts at zero, so that `rate` sees its first step. A gauge is absent until it has been measured.
+    """
+
+    def __init__(self, model: str, roles: Iterable[Role] = ()) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self._model = model
-        self._classes: set[str] = set()
-        self._current_at = time.time()
+        self._current_at = 0.0
+        self._read_as: dict[str, str] = {}
 
-        self._samples = self._counter("samples", "Records taken from samples topics, by outcome.", "outcome")
-        self._articles = self._counter(
-            "articles", "Records taken from articles topics, by outcome.", "outcome"
-        )
-        self._rejects = self._counter("rejects", "Records sent to the rejects topic.", "role", "cause")
-        self._lag = self._gauge(
-            "lag_records", "Records waiting in the partitions that this worker holds.", "role"
-        )
-        self._partitions = self._gauge("partitions", "The partitions that this worker holds.", "role")
+        self._samples = self._outcomes("samples", (*Outcome, "rejected"))
+        self._articles = self._outcomes("articles", ("classified", "abstained", "filtered", "rejected"))
+        rejects = self._counter("rejects", "Records sent to the rejects topic.", "role", "cause")
+        self._rejects = {
+            (role, cause): rejects.labels(model, role, cause) for role in _ROLES for cause in Cause
+        }
+        self.lost_articles = self._plain("lost_articles", "Articles that retention removed unread.")
+        self._lag = self._gauge("lag_records", "Records that wait for a role. Model-wide.", "role")
+        self._partitions = self._gauge("partitions", "Partitions held, for each role of this worker.", "role")
         self._latency = self._histogram(
-            "latency_seconds", "From a record's timestamp to its commit or result.", "role"
+            "latency_seconds",
+            "From a record's Kafka timestamp to its commit or result.",
+            (*_SECONDS, 30, 60, 300, 900, 3600),
+            role=_ROLES,
         )
-        self.commit_seconds = self._histogram("commit_duration_seconds", "Time of one commit.").labels(model)
-        self.conflicts = self._counter("commit_conflicts", "Commits dropped and read again.").labels(model)
-        self.lost_articles = self._counter("lost_articles", "Articles that retention removed unread.").labels(
-            model
-        )
-        self.mirror_loads = self._counter("mirror_loads", "Full loads of the mirror.").labels(model)
-        self.ready = self._gauge("ready", "1 if /readyz passes.").labels(model)
-        staleness = self._gauge(
-            "mirror_staleness_seconds", "Time since the mirror was last known to be current."
-        )
-        staleness.labels(model).set_function(lambda: time.time() - self._current_at)
-        self._size = self._gauge("model_size", "The model's samples, classes, features and counters.", "of")
-        self._redis = self._gauge(
-            "redis_memory_bytes", "Redis's memory: used, and its limit (0 for none).", "of"
-        )
-        self._sample_classes = self._counter("class_samples", "New samples, by class.", "class")
-        self._result_classes = self._counter("class_results", "Results, by class.", "class")
-        self._audits = self._counter("audits", "New samples scored before being learned.", "class", "verdict")
-        self._confidence = self._counter("confidence", "Sum of the answered results' probabilities.").labels(
-            model
-        )
-        self._unknown = self._counter(
-            "unknown_share", "Sum over articles of the share of unknown features."
+        self.commit_seconds = PlainHistogram(
+            f"{_PREFIX}commit_duration_seconds",
+            "Time of one commit to Redis.",
+            ["model"],
+            registry=self.registry,
+            buckets=_SECONDS,
         ).labels(model)
+        self.conflicts = self._plain("commit_conflicts", "Commits that were refused, and read again.")
+        self.mirror_loads = self._plain("mirror_loads", "Full loads of the mirror.")
+        self._staleness = self._gauge("mirror_staleness_seconds", "Time since the mirror was last current.")
+        self.ready = self._gauge("ready", "1 if /readyz passes, else 0.").labels(model)
 
-        for outcome in (*Outcome, "rejected"):
-            self._samples.labels(model, outcome)
-        for outcome in ("classified", "abstained", "filtered", "rejected"):
-            self._articles.labels(model, outcome)
+        self._by_class = self._registered(ByClass(model, _AUDITS, _CLASS_SAMPLES, _CLASS_RESULTS))
+        self._confidence = self._histogram(
+            "confidence_ratio", "The probability of each result that names a class.", (0.5, 0.7, 0.9, 0.99)
+        )
+        self._unknown = self._histogram(
+            "unknown_features_ratio", "The share of articles' features that the model has never seen.", ()
+        )
+
+        self._sizes = [
+            self._gauge(f"model_{things}", f"The model's {things}. Model-wide.")
+            for things in ("samples", "classes", "features", "counters")
+        ]
+        self._redis_used = self._gauge("redis_memory_used_bytes", "Redis's memory in use. Model-wide.")
+        self._redis_limit = self._gauge("redis_memory_limit_bytes", "Its `maxmemory`, or 0. Model-wide.")
+        for role in roles:
+            self.partitions(role, 0)
 
     def samples(self, outcomes: Iterable[str], new_classes: Iterable[str]) -> None:
         for outcome, count in Tally(outcomes).items():
-            self._samples.labels(self._model, outcome).inc(count)
-        for class_, count in Tally(new_classes).items():
-            self._sample_classes.labels(self._model, self._bounded(class_)).inc(count)
+            self._samples[outcome].inc(count)
+        self._by_class.add(_CLASS_SAMPLES, self._merged(new_classes))
 
     def articles(self, outcome: str, count: int) -> None:
-        self._articles.labels(self._model, outcome).inc(count)
+        self._articles[outcome].inc(count)
 
     def answers(self, answers: Answers, classes: Sequence[str]) -> None:
-        columns, probabilities = (np.delete(best[:, 0], list(answers.declined)) for best in answers.best(1))
+        columns, probabilities = (best[:, 0] for best in answers.best(1))
+        self._unknown.observe((self._model,), np.array([max(answers.unknown_share, 0.0)]), len(columns))
+        if declined := list(answers.declined):
+            columns, probabilities = np.delete(columns, declined), np.delete(probabilities, declined)
+            self.articles("abstained", len(declined))
         self.articles("classified", len(columns))
-        self.articles("abstained", len(answers.declined))
-        self._confidence.inc(float(probabilities.sum()))
-        self._unknown.inc(max(answers.unknown_share, 0) * len(answers.probabilities))
+        self._confidence.observe((self._model,), probabilities)
         counts = np.bincount(columns)
-        for column in np.flatnonzero(counts).tolist():
-            self._result_classes.labels(self._model, self._bounded(classes[column])).inc(int(counts[column]))
+        named = counts.nonzero()[0].tolist()
+        self._by_class.add(_CLASS_RESULTS, {classes[column]: int(counts[column]) for column in named})
 
-    def audit(self, class_: str, right: bool) -> None:
-        self._audits.labels(self._model, self._bounded(class_), "right" if right else "wrong").inc()
+    def audit(self, class_: str, verdict: Verdict) -> None:
+        self._by_class.add(_AUDITS, {class_: 1}, verdict)
 
     def reject(self, role: str, cause: Cause) -> None:
-        self._rejects.labels(self._model, role, cause).inc()
+        self._rejects[role, cause].inc()
 
     def partitions(self, role: str, count: int) -> None:
         self._partitions.labels(self._model, role).set(count)
 
     def lag(self, role: str, records: int) -> None:
-        self._lag.labels(self._model, role).set(records)
+        """Superseded by `backlog`."""
 
-    def latency(self, role: str, timestamps: Iterable[int]) -> None:
+    def backlog(self, role: Role, records: int | None) -> None:
+        """None says that it cannot be measured now. No figure is better than an old one."""
+        if records is None:
+            self._lag.remove(self._model, role)
+        else:
+            self._lag.labels(self._model, role).set(records)
+
+    def latency(self, role: str, timestamps: Iterable[int], records: int = 0) -> None:
+        """The timestamps, in milliseconds, stand for a batch of so many records. Kafka gives -1 for none."""
         now = time.time()
-        for timestamp in timestamps:
-            self._latency.labels(self._model, role).observe(max(now - timestamp / 1000, 0))
+        if ages := [max(now - timestamp / 1000, 0.0) for timestamp in timestamps if timestamp > 0]:
+            self._latency.observe((self._model, role), np.array(ages), max(records / len(ages), 1))
 
     def redis_memory(self, used: int, limit: int) -> None:
-        self._redis.labels(self._model, "used").set(used)
-        self._redis.labels(self._model, "limit").set(limit)
+        self._redis_used.labels(self._model).set(used)
+        self._redis_limit.labels(self._model).set(limit)
 
     def mirror_current(self, at: float) -> None:
-        self._current_at = at
+        first, self._current_at = not self._current_at, at
+        if first:
+            self._staleness.labels(self._model).set_function(lambda: max(time.time() - self._current_at, 0))
 
     def model_size(self, model: Model) -> None:
-        counts = model.counts
-        sizes = sum(counts.roster.samples), len(counts.roster.classes), counts.features, len(counts)
-        for of, size in zip(("samples", "classes", "features", "counters"), sizes, strict=True):
-            self._size.labels(self._model, of).set(size)
+        counts, roster = model.counts, model.counts.roster
+        sizes = sum(roster.samples), len(roster.classes), counts.features, len(counts)
+        for gauge, size in zip(self._sizes, sizes, strict=True):
+            gauge.labels(self._model).set(size)
+        self._by_class.rank(dict(zip(roster.classes, roster.samples, strict=True)))
+        self._read_as = {class_: roster.classes[column] for class_, column in roster.column_of.items()}
 
-    def _bounded(self, class_: str) -> str:
-        """Only the first classes that a worker meets get series of their own."""
-        if len(self._classes) < _NAMED_CLASSES:
-            self._classes.add(class_)
-        return class_ if class_ in self._classes else _OTHER
+    def _merged(self, classes: Iterable[str]) -> Tally[str]:
+        """Count samples under the classes that results name."""
+        counts = Tally[str]()
+        for class_, count in Tally(classes).items():
+            counts[self._read_as.get(class_, class_)] += count
+        return counts
+
+    def _outcomes(self, records: str, outcomes: Iterable[str]) -> dict[str, Counter]:
+        counter = self._counter(records, f"Records taken from {records} topics.", "outcome")
+        return {outcome: counter.labels(self._model, outcome) for outcome in outcomes}
+
+    def _plain(self, name: str, meaning: str) -> Counter:
+        return self._counter(name, meaning).labels(self._model)
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
-        return Counter(name, meaning, ["model", *labels], "streambayes", registry=self.registry)
+        return Counter(_PREFIX + name, meaning, ["model", *labels], registry=self.registry)
 
     def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
-        return Gauge(name, meaning, ["model", *labels], "streambayes", registry=self.registry)
+        return Gauge(_PREFIX + name, meaning, ["model", *labels], registry=self.registry)
 
-    def _histogram(self, name: str, meaning: str, *labels: str) -> Histogram:
-        return Histogram(
-            name, meaning, ["model", *labels], "streambayes", registry=self.registry, buckets=_SECONDS
-        )
+    def _histogram(
+        self, name: str, meaning: str, bounds: Sequence[float], **labels: Sequence[str]
+    ) -> BatchHistogram:
+        series = {"model": [self._model], **labels}
+        return self._registered(BatchHistogram(_PREFIX + name, meaning, series, bounds))
+
+    def _registered(self, collector: AnyCollector) -> AnyCollector:
+        self.registry.register(collector)
+        return collector

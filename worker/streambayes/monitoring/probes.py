@@ -1,5 +1,6 @@
 """The worker's three pages: /metrics, /healthz and /readyz."""
 
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -36,14 +37,19 @@ def serve_probes(
             else:
                 self.send_error(HTTPStatus.NOT_FOUND)
 
+    class Server(ThreadingHTTPServer):
+        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+
     Handler.registry = registry
     try:
-        server = ThreadingHTTPServer((host, port), Handler)
+        server = Server((host, port), Handler)
     except OSError as error:
         raise Misconfigured(
             f"cannot serve metrics on {host}:{port}: {error.strerror}. Choose another --metrics-port, or 0 for any"
         ) from None
     with server:
         threading.Thread(target=server.serve_forever, args=[0.2], name="probes", daemon=True).start()
-        yield server.server_port
-        server.shutdown()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()

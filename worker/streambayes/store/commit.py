@@ -32,7 +32,7 @@ class Commit(NamedTuple):
     keys: list[str]
     args: tuple[bytes, bytes, bytes]
     frees: bool
-    """It stores no sample, so it may run when Redis is full."""
+    """It stores no sample and no new id, so it may run when Redis is full."""
     memory: int
     """About the most that Redis's memory can grow by."""
 
@@ -42,10 +42,12 @@ def pack_commit(
 ) -> Commit:
     """`amend` holds new values for attributes of `state`."""
     counting, counters = state.settings.counting, change.increments
-    expect = state_fields(generation=state.generation)
+    expect = state_fields(format=state.format, generation=state.generation)
     if change.aliases is not None:
         amend = {**amend, "aliases": change.aliases}
         expect |= state_fields(aliases=state.aliases)
+    if change.entries and "horizon" in amend:  # a trim must not land after the window was widened
+        expect |= state_fields(window=state.window)
     read_from = {partition: move.start for partition, move in moves.items()}
     values = [
         counters.classes.values(),
@@ -82,7 +84,8 @@ def pack_commit(
         keys.spellings,
     )
     memory = 2 * sum(map(len, args)) + 70 * len(counters) + 200 * len(change.entries)
-    return Commit([*fixed, *map(keys.counts, counters.features)], args, not plan["times"], memory)
+    frees = not plan["times"] and all(id_ in change.assumed for id_, entry in change.entries.items() if entry)
+    return Commit([*fixed, *map(keys.counts, counters.features)], args, frees, memory)
 
 
 def _entries(change: Change) -> dict[str, Any]:

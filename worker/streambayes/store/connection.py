@@ -2,39 +2,58 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache
 from importlib.resources import files
 from typing import Any
-from urllib.parse import urlsplit
 
 import redis
 from redis import exceptions
 from redis.backoff import NoBackoff
-from redis.connection import parse_url
 from redis.retry import Retry
+from redis.sentinel import MasterNotFoundError
 
+from streambayes.credentials import masked
 from streambayes.errors import Loss, Misconfigured, Outage
-from streambayes.settings import Services, read_secret
+from streambayes.settings import Services
+from streambayes.store.url import Url
 
-_SCHEMES = ("redis", "rediss", "redis+sentinel", "rediss+sentinel", "redis+cluster", "rediss+cluster", "unix")
-_SENTINEL_PORT = 26379
+START_OVER = (
+    "Restore Redis from a backup, `streambayes import` an export, or run `streambayes recover --start-over` "
+    "to learn anew from what the topics still hold"
+)
+
+_TIMEOUTS = {"socket_timeout": 10, "socket_connect_timeout": 3}
+_FIXED = {
+    "protocol": 2,
+    "decode_responses": False,
+    "retry": Retry(NoBackoff(), 0),
+    "socket_read_size": 1 << 20,
+}
+# Replies that no waiting will change, and what they say about the server.
+_MISTAKES = {
+    "CERTIFICATE_VERIFY_FAILED": "has an untrusted certificate; add ?ssl_ca_certs=PATH to --redis",
+    "CERTIFICATE_REQUIRED": "wants a client certificate; add ?ssl_certfile=PATH&ssl_keyfile=PATH to --redis",
+    "cluster support disabled": "is not a cluster; start --redis with redis://",
+    "DB index is out of range": "has no database of the number in --redis",
+    "SELECT is not allowed": "is part of a cluster; start --redis with redis+cluster://",
+    "unknown command 'SENTINEL'": "is not a sentinel; list the sentinels in --redis",
+    "unknown command": "lacks a command; if it is a sentinel, start --redis with redis+sentinel://",
+    "Error compiling script": "is too old; Redis 7.0 or later, or Valkey, is needed",
+}
+
+
+class Denied(Misconfigured):
+    """The user lacks the right to a command or a key."""
 
 
 class Connection:
     """Connects on first use, and never repeats a request by itself. Thread-safe."""
 
     def __init__(self, services: Services) -> None:
-        try:
-            self._url = urlsplit(services.redis)
-        except ValueError:
-            raise Misconfigured("--redis is not a URL; percent-encode any special characters in it") from None
-        if self._url.scheme not in _SCHEMES:
-            raise Misconfigured(f"--redis must start with one of {', '.join(f'{s}://' for s in _SCHEMES)}")
-        if "@" in self._url.path + self._url.query + self._url.fragment and "@" not in self._url.netloc:
-            raise Misconfigured("--redis has an unescaped /, ? or # in its password; percent-encode it")
-        self._password_file = services.redis_password_file
-        self.address = self._url.netloc.rpartition("@")[2] or self._url.path
-        """Safe to show: it has no credentials."""
+        self._services = services
+        self._made: Any = None
+        self.url = Url.of(services)
+        self.address = self.url.address
 
     @contextmanager
     def __call__(self) -> Iterator[Any]:
@@ -55,49 +74,25 @@ class Connection:
     def node(self, key: str) -> Any:
         """A client of the one server that holds this key, for commands that name no key."""
         client = self._client
-        if self._url.scheme.endswith("cluster"):
+        if self.url.setup == "cluster":
             client.exists(key)  # follows the slot if it has moved
             return client.get_redis_connection(client.get_node_from_key(key))
         return client
 
-    @cached_property
+    @property
     def _client(self) -> Any:
-        scheme, _, setup = self._url.scheme.partition("+")
-        credentials, _, hosts = self._url.netloc.rpartition("@")
-        service, _, database = self._url.path.strip("/").partition("/")
-        try:
-            # The credentials, database and options are read as for one server, whatever the set-up.
-            path = f"/{database}" if setup == "sentinel" else self._url.path
-            options = parse_url(f"{scheme}://{credentials}@{hosts.partition(',')[0]}{path}?{self._url.query}")  # type: ignore[no-untyped-call]
-            nodes = [
-                (node.hostname or "", node.port)
-                for node in (urlsplit(f"//{host}") for host in hosts.split(","))
-            ]
-            if self._password_file:
-                options["password"] = read_secret(self._password_file)
-            options = {"socket_timeout": 10, "socket_connect_timeout": 3, **options}
-            options |= {"protocol": 2, "retry": Retry(NoBackoff(), 0), "socket_read_size": 1 << 20}
-            if not setup:
-                pool = redis.ConnectionPool(**options)
-                pool.make_connection()  # does not connect, but refuses an unknown option now
-                return redis.Redis(connection_pool=pool)
-            options = {
-                name: value
-                for name, value in options.items()
-                if name not in ("host", "port", "connection_class")
-            }
-            options["ssl"] = scheme == "rediss"
-            return _cluster(nodes, options) if setup == "cluster" else _sentinel(nodes, service, options)
-        except (ValueError, TypeError):
-            raise Misconfigured(
-                "--redis has a bad port, database or option; percent-encode any special characters in a password"
-            ) from None
+        if (client := self._made) is None:
+            self.url = Url.of(self._services)
+            client = self._made = _client_for(self.url)
+        return client
 
     def _sorted(self, error: BaseException) -> Exception:
-        if isinstance(error, exceptions.RedisClusterException) and error.__cause__:
-            error = error.__cause__
-        where, text = f"Redis at {self.address}", str(error).partition(" script: ")[0].rstrip(".")
+        while isinstance(error, exceptions.RedisClusterException) and (error.__cause__ or error.__context__):
+            error = error.__cause__ or error.__context__ or error
+        where, text = f"Redis at {self.address}", str(error).partition(" script: ")[0]
+        text = masked(text.partition(", with args beginning")[0].rstrip("."), self.url.secrets)
         if isinstance(error, exceptions.AuthenticationError) or "without any password configured" in text:
+            self._made = None  # the password's file may have been replaced, so read it again
             return Misconfigured(
                 f"{where} refused the user name or password; check --redis and --redis-password-file"
             )
@@ -106,44 +101,69 @@ class Connection:
             or "ACL failure" in text
             or "user executing" in text
         ):
-            return Misconfigured(
+            return Denied(
                 f"{where} denied a permission: {text}. `streambayes check` lists those that are needed"
             )
-        if "CERTIFICATE_VERIFY_FAILED" in text:
-            return Misconfigured(
-                f"{where} has an untrusted certificate; add ?ssl_ca_certs=PATH to --redis. {text}"
-            )
-        if isinstance(error, exceptions.MovedError) and "cluster" not in self._url.scheme:
+        if isinstance(error, exceptions.AskError) and self.url.setup != "cluster":
             return Misconfigured(f"{where} is part of a cluster; start --redis with redis+cluster://")
-        if "Cluster mode is not enabled" in text or "cluster support disabled" in text:
-            return Misconfigured(f"{where} is not a cluster; start --redis with redis://")
+        for sign, meaning in _MISTAKES.items():
+            if sign in text:
+                return Misconfigured(f"{where} {meaning} ({text})")
         if "WRONGTYPE" in text:
             return Loss(f"a key of the model in {where} was overwritten. {START_OVER}")
         return Outage(f"{where} is unavailable: {text}")
 
 
-START_OVER = (
-    "Restore Redis from a backup, `streambayes import` an export, or run `streambayes recover --start-over` "
-    "to learn anew from what the topics still hold"
-)
-
-
-def _cluster(nodes: list[tuple[str, int | None]], options: dict[str, Any]) -> Any:
-    seeds = [redis.cluster.ClusterNode(host, port or 6379) for host, port in nodes]  # type: ignore[no-untyped-call]
-    return redis.RedisCluster(startup_nodes=seeds, require_full_coverage=False, **options)
-
-
-def _sentinel(nodes: list[tuple[str, int | None]], service: str, options: dict[str, Any]) -> Any:
-    if not service:
-        raise Misconfigured("--redis must name the primary: redis+sentinel://HOST:PORT,HOST:PORT/NAME")
+def _client_for(url: Url) -> Any:
+    options: dict[str, Any] = _TIMEOUTS | url.options | _FIXED
+    if not url.setup:
+        place = dict(zip(("host", "port"), url.nodes[0], strict=True)) if url.nodes else {}
+        return redis.Redis(connection_pool=redis.ConnectionPool(**options | place))
+    options.pop("connection_class", None)
+    options["ssl"] = url.tls
+    if url.setup == "cluster":
+        seeds = [redis.cluster.ClusterNode(*node) for node in url.nodes]  # type: ignore[no-untyped-call]
+        # With the seeds kept, a name still finds the cluster after all of its nodes have changed address.
+        return redis.RedisCluster(
+            startup_nodes=seeds, require_full_coverage=False, dynamic_startup_nodes=False, **options
+        )
     own = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
     shared = {
-        name: value
-        for name, value in options.items()
-        if name.startswith(("ssl", "socket", "retry", "protocol"))
+        name: options[name] for name in options if name.startswith(("ssl", "socket", "retry", "protocol"))
     }
-    sentinels = [(host, port or _SENTINEL_PORT) for host, port in nodes]
-    return redis.Sentinel(sentinels, sentinel_kwargs=shared | own).master_for(service, **options)
+    return _Sentinels(url.nodes, sentinel_kwargs=shared | own).master_for(url.service, **options)
+
+
+class _Sentinels(redis.Sentinel):
+    """Tells a wrong name or password from a failover. The library reports them all as "no master found"."""
+
+    def discover_master(self, service_name: str) -> Any:
+        try:
+            return super().discover_master(service_name)
+        except MasterNotFoundError:
+            raise self._why_not(service_name) from None
+
+    def _why_not(self, service: str) -> Exception:
+        watched: set[str] = set()
+        failures = []
+        for sentinel in self.sentinels:
+            try:
+                watched.update(sentinel.sentinel_masters())
+            except exceptions.RedisError as error:
+                failures.append(error)
+        if service in watched:
+            return MasterNotFoundError("the sentinels know of no working primary")
+        if not failures:
+            names = ", ".join(sorted(watched)) or "none"
+            return Misconfigured(
+                f"the sentinels watch no primary of the name in --redis; they watch: {names}"
+            )
+        if any(isinstance(error, exceptions.AuthenticationError) for error in failures):
+            return Misconfigured(
+                "the sentinels refused the user name or password; give theirs in --redis, as "
+                "?sentinel_username=NAME&sentinel_password_file=PATH"
+            )
+        return failures[0]
 
 
 @cache

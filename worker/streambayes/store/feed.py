@@ -50,7 +50,7 @@ class FeedEntry:
                 samples=_SAMPLES.decode(fields[b"samples"]),
                 state=state,
             )
-        except (KeyError, ValueError, msgspec.DecodeError) as error:
+        except (KeyError, ValueError, RecursionError, msgspec.DecodeError) as error:
             raise BrokenFeed(f"an entry cannot be read ({type(error).__name__})") from None
 
 

@@ -19,6 +19,8 @@ class Keys:
         """Sorted set: the forgotten ids, by time."""
         self.feed = self._prefix + "feed"
         """Stream: the new totals of each commit."""
+        self.replayed = self._prefix + "replayed"
+        """Set: the origins of rejected articles that `replay` has sent back."""
 
     def counts(self, class_: str) -> str:
         """Hash: feature → its counter in this class, in thousandths."""

@@ -40,6 +40,11 @@ class Mirror(Loop):
     def loaded(self) -> bool:
         return self._replica is not None
 
+    @property
+    def state(self) -> State | None:
+        """That of the model that is answering, which Redis may have left behind."""
+        return replica.state if (replica := self._replica) else None
+
     @contextmanager
     def model(self) -> Iterator[Model | None]:
         """The model, which does not change inside the block. None while it cannot answer."""
@@ -52,12 +57,13 @@ class Mirror(Loop):
         try:
             if head and head.dropped:
                 self._hold(None, "a model, since this one was dropped")
-            elif self._replica and self._following:
+            elif self._replica and self._following and not self._would_answer_early(head):
                 self._follow(self._replica, head)
             elif head is None:
                 self._hold(self._replica, "a learner to create the model")
             elif not self._is_whole(head):
                 self._given.adopt(head.settings)
+                self._following = False
                 self._hold(self._replica, "the learners to catch up with the samples")
             else:
                 self._load(fields)
@@ -68,10 +74,14 @@ class Mirror(Loop):
 
     def _is_whole(self, head: State) -> bool:
         """Never trade a model for an earlier state of itself, even before a learner has noticed the rollback."""
-        held = self._replica.state if self._replica else None
-        if held is None or (held.generation, held.topic_ids) != (head.generation, head.topic_ids):
+        held = self.state
+        if held is None or held.generation != head.generation or head.targeted > held.targeted:
             return head.caught_up
         return head.caught_up and head.has_reached(held.cursors)
+
+    def _would_answer_early(self, head: State | None) -> bool:
+        """An empty model that turns out to have a backlog must not start answering halfway through it."""
+        return bool(head and not head.caught_up and self.waiting_for)
 
     def _load(self, fields: dict[bytes, bytes]) -> None:
         replica = Replica(self._store, fields, self._given)

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import msgspec
-
 from streambayes.models.counts import Counters
 from streambayes.models.model import Model
 from streambayes.models.settings import Given
@@ -28,15 +26,16 @@ class Replica:
         Pages are of different ages, but whatever changed meanwhile is in the feed. Reading it between pages
         keeps a busy feed from being trimmed past us.
         """
-        for page in self._store.scan_counters():
+        heads: list[State | None] = []
+        for page in self._store.scan_counters(heads.append):
             self.model.update(page)
-            self.catch_up()
+            self._reach(heads.pop())
             go_on()
         if self.model.algorithm.reads_samples:
-            for entries in self._store.scan_entries():
+            for entries in self._store.scan_entries(heads.append):
                 samples = {id_: entry.body.sample() for id_, entry in entries.items() if entry.body}
                 self.model.update(Counters(), samples=samples)
-                self.catch_up()
+                self._reach(heads.pop())
                 go_on()
         counts = self.model.counts
         if counts.mass != self.state.mass or sum(counts.spellings.values()) != self.state.samples:
@@ -44,7 +43,10 @@ class Replica:
 
     def catch_up(self) -> None:
         """Apply the feed at least as far as its head is now."""
-        head = self._store.state()
+        self._reach(self._store.state())
+
+    def _reach(self, head: State | None) -> None:
+        """A page may hold commits that Redis has lost since. Then the feed never leads to the head it was read at."""
         if head is None:
             raise BrokenFeed("the model is gone")
         passed = [self.state.token]
@@ -55,7 +57,7 @@ class Replica:
 
     def next_entries(self, head: State | None, wait: float = 0) -> list[FeedEntry]:
         """The entries that follow on. `head` must have been read before the call. Raises `BrokenFeed`."""
-        if head is None or head.generation != self.state.generation:
+        if head is None or (head.generation, head.settings) != (self.state.generation, self.state.settings):
             raise BrokenFeed("the model is gone or was replaced")
         entries = self._store.feed(self.state.position, wait if head.token == self.state.token else 0)
         if not entries and head.token != self.state.token:
@@ -72,7 +74,7 @@ class Replica:
             self._fields |= entry.state
         try:
             self.state = State.read(self._fields)
-        except (msgspec.DecodeError, ValueError):
+        except ValueError:
             raise BrokenFeed("an entry's state cannot be read") from None
         totals, samples = joined(entries)
         aliases = None if self.state.aliases == self.model.aliases else self.state.aliases

@@ -62,6 +62,8 @@ class State(Struct, frozen=True, kw_only=True):
     """The first offset that was learned."""
     targets: dict[Partition, int] = {}
     """Until the cursors are here, the model is being filled and must not answer."""
+    targeted: int = 0
+    """When the targets were set, in epoch milliseconds. It tells a refilled model from one that was rolled back."""
     topic_ids: dict[str, str] = {}
 
     @property
@@ -73,26 +75,35 @@ class State(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def read(cls, fields: Mapping[bytes, bytes]) -> "State":
-        """Raises `Misconfigured` for a newer format, and `msgspec.DecodeError` if the fields make no sense."""
-        if (found := msgspec.json.decode(fields.get(b"format", b"0"), type=int)) > FORMAT:
-            raise Misconfigured(
-                f"the model is stored in format {found}, and this streambayes reads up to format {FORMAT}: upgrade it"
-            )
+        """Raises `Misconfigured` for a newer format, and `ValueError` if the fields make no sense."""
+        try:
+            if (found := msgspec.json.decode(fields[b"format"], type=int)) > FORMAT:
+                raise Misconfigured(
+                    f"the model is stored in format {found}, and this streambayes reads up to format {FORMAT}: "
+                    "upgrade it"
+                )
+            return cls._of(fields)
+        except (KeyError, TypeError, RecursionError, msgspec.DecodeError) as error:
+            raise ValueError(f"not a model's state ({type(error).__name__})") from None
+
+    @classmethod
+    def _of(cls, fields: Mapping[bytes, bytes]) -> "State":
         plain: dict[str, Any] = {}
-        by_partition: dict[str, dict[Partition, int]] = {}
+        offsets: dict[str, dict[Partition, int]] = {name: {} for name in _BY_PARTITION}
         for field, text in fields.items():
-            name, *key = field.decode().split(":")
-            value = msgspec.json.decode(text)
-            if len(key) == 2:
-                by_partition.setdefault(name, {})[Partition(key[0], int(key[1]))] = value
+            name, _, key = field.decode().partition(":")
+            if name in offsets:
+                topic, number = key.split(":")
+                offsets[name][Partition(topic, int(number))] = msgspec.json.decode(text, type=int)
             elif key:
-                plain.setdefault(name, {})[key[0]] = value
+                plain.setdefault(name, {})[key] = msgspec.json.decode(text)
             else:
-                plain[name] = value
-        return msgspec.structs.replace(msgspec.convert(plain, cls), **by_partition)
+                plain[name] = msgspec.json.decode(text)
+        return msgspec.structs.replace(msgspec.convert(plain, cls), **offsets)
 
 
-_SPREAD = ("cursors", "starts", "targets", "topic_ids")
+_BY_PARTITION = ("cursors", "starts", "targets")
+_SPREAD = (*_BY_PARTITION, "topic_ids")
 
 
 def state_fields(**values: Any) -> dict[str, bytes]:

@@ -1,10 +1,13 @@
 """One model in Redis."""
 
-from collections.abc import Iterator, Sequence
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from operator import methodcaller
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from streambayes.errors import Conflict, Loss, Misconfigured, Outage
 from streambayes.models.change import Change
@@ -12,7 +15,7 @@ from streambayes.models.counts import Counters
 from streambayes.models.lesson import Standing
 from streambayes.models.samples import Entry
 from streambayes.settings import Running, Services
-from streambayes.store.commit import Commit, Moves, pack_commit
+from streambayes.store.commit import PAUSE, Commit, Moves, pack_commit
 from streambayes.store.connection import START_OVER, Connection
 from streambayes.store.feed import FeedEntry
 from streambayes.store.keys import Keys
@@ -20,6 +23,15 @@ from streambayes.store.state import FORMAT, State, new_token, state_fields
 
 _FULL = 0.9
 """Learning pauses at this share of `maxmemory`, which leaves room for clients' buffers and for upkeep."""
+_FEED_SHARE = 0.1
+"""Of `maxmemory`. The feed is trimmed only by commits, so one that filled Redis would never shrink."""
+_IDS_AT_ONCE = 1_000
+
+Witness = Callable[[State | None], object]
+
+
+class TooLarge(Outage):
+    """There is no room for this much at once, but there may be for less."""
 
 
 class Paused(Outage):
@@ -41,6 +53,7 @@ class Store:
         self.keys = Keys(services.model)
         self.redis = Connection(services)
         self._running = running or Running()
+        self._memory_limit: int | None = None
 
     def state_fields(self) -> dict[bytes, bytes]:
         with self.redis() as client:
@@ -50,10 +63,8 @@ class Store:
     def parse(self, fields: dict[bytes, bytes]) -> State | None:
         if b"writing" in fields:
             raise self.damaged("a commit failed halfway")
-        try:
+        with self._reading("its state"):
             return State.read(fields) if fields else None
-        except (msgspec.DecodeError, ValueError):
-            raise self.damaged("its state cannot be read") from None
 
     def state(self) -> State | None:
         """None if Redis holds neither the model nor the marker of its drop."""
@@ -63,42 +74,57 @@ class Store:
         """Raises `Misconfigured` if there is no model."""
         state = self.state()
         if state is None or state.dropped:
-            why = "was dropped" if state else "does not exist; a learner (`streambayes run`) creates it"
+            why = (
+                "was dropped, or its import is unfinished"
+                if state
+                else "does not exist; a learner (`streambayes run`) creates it"
+            )
             raise Misconfigured(f"model {self.name!r} in Redis at {self.redis.address} {why}")
         return state
 
     def classes(self) -> Counters:
         """The counters of classes and spellings, without those of features."""
-        with self.redis() as client:
-            classes, spellings = (
-                {name.decode(): int(value) for name, value in client.hgetall(key).items()}
-                for key in (self.keys.classes, self.keys.spellings)
-            )
-        return Counters({}, classes, spellings)
+        return self._classes(None)
 
     def standing(self, state: State) -> Standing:
         with self.redis() as client:
             classes = list(map(bytes.decode, client.hkeys(self.keys.classes)))
         return Standing(classes, state.mass, state.aliases, state.horizon, self._running.max_classes)
 
-    def entries(self, ids: Sequence[str]) -> dict[str, Entry]:
-        """Those of these ids that are stored."""
-        with self.redis() as client:
-            held = client.hmget(self.keys.samples, ids) if ids else []
-        return {id_: Entry.unpack(packed) for id_, packed in zip(ids, held, strict=True) if packed}
+    def entries(self, ids: Sequence[str], most_bytes: int | None = None) -> dict[str, Entry]:
+        """Those of these ids that are stored. Raises `TooLarge` once they have passed `most_bytes`."""
+        found: dict[str, bytes] = {}
+        size = 0
+        for first in range(0, len(ids), _IDS_AT_ONCE):
+            some = ids[first : first + _IDS_AT_ONCE]
+            with self.redis() as client:
+                held = client.hmget(self.keys.samples, some)
+            found |= {id_: packed for id_, packed in zip(some, held, strict=True) if packed}
+            size += sum(map(len, filter(None, held)))
+            if most_bytes is not None and size > most_bytes:
+                raise TooLarge(f"the stored samples of one batch take more than {most_bytes:,} bytes")
+        with self._reading("a stored sample"):
+            return {id_: Entry.unpack(packed) for id_, packed in found.items()}
 
-    def scan_entries(self) -> Iterator[dict[str, Entry]]:
-        """Pages of every stored entry. One may come twice."""
-        for page in self._scan(self.keys.samples, 2_000):
-            yield {id_.decode(): Entry.unpack(packed) for id_, packed in page.items()}
+    def scan_entries(self, witness: Witness | None = None) -> Iterator[dict[str, Entry]]:
+        """Pages of every stored entry. One may come twice. See `scan_counters` for `witness`."""
+        for page in self._scan(self.keys.samples, 2_000, witness):
+            with self._reading("a stored sample"):
+                entries = {id_.decode(): Entry.unpack(packed) for id_, packed in page.items()}
+            yield entries
 
-    def scan_counters(self) -> Iterator[Counters]:
-        """Pages of every counter's total. One may come twice."""
-        yield (classes := self.classes())
+    def scan_counters(self, witness: Witness | None = None) -> Iterator[Counters]:
+        """Pages of every counter's total. One may come twice.
+
+        Before each page is given, `witness` is told the state that the same server had just after reading it.
+        """
+        yield (classes := self._classes(witness))
         for class_ in classes.classes:
-            for page in self._scan(self.keys.counts(class_), 20_000):
-                totals = np.fromiter(map(int, page.values()), np.int64, len(page))
-                yield Counters({class_: (list(map(bytes.decode, page)), totals)})
+            for page in self._scan(self.keys.counts(class_), 20_000, witness):
+                with self._reading("a counter"):
+                    totals = np.fromiter(map(int, page.values()), np.int64, len(page))
+                    names = list(map(bytes.decode, page))
+                yield Counters({class_: (names, totals)})
 
     def feed(self, after: int, wait: float = 0) -> list[FeedEntry]:
         """Entries past a position. Blocks up to `wait` seconds for the first. Trimmed ones are skipped silently."""
@@ -110,7 +136,8 @@ class Store:
         with self.redis():
             info = self.redis.node(self.keys.state).info("memory")
         used = info["used_memory"] - info.get("mem_not_counted_for_evict", 0)
-        return Memory(used, info.get("maxmemory", 0), info.get("maxmemory_policy", "noeviction"))
+        self._memory_limit = limit = info.get("maxmemory", 0)
+        return Memory(used, limit, info.get("maxmemory_policy", "noeviction"))
 
     def check_policy(self) -> Memory:
         """Raises `Misconfigured` if Redis might evict the model's keys."""
@@ -131,14 +158,18 @@ class Store:
 
     def pack(self, state: State, change: Change, moves: Moves | None = None, **amend: Any) -> Commit:
         """Ready a commit for `send`. `amend` gives new values for attributes of the state."""
-        return pack_commit(self.keys, state, change, moves or {}, amend, self._running)
+        running = self._running
+        if limit := self.memory().limit if self._memory_limit is None else self._memory_limit:
+            running = replace(running, feed_bytes=min(running.feed_bytes, int(_FEED_SHARE * limit)))
+        return pack_commit(self.keys, state, change, moves or {}, amend, running)
 
     def send(self, commit: Commit) -> None:
         """Write all of a commit or none. After `Conflict` it is none; after `Outage` it may be either."""
         if not commit.frees:
             memory = self.check_policy()
-            if memory.limit and memory.used + commit.memory > _FULL * memory.limit:
-                raise Outage(
+            room = _FULL * memory.limit - memory.used
+            if memory.limit and commit.memory > room:
+                raise (TooLarge if room > 0 else Outage)(
                     f"Redis at {self.redis.address} is nearly full ({memory.used:,} of {memory.limit:,} bytes), so "
                     "learning is paused. Raise maxmemory, or keep fewer samples with `streambayes window`"
                 )
@@ -166,9 +197,12 @@ class Store:
             state_fields(generation=replacing.generation)["generation"] if replacing else b"", **values
         )
 
-    def drop(self) -> None:
-        """Leave a marker, on which workers idle, and remove all else. Safe to repeat, and works on a damaged model."""
-        self._reset(b"*", dropped=True)
+    def drop(self, **kept: Any) -> None:
+        """Leave a marker, on which workers idle, and remove all else. Safe to repeat, and works on a damaged model.
+
+        The marker has the attributes of `State` in `kept`.
+        """
+        self._reset(b"*", dropped=True, **kept)
         with self.redis() as client:
             for key in self._other_keys():
                 client.unlink(key)
@@ -178,6 +212,16 @@ class Store:
         return bool(
             self.redis.run("lease", [self.keys.lease(name)], holder, round(1000 * seconds), when_full=True)
         )
+
+    def is_paused(self) -> bool:
+        with self.redis() as client:
+            return bool(client.exists(self.keys.lease(PAUSE)))
+
+    def counted_classes(self) -> set[str]:
+        """The classes that have a hash of counters, whatever the hash of classes says."""
+        prefix = self.keys.counts("")
+        keys = (key.decode(errors="replace") for key in self._other_keys())
+        return {key.removeprefix(prefix) for key in keys if key.startswith(prefix)}
 
     def damaged(self, how: str) -> Loss:
         return Loss(f"model {self.name!r} in Redis at {self.redis.address} is damaged: {how}. {START_OVER}")
@@ -197,9 +241,32 @@ class Store:
                 key for key in found if key not in spared and not key.startswith(self.keys.lease("").encode())
             ]
 
-    def _scan(self, key: str, count: int) -> Iterator[dict[bytes, bytes]]:
+    def _classes(self, witness: Witness | None) -> Counters:
+        keys = self.keys
+        hashes = self._ask(lambda ask: ask.hgetall(keys.classes).hgetall(keys.spellings), witness)
+        with self._reading("the counter of a class"):
+            classes, spellings = ({name.decode(): int(value) for name, value in h.items()} for h in hashes)
+        return Counters({}, classes, spellings)
+
+    def _scan(self, key: str, count: int, witness: Witness | None) -> Iterator[dict[bytes, bytes]]:
         cursor = None
         while cursor != 0:
-            with self.redis() as client:
-                cursor, page = client.hscan(key, cursor or 0, count=count)
+            ((cursor, page),) = self._ask(methodcaller("hscan", key, cursor or 0, count=count), witness)
             yield page
+
+    def _ask(self, queue: Callable[[Any], object], witness: Witness | None) -> list[Any]:
+        """The replies to some reads. The state is read on the same connection, so no failover comes in between."""
+        with self.redis() as client, client.pipeline(transaction=False) as pipeline:
+            queue(pipeline)
+            pipeline.hgetall(self.keys.state)
+            *replies, fields = pipeline.execute()
+        if witness:
+            witness(self.parse(fields))
+        return replies
+
+    @contextmanager
+    def _reading(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, OverflowError, struct.error):
+            raise self.damaged(f"{what} cannot be read") from None

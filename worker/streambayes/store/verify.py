@@ -5,9 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
+import msgspec
+import zstandard
+
 from streambayes.errors import Outage
 from streambayes.models.change import Tally
 from streambayes.models.model import Model
+from streambayes.models.samples import Body, Sample
 from streambayes.store.commit import PAUSE
 from streambayes.store.state import State, new_token
 from streambayes.store.store import Store
@@ -48,26 +52,31 @@ class Verdict:
     examples: list[str] = field(default_factory=list)
 
     def differs(self, what: str, excess: int) -> None:
+        self.found(f"{what} is {abs(excess):,} too {'high' if excess > 0 else 'low'}")
+
+    def found(self, difference: str) -> None:
         self.differences += 1
         if len(self.examples) < 20:
-            self.examples.append(f"{what} is {abs(excess):,} too {'high' if excess > 0 else 'low'}")
+            self.examples.append(difference)
 
 
 def verify(store: Store, progress: Callable[[int, int], object] = lambda done, total: None) -> Verdict:
     """Compare every counter with a recount of the stored samples. Right under traffic, which it pauses."""
     verdict = Verdict()
     with paused(store) as (state, renew):
+        store.check_whole(state)
         excess = Model(state.settings)  # the counters minus the recount
         for page in store.scan_counters():
             excess.update(page)
             renew()
+        for class_ in sorted(store.counted_classes() - excess.counts.classes.keys()):
+            verdict.found(f"class {class_!r} has counters, but is not among the classes")
         verdict.counters, mass = len(excess.counts), excess.counts.mass
         seen: set[str] = set()
         for entries in store.scan_entries():
             tally = Tally(state.settings.counting)
-            tally.count(
-                [entry.body.sample() for id_, entry in entries.items() if entry.body and id_ not in seen]
-            )
+            bodies = {id_: entry.body for id_, entry in entries.items() if entry.body and id_ not in seen}
+            tally.count(_intact(bodies, verdict))
             seen.update(entries)
             excess.update(tally.increments((), range(len(tally.samples))), add=True)
             verdict.samples += len(tally.samples)
@@ -89,3 +98,13 @@ def verify(store: Store, progress: Callable[[int, int], object] = lambda done, t
         if value:
             verdict.differs(f"the recorded {what}", value)
     return verdict
+
+
+def _intact(bodies: dict[str, Body], verdict: Verdict) -> list[Sample]:
+    samples = []
+    for id_, body in bodies.items():
+        try:
+            samples.append(body.sample())
+        except (ValueError, msgspec.DecodeError, zstandard.ZstdError):
+            verdict.found(f"the stored sample {id_!r} cannot be read")
+    return samples

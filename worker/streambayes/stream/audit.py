@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from streambayes.models.classes import class_of, merged
 from streambayes.models.samples import Sample
-from streambayes.monitoring.metrics import Metrics
+from streambayes.monitoring.metrics import Metrics, Verdict
 from streambayes.store.mirror import Mirror
 
 
@@ -19,7 +19,7 @@ class Audit:
         self._since = time.monotonic()
 
     def score(self, samples: Sequence[Sample]) -> None:
-        """An abstention counts as wrong."""
+        """Score a random few, at most `rate` a second. Call it before the samples are committed."""
         now = time.monotonic()
         self._allowance = min(self._allowance + (now - self._since) * self._rate, self._rate)
         self._since = now
@@ -33,4 +33,10 @@ class Audit:
         self._allowance -= len(chosen)
         for sample, result in zip(chosen, answers.results([None] * len(chosen), "", 1), strict=True):
             class_ = class_of(targets.get(class_of(sample.spelling), sample.spelling))
-            self._metrics.audit(class_, result.class_ is not None and class_of(result.class_) == class_)
+            self._metrics.audit(class_, _verdict(class_, result.class_))
+
+
+def _verdict(class_: str, answer: str | None) -> Verdict:
+    if answer is None:
+        return "abstained"
+    return "right" if class_of(answer) == class_ else "wrong"

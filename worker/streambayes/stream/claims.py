@@ -5,6 +5,7 @@ from typing import Any
 
 from streambayes import limits
 from streambayes.errors import BadRecord, Cause
+from streambayes.features.expressions import key_value
 from streambayes.features.records import Statement
 from streambayes.models.claims import Claim, Claims, Forget
 from streambayes.models.settings import Counting
@@ -33,11 +34,11 @@ class RecordClaims:
         default_id = ""
         if statement.id is None:
             default_id = position_id(topic, self._topic_ids[topic], message.partition(), message.offset())
-        return self._claims.of(statement, default_id, time, key)
+        return self._claims.of(statement, default_id, time, self._id_in(key, topic))
 
     def _tombstone(self, key: bytes | None, topic: str, time: int) -> Forget | None:
         try:
-            id_ = (key or b"").decode()
+            id_ = (self._id_in(key, topic) or b"").decode()
         except UnicodeDecodeError:
             id_ = ""
         if 0 < len(id_) <= limits.NAME_LENGTH:
@@ -45,6 +46,17 @@ class RecordClaims:
         if topic == self._inputs.own:
             raise BadRecord(Cause.MALFORMED, "a tombstone's key must be the id of the sample to forget")
         return None
+
+    def _id_in(self, key: bytes | None, topic: str) -> bytes | None:
+        """The id that a key stands for. On an outside topic the key may be JSON, and the mapping may look into it."""
+        if topic == self._inputs.own:
+            return key
+        mapping = self._inputs.decoders[topic].mapping
+        try:
+            id_ = mapping.id_in(key) if mapping and mapping.id_from_key else key_value(key)
+        except (BadRecord, ValueError, RecursionError):
+            return None
+        return str(id_).encode() if type(id_) in (str, int) else None
 
 
 def position_id(topic: str, topic_id: str, partition: int, offset: int) -> str:

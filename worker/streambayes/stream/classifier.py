@@ -5,39 +5,20 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-import msgspec
-from confluent_kafka import KafkaException
-
-from streambayes.errors import BadRecord, Cause, StreambayesError
-from streambayes.features.decoding import is_messagepack
+from streambayes.errors import BadRecord, StreambayesError
 from streambayes.features.records import Article
 from streambayes.loop import Timer
-from streambayes.models.model import Model
-from streambayes.models.results import Origin, Result
 from streambayes.monitoring.metrics import Metrics
-from streambayes.store.mirror import Mirror
 from streambayes.store.state import Partition
+from streambayes.stream.answerer import Answerer
 from streambayes.stream.membership import with_notes
-from streambayes.stream.reader import Batch
-from streambayes.stream.rejects import headers_of
 from streambayes.stream.role import Plan, RoleLoop
+from streambayes.stream.source import ModelSource
 from streambayes.stream.topics import EARLIEST, LATEST
-from streambayes.stream.writer import TooLarge
 
 log = logging.getLogger(__name__)
 
 _BATCH_BYTES = 512 << 10
-_PAYLOAD_HEADERS = (
-    "content-",
-    "ce_datacontenttype",
-    "ce_dataschema",
-    "contenttype",
-    "__typeid__",
-    "__contenttypeid__",
-    "__value_schema_id",
-    "apicurio.value.",
-)
-_JSON, _MESSAGEPACK = msgspec.json.Encoder().encode, msgspec.msgpack.Encoder().encode
 
 
 class Classifier(RoleLoop[Article]):
@@ -45,12 +26,13 @@ class Classifier(RoleLoop[Article]):
 
     name = "classifier"
 
-    def __init__(self, plan: Plan, mirror: Mirror, metrics: Metrics, stop: threading.Event) -> None:
+    def __init__(self, plan: Plan, mirror: ModelSource, metrics: Metrics, stop: threading.Event) -> None:
         running, services = plan.running, plan.services
         prefix = running.transactional_id_prefix or services.group("classifier")
         super().__init__("classifier", Article, plan, metrics, stop, prefix if running.exactly_once else None)
         self._mirror = mirror
         self._results = services.topic("results")
+        self._answerer = Answerer(plan, self.inputs, self.writer, metrics, self._reject)
         self._topic_ids: dict[str, str] = {}
         self._unconfirmed: dict[Partition, int] = {}
         self._group: Any = None
@@ -73,63 +55,10 @@ class Classifier(RoleLoop[Article]):
                 if model is None:  # it went between the check and now
                     self.positioned = False
                     return
-                messages, results = self._classify(batch, model)
-            self._publish(messages, results)
-            self.metrics.latency("classifier", batch.timestamps())
+                messages, results = self._answerer.classify(batch, model)
+            self._answerer.publish(messages, results)
+            self.metrics.latency("classifier", batch.timestamps(), len(batch.messages))
         self._unconfirmed |= {partition: move.end for partition, move in batch.moves.items()}
-
-    def _classify(self, batch: Batch, model: Model) -> tuple[list[Any], list[Result]]:
-        messages, articles = self._decode(batch, model)
-        answers, answering = model.classify(articles), self.plan.answering
-        results = answers.results(
-            [article.id for article in articles], self.plan.services.model, answering.top
-        )
-        for message, article, result in zip(messages, articles, results, strict=True):
-            if article.id is None:
-                result.origin = Origin(message.topic(), message.partition(), message.offset())
-            if article.explain is True or answering.explain:
-                result.explanation = model.explain(article)
-        self.metrics.answers(answers, model.counts.roster.classes)
-        return messages, results
-
-    def _decode(self, batch: Batch, model: Model) -> tuple[list[Any], list[Article]]:
-        messages, articles = [], []
-        decoders, own = self.inputs.decoders, self.inputs.own
-        for message, value in zip(batch.messages, batch.values, strict=True):
-            try:
-                topic = message.topic()
-                if topic == own:
-                    article = decoders[own].decode(value or b"")
-                else:
-                    article = None if value is None else decoders[topic].decode(value, message.key())
-                if article is None:
-                    self.metrics.articles("filtered", 1)
-                else:
-                    articles.append(model.check(article))
-                    messages.append(message)
-            except BadRecord as bad:
-                self._reject(message, bad)
-        return messages, articles
-
-    def _publish(self, messages: list[Any], results: list[Result]) -> None:
-        produce, topic = self.writer.open(), self._results
-        for message, result in zip(messages, results, strict=True):
-            value = _MESSAGEPACK(result) if is_messagepack(message.value()) else _JSON(result)
-            if headers := headers_of(message):
-                headers = [header for header in headers if not header[0].lower().startswith(_PAYLOAD_HEADERS)]
-            try:
-                if headers:
-                    produce(topic, value, message.key(), headers=headers)
-                else:
-                    produce(topic, value, message.key())
-            except (BufferError, KafkaException):
-                try:
-                    self.writer.send(topic, value, message.key(), headers)
-                except TooLarge:
-                    self._reject(
-                        message,
-                        BadRecord(Cause.TOO_LARGE, "its result is too large for the results topic"),
-                    )
 
     def _reject(self, message: Any, bad: BadRecord) -> None:
         self.rejects.send(message, bad, self._topic_ids[message.topic()])
@@ -148,7 +77,7 @@ class Classifier(RoleLoop[Article]):
         self._unconfirmed = {}
 
     def _must_wait(self) -> bool:
-        """With no model, take no article. Nor join the group, which would take partitions from replicas that have one."""
+        """With no model, take no article. Nor join the group, and so take partitions from replicas that have one."""
         waiting_for = self._mirror.waiting_for
         if waiting_for != self._waiting_for:
             log.info(f"articles wait for {waiting_for}" if waiting_for else "classifying")
@@ -165,7 +94,6 @@ class Classifier(RoleLoop[Article]):
         if ids != self._topic_ids:
             self.abandon()
             self._topic_ids = ids
-        self.metrics.lag("classifier", self.topics.lag(self.reader.cursors))
 
     def _position(self) -> None:
         """Read on from the group's offsets. Unlike samples, lost articles harm no later answer, so work goes on."""

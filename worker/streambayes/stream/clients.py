@@ -1,6 +1,7 @@
 """Making Kafka clients, and sorting their errors by what to do about them."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -8,8 +9,9 @@ from typing import Any, TypeVar
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
+from streambayes.credentials import masked, read_secret
 from streambayes.errors import Misconfigured, Outage
-from streambayes.settings import Services, read_secret
+from streambayes.settings import Services
 
 log = logging.getLogger(__name__)
 Client = TypeVar("Client")
@@ -39,6 +41,9 @@ _RESERVED = {
     *("request.required.acks", "auto.commit.enable", "group.id", "transactional.id", "bootstrap.servers"),
     *("metadata.broker.list", "partition.assignment.strategy"),
 }
+_SERVER = re.compile(r"\s*(\w+://)?([\w.-]+|\[[\w:.%]+\])(:[0-9]{1,5})?\s*")
+_PROPERTY = re.compile(r"[a-z][a-z0-9._]*")
+_SECRET_PROPERTY = re.compile(r"password|secret|passphrase|private|key\.pem|\.config$|user\.info")
 _REFUSALS = {
     KafkaError._AUTHENTICATION: "refused the credentials",
     KafkaError.SASL_AUTHENTICATION_FAILED: "refused the credentials",
@@ -57,10 +62,18 @@ class Kafka:
 
     def __init__(self, services: Services) -> None:
         self.services = services
-        from_files = {name: read_secret(path) for name, path in services.kafka_property_file.items()}
+        _check_names(services)
+        from_files = {
+            name: read_secret(path, f"--kafka-property-file {name}")
+            for name, path in services.kafka_property_file.items()
+        }
         self.properties = services.kafka_property | from_files
-        if reserved := sorted(_RESERVED & {name.removeprefix("topic.") for name in self.properties}):
-            raise Misconfigured(f"--kafka-property {reserved[0]} cannot be set: streambayes sets it itself")
+        self._secrets = [
+            part
+            for name, value in self.properties.items()
+            if name in from_files or _SECRET_PROPERTY.search(name)
+            for part in (value, *re.findall(r"[^\s=]{4,}", value))  # a parser may quote from anywhere in it
+        ]
         self._last_error: KafkaError | None = None
 
     @property
@@ -73,7 +86,8 @@ class Kafka:
         return self._make(Consumer, _CONSUMER | protocol, {**_FIXED_CONSUMER, "group.id": group, **extra})
 
     def producer(self, defaults: dict[str, Any] | None = None, **extra: Any) -> Producer:
-        return self._make(Producer, _PRODUCER | (defaults or {}), _FIXED_PRODUCER | extra)
+        fixed = {**_FIXED_PRODUCER, "allow.auto.create.topics": self.services.create_topics, **extra}
+        return self._make(Producer, _PRODUCER | (defaults or {}), fixed)
 
     def admin(self) -> AdminClient:
         return self._make(AdminClient, {}, {"allow.auto.create.topics": False})
@@ -96,15 +110,10 @@ class Kafka:
         where = f"Kafka at {self.services.kafka}"
         last, self._last_error = self._last_error, None
         for cause in (error, last) if last is not None else (error,):
-            if cause.code() in _REFUSALS:
-                return Misconfigured(f"{where} {_REFUSALS[cause.code()]}: {cause.str()}")
-            if cause.code() == KafkaError._SSL and "certificate verify failed" in cause.str():
-                return Misconfigured(
-                    f"{where} has an untrusted certificate; set ssl.ca.location. {cause.str()}"
-                )
-        return Outage(
-            f"{where} is unavailable: {error.str()}" + (f" ({last.str()})" if last is not None else "")
-        )
+            if refusal := _refusal(cause):
+                return Misconfigured(f"{where} {refusal}: {self._text(cause)}")
+        detail = f" ({self._text(last)})" if last is not None else ""
+        return Outage(f"{where} is unavailable: {self._text(error)}{detail}")
 
     def _make(self, kind: Callable[..., Client], defaults: dict[str, Any], fixed: dict[str, Any]) -> Client:
         common = {
@@ -117,9 +126,37 @@ class Kafka:
         try:
             return kind(settings | {"bootstrap.servers": self.services.kafka, "error_cb": self._note})
         except KafkaException as exception:
-            raise Misconfigured(f"a Kafka property is wrong: {exception.args[0].str()}") from None
+            raise Misconfigured(f"a Kafka property is wrong: {self._text(exception.args[0])}") from None
+        except (TypeError, ValueError, AttributeError) as error:  # the property takes a Python object
+            raise Misconfigured(f"a Kafka property is wrong: {masked(str(error), self._secrets)}") from None
 
     def _note(self, error: KafkaError) -> None:
-        log.debug("Kafka reported an error", extra={"error": error.str()})
-        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+        log.debug("Kafka reported an error", extra={"error": self._text(error)})
+        # A refused login is followed by lost connections, which must not hide it.
+        hides_refusal = self._last_error is not None and _refusal(self._last_error) and not _refusal(error)
+        if error.code() != KafkaError._ALL_BROKERS_DOWN and not hides_refusal:
             self._last_error = error
+
+    def _text(self, error: KafkaError) -> str:
+        return masked(error.str(), self._secrets)
+
+
+def _check_names(services: Services) -> None:
+    """What is malformed is not quoted, since a password may have slipped into it."""
+    if not all(map(_SERVER.fullmatch, services.kafka.rstrip(",").split(","))):
+        raise Misconfigured(
+            "--kafka must be HOST:PORT, or several with commas between. Credentials go in --kafka-property "
+            "and --kafka-property-file"
+        )
+    for name in (*services.kafka_property, *services.kafka_property_file):
+        if not _PROPERTY.fullmatch(name):
+            raise Misconfigured("a Kafka property must be written NAME=VALUE, as in sasl.mechanism=PLAIN")
+        if name.removeprefix("topic.") in _RESERVED:
+            raise Misconfigured(f"--kafka-property {name} cannot be set: streambayes sets it itself")
+
+
+def _refusal(error: KafkaError) -> str | None:
+    """What the broker will not have, if that is why the request failed."""
+    if error.code() == KafkaError._SSL and "certificate verify failed" in error.str():
+        return "has an untrusted certificate; set the property ssl.ca.location"
+    return _REFUSALS.get(error.code())

@@ -5,10 +5,9 @@ that it commits to its Kafka group, so notes with no model mean that Redis was w
 """
 
 import logging
-from collections.abc import Collection
-
-import msgspec
-from msgspec import Struct
+import time
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from streambayes.errors import Loss
 from streambayes.features.records import Statement
@@ -18,38 +17,12 @@ from streambayes.store.connection import START_OVER
 from streambayes.store.state import Offsets, Partition, State, Window
 from streambayes.store.store import Store
 from streambayes.stream.inputs import Inputs
-from streambayes.stream.topics import EARLIEST, LATEST, Committed, Topics
+from streambayes.stream.notes import Note, read_notes
+from streambayes.stream.topics import EARLIEST, LATEST, Topics
 
 log = logging.getLogger(__name__)
 
-_NOTE_BYTES = 2_000  # brokers take 4,096 by default
 _RECOVER = "Run `streambayes recover` to accept the loss and go on from the earliest record that is left"
-
-
-class Note(Struct, omit_defaults=True):
-    generation: str
-    counting: str
-    """The fingerprint of the counting settings."""
-    topic_id: str
-    start: int
-    imported: bool = False
-    window: Window = Window()
-    settings: Settings | None = None
-    """Left out if they are too long."""
-
-
-def note_for(state: State, partition: Partition) -> str:
-    short = len(msgspec.json.encode(state.settings)) < _NOTE_BYTES
-    note = Note(
-        state.generation,
-        fingerprint(state.settings.counting.named),
-        state.topic_ids[partition.topic],
-        state.starts[partition],
-        state.imported,
-        state.window,
-        state.settings if short else None,
-    )
-    return msgspec.json.encode(note).decode()
 
 
 class Continuity:
@@ -68,34 +41,36 @@ class Continuity:
         ids = self._topics.ids(self._inputs.topics)
         partitions = self._topics.partitions(ids)
         committed = self._topics.committed(partitions)  # before the state, so that they can only trail it
-        notes = _notes(committed)
-        if self._store.state() is None:
+        notes = read_notes(committed)
+        while (state := self._store.state()) is None:
             self._create(partitions, ids, notes)
-        state = self._store.state()
-        if state is None or state.dropped:
-            self._last = None
-            return state or self.inspect(owned, reached)
+        last, self._last = self._last, state
+        if state.dropped:
+            return state
 
         counting = self._given.adopt(state.settings).counting
         if counting != state.settings.counting:  # the algorithm is now named, so numbers can be read
             self._store.commit(state, settings=Settings(counting, state.settings.scoring))
-        self._check_topics(state, ids, owned)
+        self.check_ids(state, ids)
+        self._check_cursors({p: state.cursors[p] for p in owned if p in state.cursors})
         if fresh := [partition for partition in partitions if partition not in state.cursors]:
             self._start(state, fresh, ids)
 
-        known = {p: committed[p].offset for p, note in notes.items() if _describes(note, state, p)}
-        if self._last and (self._last.generation, self._last.topic_ids) == (
-            state.generation,
-            state.topic_ids,
-        ):
-            known = {p: max(known.get(p, 0), reached.get(p, 0)) for p in (*known, *reached)}
-        if any(
-            offset > max(state.cursors.get(p, offset), state.targets.get(p, 0)) for p, offset in known.items()
-        ):
-            log.warning("Redis has lost its latest commits; they will be learned again from Kafka")
-            self._store.commit(state, targets=self._topics.offsets(partitions, LATEST))
+        known = [(p, committed[p].offset) for p, note in notes.items() if note.describes(state, p)]
+        if last and (last.generation, last.topic_ids) == (state.generation, state.topic_ids):
+            known += reached.items()
+        self._aim(state, partitions, known)
         self._last = self._store.state() or state
         return self._last
+
+    def check_ids(self, state: State, ids: Mapping[str, str] | None = None) -> None:
+        """Raises `Loss` if a topic is not the one that the model has learned from."""
+        for topic, id_ in (ids or self._topics.ids(self._inputs.topics)).items():
+            if state.topic_ids.get(topic, id_) != id_:
+                raise Loss(
+                    f"topic {topic!r} was created anew, or is on another cluster, so the model's cursors mean nothing "
+                    f"there and samples that were not yet learned are gone. {_RECOVER}"
+                )
 
     def recover(self) -> list[str]:
         """Move every cursor that its topic no longer holds to the earliest record. Says what was given up."""
@@ -116,7 +91,9 @@ class Continuity:
         }
         if moves:
             ends = {partition: move.end for partition, move in moves.items()}
-            self._store.commit(state, None, moves, topic_ids=ids, starts=ends, targets=ends, imported=True)
+            self._store.commit(
+                state, None, moves, topic_ids=ids, starts=ends, imported=True, **_aiming(ends, state)
+            )
         return [
             f"{partition} goes on from offset {move.end}, not {move.start}"
             for partition, move in moves.items()
@@ -130,56 +107,62 @@ class Continuity:
             state = self._store.state()
         except Loss:
             state = None
-        notes = _notes(self._topics.committed(partitions)).values()
-        former = state.settings if state and not state.dropped else next((n.settings for n in notes), None)
-        settings = self._given.new() if former is None or self._given.counting else self._given.adopt(former)
+        notes = read_notes(self._topics.committed(partitions)).values()
+        former = state if state and not state.dropped else next(iter(notes), None)
+        stored, window = (former.settings, former.window) if former else (None, Window())
+        settings = self._given.new() if stored is None or self._given.counting else self._given.adopt(stored)
+        starts = self._inputs.first_offsets(self._topics, partitions)
         self._store.drop()
-        self._make(
-            self._store.state(), ids, self._inputs.first_offsets(self._topics, partitions), settings=settings
-        )
+        self._make(self._store.state(), ids, starts, settings=settings, window=window)
 
-    def _create(self, partitions: list[Partition], ids: dict[str, str], notes: dict[Partition, Note]) -> None:
-        if self._last:  # our own memory is fresher than the group's notes, and outlasts them
-            notes = {
-                p: msgspec.json.decode(note_for(self._last, p), type=Note)
-                for p in self._last.starts
-                if p.topic in ids
-            }
-        if not notes:
-            self._make(
-                None, ids, self._inputs.first_offsets(self._topics, partitions), settings=self._given.new()
-            )
+    def _create(self, partitions: list[Partition], ids: dict[str, str], noted: dict[Partition, Note]) -> None:
+        """Make the model that the notes describe, or with none a new one. Our own memory outlasts the group's."""
+        last = self._last
+        remembered = {p: Note.of(last, p) for p in partitions if last and (last.dropped or p in last.cursors)}
+        if not (notes := remembered | noted):
+            starts = self._inputs.first_offsets(self._topics, partitions)
+            self._make(None, ids, starts, settings=self._given.new())
             log.info("created the model")
             return
 
         note = next(iter(notes.values()))
-        settings = self._last.settings if self._last else note.settings or self._given.new()
+        ours = last.settings if last and last.generation == note.generation else None
+        settings = ours or note.settings or self._given.new()
         earliest = self._topics.offsets(partitions, EARLIEST)
-        if obstacle := self._obstacle(notes, settings, ids, earliest):
-            raise Loss(
-                f"Redis has lost model {self._store.name!r}, and the topics cannot restore it: {obstacle}. {START_OVER}"
-            )
+        for account in filter(None, (remembered, notes)):
+            if obstacle := self._obstacle(account, settings, ids, earliest):
+                raise Loss(
+                    f"Redis has lost model {self._store.name!r}, and the topics cannot restore it: {obstacle}. "
+                    f"{START_OVER}"
+                )
         log.warning("Redis has lost the model; it will be learned again from Kafka")
-        starts = earliest | {
-            partition: note.start for partition, note in notes.items() if partition in earliest
-        }
+        starts = earliest | {partition: note.start for partition, note in notes.items()}
+        settings = self._given.adopt(settings)
         self._make(
             None,
             ids,
             starts,
-            settings=self._given.adopt(settings),
+            settings=settings,
             generation=note.generation,
             window=note.window,
+            horizon=note.horizon,
         )
 
     def _obstacle(
         self, notes: dict[Partition, Note], settings: Settings, ids: dict[str, str], earliest: Offsets
     ) -> str | None:
+        topics = len({partition.topic for partition in notes})
         for partition, note in notes.items():
+            if note.dropped:
+                return "it had been dropped"
             if note.imported:
                 return "it held samples that were imported, or that the topics have lost"
             if note.counting != fingerprint(settings.counting.named):
                 return "it had other counting settings; start a learner with those to refill it"
+            if note.topics > topics:
+                return (
+                    "it had learned from more topics; start a learner with every --samples-from to refill it"
+                )
             if note.topic_id != ids[partition.topic]:
                 return f"topic {partition.topic!r} was created anew"
             if earliest.get(partition, 0) > note.start:
@@ -190,8 +173,8 @@ class Continuity:
         return None
 
     def _make(self, replacing: State | None, ids: dict[str, str], starts: Offsets, **values: object) -> None:
-        targets = self._topics.offsets(starts, LATEST)
-        self._store.create(replacing, topic_ids=ids, cursors=starts, starts=starts, targets=targets, **values)
+        aim = _aiming(self._topics.offsets(starts, LATEST), self._last)
+        self._store.create(replacing, topic_ids=ids, cursors=starts, starts=starts, **aim, **values)
 
     def _start(self, state: State, fresh: list[Partition], ids: dict[str, str]) -> None:
         """A partition added to a known topic is read whole. A new topic is read from `--start`."""
@@ -201,16 +184,24 @@ class Continuity:
             self._topics, [partition for partition in fresh if partition not in starts]
         )
         moves = {partition: Move(None, offset) for partition, offset in starts.items()}
-        self._store.commit(state, None, moves, starts=starts, topic_ids=ids)
+        filling = not (state.samples and state.caught_up)
+        aim = _aiming(self._topics.offsets(fresh, LATEST), state) if filling else {}
+        self._store.commit(state, None, moves, starts=starts, topic_ids=ids, **aim)
 
-    def _check_topics(self, state: State, ids: dict[str, str], owned: Collection[Partition]) -> None:
-        for topic, id_ in ids.items():
-            if state.topic_ids.get(topic, id_) != id_:
-                raise Loss(
-                    f"topic {topic!r} was created anew, or is on another cluster, so the model's cursors mean nothing "
-                    f"there and samples that were not yet learned are gone. {_RECOVER}"
-                )
-        cursors = {partition: state.cursors[partition] for partition in owned if partition in state.cursors}
+    def _aim(self, state: State, partitions: list[Partition], known: list[tuple[Partition, int]]) -> None:
+        """Keep the targets, which classifiers wait for, past every `known` offset and within the learners' reach."""
+        cursors, targets = state.cursors, state.targets
+        if any(offset > max(cursors.get(p, offset), targets.get(p, 0)) for p, offset in known):
+            log.warning("Redis has lost its latest commits; they will be learned again from Kafka")
+            self._store.commit(state, **_aiming(self._topics.offsets(partitions, LATEST), state))
+        if unread := {p: at for p, at in cursors.items() if p not in partitions and at < targets.get(p, 0)}:
+            topics = sorted({partition.topic for partition in unread})
+            log.warning(
+                "the model goes without the rest of topics that are no longer read", extra={"topics": topics}
+            )
+            self._store.commit(state, **_aiming(unread, state))
+
+    def _check_cursors(self, cursors: Offsets) -> None:
         earliest, latest = self._topics.offsets(cursors, EARLIEST), self._topics.offsets(cursors, LATEST)
         for partition, cursor in cursors.items():
             if cursor < earliest[partition]:
@@ -224,15 +215,7 @@ class Continuity:
                 )
 
 
-def _notes(committed: dict[Partition, Committed]) -> dict[Partition, Note]:
-    notes = {}
-    for partition, (_, text) in committed.items():
-        try:
-            notes[partition] = msgspec.json.decode(text, type=Note)
-        except msgspec.DecodeError:
-            continue  # an operator's tool set this offset
-    return notes
-
-
-def _describes(note: Note, state: State, partition: Partition) -> bool:
-    return (note.generation, note.topic_id) == (state.generation, state.topic_ids.get(partition.topic))
+def _aiming(targets: Offsets, state: State | None) -> dict[str, Any]:
+    """The attributes of a state that has new targets."""
+    now = time.time_ns() // 1_000_000
+    return {"targets": targets, "targeted": max(now, state.targeted + 1) if state else now}

@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from concurrent.futures import Future, ThreadPoolExecutor
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,16 +18,21 @@ from streambayes.monitoring.metrics import Metrics
 from streambayes.store.commit import Commit
 from streambayes.store.mirror import Mirror
 from streambayes.store.state import Offsets, Partition, State
-from streambayes.store.store import Store
+from streambayes.store.store import Paused, Store, TooLarge
 from streambayes.stream.audit import Audit
 from streambayes.stream.claims import RecordClaims
-from streambayes.stream.continuity import Continuity, note_for
+from streambayes.stream.continuity import Continuity
+from streambayes.stream.notes import group_offsets, write_notes
+from streambayes.stream.pace import Pace
 from streambayes.stream.reader import Batch
 from streambayes.stream.role import Plan, RoleLoop
 
 log = logging.getLogger(__name__)
 
-_FIRST_BYTES, _MOST_BYTES = 256 << 10, 8 << 20
+_STORED_BYTES = 16 << 20
+"""What the stored samples that one batch corrects may take. A short record can name a long sample."""
+_POSITION_ID = "kafka:"
+_DROPPED = "the model was dropped, so this learner idles. `import` or `recover --start-over` makes a new one"
 
 
 @dataclass
@@ -58,7 +64,8 @@ class Learner(RoleLoop[Statement]):
         self._in_flight: Future[None] | None = None
         self._state: State | None = None
         self._reached: dict[Partition, int] = {}
-        self._batch_bytes = _FIRST_BYTES
+        self._noted: dict[Partition, str] = {}
+        self._pace = Pace(plan.running.commit_counters)
         self._check_in, self._inspection = Timer(0.25), Timer(3)
 
     def step(self) -> None:
@@ -67,10 +74,8 @@ class Learner(RoleLoop[Statement]):
                 self._land()
                 self._state = self._align()
             if self._state.dropped:
-                raise Outage(
-                    "the model was dropped, so this learner idles. `import` or `recover --start-over` makes a new one"
-                )
-            batch = self.reader.read(self._batch_bytes, wait=0.1)
+                raise Outage(_DROPPED)
+            batch = self.reader.read(self._pace.batch_bytes, wait=0.1)
             if batch.moves:
                 self._learn(batch, self._state)
             else:
@@ -81,24 +86,26 @@ class Learner(RoleLoop[Statement]):
             log.info("a commit was refused, so its batch is read again", extra={"changed": str(conflict)})
             self.metrics.conflicts.inc()
             self.abandon()
+        except TooLarge:
+            if not self._pace.shrink():
+                raise
+            self.abandon()
 
     def _learn(self, batch: Batch, state: State) -> None:
         work = self._decode(batch, state)
         lesson = Lesson(work.claims, state.settings.counting)
         self._land()  # all of the above overlapped the commit before
 
-        now = self._store.state()
+        self._pace.begin(batch)
+        stored, now = self._store.entries(lesson.ids, _STORED_BYTES), self._store.state()
         if now is None or (now.generation, now.settings) != (state.generation, state.settings):
             raise Conflict("model")
-        change, outcomes = lesson.settle(self._store.entries(lesson.ids), self._store.standing(now))
+        change, outcomes = lesson.settle(stored, self._store.standing(now))
         self._account(work, outcomes)
-        for message, bad in work.bad:
-            self.rejects.send(message, bad, state.topic_ids[message.topic()])
-        self.writer.confirm()  # no cursor passes a reject that Kafka does not hold
-        self._in_flight = self._committer.submit(
-            self._commit, self._store.pack(now, change, batch.moves), work
-        )
-        self._pace(batch, len(change.increments))
+        self._reject(work, now)
+        commit = self._store.pack(now, change, batch.moves)
+        self._in_flight = self._committer.submit(self._commit, commit, work)
+        self._pace.adjust(len(change.increments))
 
     def _decode(self, batch: Batch, state: State) -> _Work:
         work = _Work(batch)
@@ -114,6 +121,8 @@ class Learner(RoleLoop[Statement]):
             else:
                 work.claims.append(claim)
                 work.messages.append(message)
+        if any(isinstance(claim, Learn) and claim.id.startswith(_POSITION_ID) for claim in work.claims):
+            self._continuity.check_ids(state)  # under a former topic's id, a record would be counted twice
         return work
 
     def _account(self, work: _Work, outcomes: list[Outcome | BadRecord]) -> None:
@@ -129,25 +138,39 @@ class Learner(RoleLoop[Statement]):
         work.new_classes = [class_of(sample.spelling) for sample in new]
         self._audit.score(new)
 
+    def _reject(self, work: _Work, state: State) -> None:
+        """No cursor passes a reject that Kafka does not hold."""
+        if work.bad and any(state.cursors.get(p) != move.start for p, move in work.batch.moves.items()):
+            raise Conflict("cursor")  # an id may be unknown only because Redis has lost its tail
+        for message, bad in work.bad:
+            self.rejects.send(message, bad, state.topic_ids[message.topic()])
+        self.writer.confirm()
+
     def _commit(self, commit: Commit, work: _Work) -> None:
         """Runs in the background."""
-        with self.metrics.commit_seconds.time():
-            self._store.send(commit)
+        while not self._send(commit):
+            while self._store.is_paused():
+                if self.stop.wait(0.1):
+                    raise Paused("stopped while commits were paused")
         self._reached |= {partition: move.end for partition, move in work.batch.moves.items()}
         self.metrics.samples(work.outcomes, work.new_classes)
-        self.metrics.latency("learner", work.batch.timestamps())
+        self.metrics.latency("learner", work.batch.timestamps(), len(work.batch.messages))
+
+    def _send(self, commit: Commit) -> bool:
+        """False if `verify` or `export` holds commits back. That is no outage, and the same commit will do later."""
+        with suppress(Paused), self.metrics.commit_seconds.time():
+            self._store.send(commit)
+            return True
+        return False
 
     def _land(self) -> None:
         """Wait for the commit in flight, and raise what it raised."""
         in_flight, self._in_flight = self._in_flight, None
         if in_flight:
+            while not wait([in_flight], timeout=1).done:
+                self.last_beat = time.monotonic()
+                self.idle()
             in_flight.result()
-
-    def _pace(self, batch: Batch, counters: int) -> None:
-        """Size the next batch so that its commit holds Redis about as long as the settings ask."""
-        fitting = batch.size * self.plan.running.commit_counters // max(counters, 1)
-        if fitting < batch.size or batch.size > self._batch_bytes // 2:
-            self._batch_bytes = max(min(fitting, 2 * self._batch_bytes, _MOST_BYTES), 1)
 
     def _align(self) -> State:
         """Compare with Redis and the topics, and read on from Redis's cursors. Idle partitions need this too."""
@@ -157,20 +180,21 @@ class Learner(RoleLoop[Statement]):
             self.check_in()
         state = self._continuity.inspect(self.membership.partitions, self._reached)
         cursors = {p: state.cursors[p] for p in self.membership.partitions if p in state.cursors}
+        self._report(state, group_offsets(state, self.membership.partitions, self.topics))
         if not state.dropped:
             self._store.check_whole(state)
-            self._report(state, cursors)
         if not self.positioned or cursors != self.reader.cursors:
             self.reader.seek(cursors)
         self._reached, self.positioned = dict(cursors), True
         return state
 
-    def _report(self, state: State, cursors: Offsets) -> None:
-        """The group's offsets are for lag monitors, and for telling a wiped Redis from a new one."""
-        self.membership.commit(
-            cursors, {partition: note_for(state, partition) for partition in cursors}, wait=False
-        )
-        self.metrics.lag("learner", self.topics.lag(cursors))
+    def _report(self, state: State, offsets: Offsets, *, surely: bool = False) -> None:
+        """The group's offsets are for lag monitors, and best effort. Its notes tell a wiped Redis from a new one,
+        so nothing is learned until Kafka has confirmed a note that says something new.
+        """
+        notes = write_notes(state, offsets)
+        self.membership.commit(offsets, notes, wait=surely or notes != self._noted)
+        self._noted = notes
 
     def abandon(self) -> None:
         with suppress(StreambayesError):
@@ -181,6 +205,6 @@ class Learner(RoleLoop[Statement]):
         with suppress(StreambayesError):
             self._land()
             if self._state and self.positioned:
-                self._report(self._state, self._reached)
+                self._report(self._state, self._reached, surely=True)
         self._committer.shutdown()
         super().close()

@@ -13,6 +13,8 @@ from streambayes.store.state import Offsets, Partition
 from streambayes.stream.clients import Kafka
 
 _MOST_RECORDS = 20_000
+_RECORD_BYTES = 8
+"""What a record counts for besides its value, so that a run of tombstones can be cut too."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Batch:
     messages: list[Any]
     values: list[bytes | None]
     size: int
-    """The values' bytes."""
+    """About the records' bytes."""
     moves: dict[Partition, Move]
     """A cursor can move without a message: offsets have gaps."""
 
@@ -59,10 +61,10 @@ class Reader:
             messages = self._held + self._fetch(self._wanted - len(self._held), 0 if self._held else wait)
             positions = self._consumer.position([TopicPartition(*partition) for partition in self.cursors])
         values = list(map(Message.value, messages))
-        size = sum(map(len, filter(None, values)))
+        size = sum(map(len, filter(None, values))) + _RECORD_BYTES * len(values)
         self._held = []
         if size > most_bytes:
-            sizes = list(accumulate(len(value or b"") for value in values))
+            sizes = list(accumulate(len(value or b"") + _RECORD_BYTES for value in values))
             cut = max(bisect_right(sizes, most_bytes), 1)
             messages, self._held, values, size = messages[:cut], messages[cut:], values[:cut], sizes[cut - 1]
         if messages:

@@ -1,0 +1,62 @@
+"""Trying Redis as a worker would use it, without changing anything."""
+
+from collections.abc import Collection
+
+from streambayes.errors import Outage
+from streambayes.findings import Findings
+from streambayes.models.settings import Given
+from streambayes.settings import Role
+from streambayes.store.rights import missing_rights
+from streambayes.store.store import Store
+
+
+def check_store(store: Store, roles: Collection[Role], given: Given, findings: Findings) -> None:
+    where = f"Redis at {store.redis.address}"
+    try:
+        with store.redis():
+            store.redis.node(store.keys.state)
+        store.state_fields()
+    except Outage as outage:
+        raise Outage(f"{outage}. {_advice(store, str(outage))}") from None
+    findings.ok(f"{where} answers")
+    with findings.trying():
+        if missing := missing_rights(store, roles):
+            rights = " ".join(f"+{command}" for command in missing)
+            findings.problem(f"{where} denies the user a permission on the model's keys: {rights}")
+        else:
+            findings.ok("the Redis user has the rights that are needed")
+    with findings.trying():
+        _check_memory(store, roles, findings)
+    with findings.trying():
+        _check_model(store, roles, given, findings)
+
+
+def _advice(store: Store, outage: str) -> str:
+    if "refused" in outage or not any(sign in outage for sign in ("Timeout", "reset", "closed", "SSL")):
+        return "Check the address in --redis"
+    other = "does not speak TLS, use redis://" if store.redis.url.tls else "speaks TLS, use rediss://"
+    return f"Check the address in --redis. If the server {other}"
+
+
+def _check_memory(store: Store, roles: Collection[Role], findings: Findings) -> None:
+    memory = store.check_policy()
+    findings.ok(f"the eviction policy, {memory.policy}, leaves the model alone")
+    if "learner" in roles:
+        store.check_room(0)
+
+
+def _check_model(store: Store, roles: Collection[Role], given: Given, findings: Findings) -> None:
+    state = store.state()
+    if state is None:
+        given.new()
+        maker = (
+            "`run` will create it" if "learner" in roles else "articles will wait until a learner creates it"
+        )
+        findings.note(f"model {store.name!r} does not exist yet; {maker}")
+    elif state.dropped:
+        findings.problem(
+            f"model {store.name!r} was dropped, so workers idle; `import` or `recover --start-over` makes a new one"
+        )
+    else:
+        algorithm = given.adopt(state.settings).counting.name
+        findings.ok(f"model {store.name!r} ({algorithm}, {state.samples:,} samples) agrees with the settings")

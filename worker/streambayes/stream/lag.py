@@ -1,0 +1,94 @@
+"""Lag, measured from outside the roles, so that it stays true when one is stuck, waiting or has no replica."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+from streambayes.errors import Misconfigured, StreambayesError
+from streambayes.features.records import Article, Statement
+from streambayes.loop import Loop
+from streambayes.monitoring.metrics import Metrics
+from streambayes.settings import Role
+from streambayes.store.state import Offsets, Partition
+from streambayes.store.store import Store
+from streambayes.stream.clients import Kafka
+from streambayes.stream.inputs import Inputs
+from streambayes.stream.role import Plan
+from streambayes.stream.topics import EARLIEST, LATEST, Topics
+
+log = logging.getLogger(__name__)
+
+_EVERY = 2.0
+_AFTER_REFUSAL = 60.0
+
+
+class Lag(Loop):
+    """Every worker measures both roles, over all partitions. Failing to measure is never trouble for the worker."""
+
+    name = "lag"
+
+    def __init__(self, plan: Plan, store: Store, metrics: Metrics, stop: threading.Event) -> None:
+        super().__init__(stop)
+        self._metrics = metrics
+        self._queues = [_Samples(plan, store), _Queue("classifier", Article, plan)]
+
+    def step(self) -> None:
+        for queue in self._queues:
+            self.beat()
+            self._metrics.backlog(queue.role, queue.measure())
+        self.stop.wait(_EVERY)
+
+    def close(self) -> None:
+        for queue in self._queues:
+            queue.topics.close()
+
+
+class _Queue:
+    """The records that wait for one role."""
+
+    def __init__(self, role: Role, kind: type[Any], plan: Plan) -> None:
+        self.role: Role = role
+        self.topics = Topics(Kafka(plan.services), plan.services.group(role))
+        self._inputs: Inputs[Any] = Inputs(kind, plan.services, plan.outside, plan.mappings)
+        self._refused_until = 0.0
+
+    def measure(self) -> int | None:
+        """None while Kafka cannot say, or will not: a worker may have rights to its own role's topics alone."""
+        if time.monotonic() < self._refused_until:
+            return None
+        try:
+            return self._count()
+        except StreambayesError as error:
+            log.debug("cannot measure lag", extra={"role": self.role, "reason": str(error)})
+            if isinstance(error, Misconfigured):
+                self._refused_until = time.monotonic() + _AFTER_REFUSAL
+            return None
+
+    def _count(self) -> int:
+        topics = self.topics
+        partitions = topics.partitions(filter(topics.exists, self._inputs.topics))
+        starts, ends = topics.offsets(partitions, EARLIEST), topics.offsets(partitions, LATEST)
+        cursors = self._cursors(partitions)
+        cursors = {
+            **self._inputs.first_offsets(topics, [p for p in partitions if p not in cursors]),
+            **cursors,
+        }
+        return sum(max(ends[p] - max(cursors[p], starts[p]), 0) for p in partitions)
+
+    def _cursors(self, partitions: list[Partition]) -> Offsets:
+        return {partition: offset for partition, (offset, _) in self.topics.committed(partitions).items()}
+
+
+class _Samples(_Queue):
+    def __init__(self, plan: Plan, store: Store) -> None:
+        super().__init__("learner", Statement, plan)
+        self._store = store
+
+    def _cursors(self, partitions: list[Partition]) -> Offsets:
+        """Redis's cursors are the truth. The group's trail them by seconds, and stand in when Redis has none."""
+        with suppress(StreambayesError):
+            if (state := self._store.state()) and not state.dropped:
+                return state.cursors
+        return super()._cursors(partitions)

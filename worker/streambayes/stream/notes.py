@@ -1,0 +1,88 @@
+"""What the learners' group remembers of a model, in the metadata of its offsets. Notes outlive a wipe of Redis."""
+
+from collections.abc import Collection, Mapping
+from contextlib import closing, suppress
+
+import msgspec
+from confluent_kafka import KafkaException
+from msgspec import Struct
+
+from streambayes.errors import StreambayesError
+from streambayes.models.settings import Settings, fingerprint
+from streambayes.settings import Services
+from streambayes.store.state import Offsets, Partition, State, Window
+from streambayes.stream.clients import Kafka
+from streambayes.stream.membership import with_notes
+from streambayes.stream.topics import LATEST, Committed, Topics
+
+_SETTINGS_BYTES = 2_000  # brokers take notes of 4,096 by default
+_ID_LENGTH = 200
+
+
+class Note(Struct, frozen=True, omit_defaults=True):
+    generation: str
+    dropped: bool = False
+    imported: bool = False
+    counting: str = ""
+    """The fingerprint of the counting settings."""
+    topics: int = 1
+    """How many topics the model has learned from."""
+    topic_id: str = ""
+    start: int = 0
+    window: Window = Window()
+    horizon: tuple[int, str] | None = None
+    """Its id is cut short, so a refill may keep a few more samples of the very same time."""
+    settings: Settings | None = None
+    """Left out if they are too long."""
+
+    @classmethod
+    def of(cls, state: State, partition: Partition) -> "Note":
+        if state.dropped:
+            return cls(state.generation, dropped=True)
+        short = len(msgspec.json.encode(state.settings)) < _SETTINGS_BYTES
+        return cls(
+            state.generation,
+            imported=state.imported,
+            counting=fingerprint(state.settings.counting.named),
+            topics=len(state.topic_ids),
+            topic_id=state.topic_ids[partition.topic],
+            start=state.starts.get(partition, 0),
+            window=state.window,
+            horizon=state.horizon and (state.horizon[0], state.horizon[1][:_ID_LENGTH]),
+            settings=state.settings if short else None,
+        )
+
+    def describes(self, state: State, partition: Partition) -> bool:
+        return (self.generation, self.topic_id) == (state.generation, state.topic_ids.get(partition.topic))
+
+
+def write_notes(state: State, partitions: Collection[Partition]) -> dict[Partition, str]:
+    return {partition: msgspec.json.encode(Note.of(state, partition)).decode() for partition in partitions}
+
+
+def read_notes(committed: Mapping[Partition, Committed]) -> dict[Partition, Note]:
+    notes = {}
+    for partition, (_, text) in committed.items():
+        with suppress(msgspec.DecodeError):  # an operator's tool set this offset
+            notes[partition] = msgspec.json.decode(text, type=Note)
+    return notes
+
+
+def group_offsets(state: State, partitions: Collection[Partition], topics: Topics) -> Offsets:
+    """What the group should show for these partitions. A dropped model has no lag."""
+    if state.dropped:
+        return topics.offsets(partitions, LATEST)
+    return {partition: state.cursors[partition] for partition in partitions if partition in state.cursors}
+
+
+def leave_notes(services: Services, state: State) -> None:
+    """For a command that has changed what a model is, in case no learner is running. Never raises.
+
+    Kafka refuses this while the group has members, and they leave the same notes within seconds.
+    """
+    with suppress(StreambayesError, KafkaException):
+        kafka, group = Kafka(services), services.group("learner")
+        with closing(Topics(kafka, group)) as topics, closing(kafka.consumer(group)) as consumer:
+            names = filter(topics.exists, state.topic_ids or [services.topic("samples")])
+            if offsets := group_offsets(state, topics.partitions(names), topics):
+                consumer.commit(offsets=with_notes(offsets, write_notes(state, offsets)), asynchronous=False)
