@@ -29,9 +29,9 @@ class Findings(list[Finding]):
         return sum(finding.level == "problem" for finding in self)
 
     @contextmanager
-    def trying(self) -> Iterator[None]:
+    def trying(self, kind: type[StreambayesError] = StreambayesError) -> Iterator[None]:
         """An error ends the block and becomes a problem, so that one fault does not hide the next."""
         try:
             yield
-        except StreambayesError as error:
+        except kind as error:
             self.problem(str(error))

@@ -4,13 +4,14 @@ from collections.abc import Collection
 
 from streambayes.errors import Outage
 from streambayes.findings import Findings
-from streambayes.models.settings import Given
+from streambayes.models.settings import Counting, Given
 from streambayes.settings import Role
 from streambayes.store.rights import missing_rights
 from streambayes.store.store import Store
 
 
-def check_store(store: Store, roles: Collection[Role], given: Given, findings: Findings) -> None:
+def check_store(store: Store, roles: Collection[Role], given: Given, findings: Findings) -> Counting | None:
+    """Gives the settings that the stored model counts by, if there is one. Raises if Redis is out of reach."""
     where = f"Redis at {store.redis.address}"
     try:
         with store.redis():
@@ -28,7 +29,8 @@ def check_store(store: Store, roles: Collection[Role], given: Given, findings: F
     with findings.trying():
         _check_memory(store, roles, findings)
     with findings.trying():
-        _check_model(store, roles, given, findings)
+        return _check_model(store, roles, given, findings)
+    return None
 
 
 def _advice(store: Store, outage: str) -> str:
@@ -45,10 +47,9 @@ def _check_memory(store: Store, roles: Collection[Role], findings: Findings) -> 
         store.check_room(0)
 
 
-def _check_model(store: Store, roles: Collection[Role], given: Given, findings: Findings) -> None:
+def _check_model(store: Store, roles: Collection[Role], given: Given, findings: Findings) -> Counting | None:
     state = store.state()
     if state is None:
-        given.new()
         maker = (
             "`run` will create it" if "learner" in roles else "articles will wait until a learner creates it"
         )
@@ -58,5 +59,9 @@ def _check_model(store: Store, roles: Collection[Role], given: Given, findings: 
             f"model {store.name!r} was dropped, so workers idle; `import` or `recover --start-over` makes a new one"
         )
     else:
-        algorithm = given.adopt(state.settings).counting.name
-        findings.ok(f"model {store.name!r} ({algorithm}, {state.samples:,} samples) agrees with the settings")
+        counting = given.adopt(state.settings).counting
+        findings.ok(
+            f"model {store.name!r} ({counting.name}, {state.samples:,} samples) agrees with the settings"
+        )
+        return counting
+    return None

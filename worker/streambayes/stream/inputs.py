@@ -20,10 +20,10 @@ _CONTENT = {"text", "tags", "features"}
 
 class Inputs(Generic[Record]):
     def __init__(self, kind: type[Record], services: Services, outside: Outside, mappings: Mappings) -> None:
-        self._learns = kind is Statement
-        self.own = services.topic("samples" if self._learns else "articles")
+        self.learns = kind is Statement
+        self.own = services.topic("samples" if self.learns else "articles")
         self.decoders: dict[str, Decoder[Record]] = {self.own: Decoder(kind)}
-        for topic in outside.samples_from if self._learns else outside.articles_from:
+        for topic in outside.samples_from if self.learns else outside.articles_from:
             _check_name(topic, services)
             self.decoders[topic] = Decoder(kind, self._mapping(topic, mappings) or None)
         self.topics = list(self.decoders)
@@ -31,14 +31,14 @@ class Inputs(Generic[Record]):
 
     def first_offsets(self, topics: Topics, partitions: list[Partition]) -> dict[Partition, int]:
         """Where to start on partitions that have never been read. The model's own samples are read whole."""
-        whole = [partition for partition in partitions if self._learns and partition.topic == self.own]
+        whole = [partition for partition in partitions if self.learns and partition.topic == self.own]
         return topics.offsets(whole, EARLIEST) | topics.offsets(set(partitions) - set(whole), self.start)
 
     def _mapping(self, topic: str, mappings: Mappings) -> Mapping:
-        for_role = f"{'samples' if self._learns else 'articles'}:{topic}"
+        for_role = f"{'samples' if self.learns else 'articles'}:{topic}"
         given = mappings.of(for_role if for_role in mappings.inputs else topic)
         mapping = Mapping(given.map, given.where, only_mapped=True)
-        mapping = mapping if self._learns else mapping.for_articles()
+        mapping = mapping if self.learns else mapping.for_articles()
         if mapping.fields and (
             lacking := self._lacking({f for f, source in mapping.fields.items() if source})
         ):
@@ -49,11 +49,11 @@ class Inputs(Generic[Record]):
 
     def _lacking(self, mapped: set[str]) -> str | None:
         """A field without which no record could be used. An id with a class relabels, and with `forget` forgets."""
-        if self._learns and "forget" in mapped and "id" not in mapped:
+        if self.learns and "forget" in mapped and "id" not in mapped:
             return "`id`"
-        if self._learns and not mapped & {"class", "forget"}:
+        if self.learns and not mapped & {"class", "forget"}:
             return "`class`"
-        if not (mapped & _CONTENT or (self._learns and "id" in mapped)):
+        if not (mapped & _CONTENT or (self.learns and "id" in mapped)):
             return "`text`, `tags` or `features`"
         return None
 

@@ -1,9 +1,9 @@
 """Asking Kafka about topics, and creating the model's own."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
@@ -63,12 +63,36 @@ class Topics:
         if missing and not services.create_topics:
             raise Misconfigured(f"topic {missing[0]!r} does not exist; create it, or allow --create-topics")
         for topic in missing:
-            self._create(topic)
+            self.create(topic)
         for _ in range(50):  # a new topic takes a moment to show
             if all(map(self.exists, missing)):
                 return
             self._consumer.poll(0.1)
         raise Outage(f"Kafka has yet to show the new topic {missing[0]!r}")
+
+    def create(self, topic: str, *, rehearse: bool = False) -> None:
+        """Call `exists` first. A rehearsal raises what the real thing would, and creates nothing."""
+        services = self._kafka.services
+        if not self._has_admin:
+            if not rehearse:
+                with self._kafka.errors():  # such a broker creates what a producer asks for
+                    self._kafka.producer().list_topics(topic, TIMEOUT)
+            return
+        # Samples are kept for good, so that they can refill a Redis that was wiped.
+        config = {"retention.ms": "-1"} if topic == services.topic("samples") else {}
+        try:
+            new = NewTopic(topic, services.partitions, config=config)
+            self._admin.create_topics([new], request_timeout=TIMEOUT, validate_only=rehearse)[topic].result()
+            if not rehearse:
+                log.info("created a topic", extra={"topic": topic, "partitions": services.partitions})
+        except KafkaException as exception:
+            error = exception.args[0]
+            if error.code() in (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.POLICY_VIOLATION):
+                raise Misconfigured(
+                    f"Kafka refused to create topic {topic!r}; create it yourself. {error.str()}"
+                ) from None
+            if error.code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                raise self._kafka.sorted(error) from None
 
     def ids(self, topics: Sequence[str]) -> dict[str, str]:
         """For each topic, a text that changes if it is created anew, as far as the broker lets that be seen."""
@@ -122,45 +146,53 @@ class Topics:
             max(end - cursors[partition], 0) for partition, end in self.offsets(cursors, LATEST).items()
         )
 
+    def brokers(self) -> list[str]:
+        """The addresses that the brokers advertise."""
+        cluster = self._cluster(self._kafka.services.topic("samples"))
+        return [f"{broker.host}:{broker.port}" for broker in cluster.brokers.values()]
+
+    def topic_rights(self, topic: str) -> set[str] | None:
+        """The operations that are allowed on a topic that exists, or None if the broker will not say."""
+        return (
+            self._rights(self._admin.describe_topics, TopicCollection([topic])) if self._has_admin else None
+        )
+
+    def group_rights(self, group: str) -> set[str] | None:
+        """Likewise for a group, which need not exist."""
+        return self._rights(self._admin.describe_consumer_groups, [group]) if self._has_admin else None
+
     @cached_property
     def _admin(self) -> AdminClient:
         return self._kafka.admin()
 
-    def _numbers(self, topic: str) -> list[int]:
+    def _rights(self, describe: Callable[..., Any], asked: object) -> set[str] | None:
+        with self._kafka.errors():
+            (future,) = describe(
+                asked, include_authorized_operations=True, request_timeout=3 * TIMEOUT
+            ).values()
+            error = future.exception()
+            if error and error.args[0].code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+                return set()
+            if error and error.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND:
+                return None
+            allowed = future.result().authorized_operations
+        return {operation.name.title().replace("_", "") for operation in allowed} if allowed else None
+
+    def _cluster(self, topic: str) -> Any:
         with self._kafka.errors(self._consumer):
             cluster = self._consumer.list_topics(topic, TIMEOUT)
         self._consumer.poll(0)  # callbacks pile up otherwise
         self._cluster_id = cluster.cluster_id or ""
         self._has_admin = cluster.controller_id in cluster.brokers  # the embedded broker has no controller
+        return cluster
+
+    def _numbers(self, topic: str) -> list[int]:
+        cluster = self._cluster(topic)
         error = cluster.topics[topic].error
         if error is not None and error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
             sorted_error = self._kafka.sorted(error)
             raise type(sorted_error)(f"{sorted_error} (topic {topic!r})")
         return sorted(cluster.topics[topic].partitions)
-
-    def _create(self, topic: str) -> None:
-        services = self._kafka.services
-        if not self._has_admin:
-            with self._kafka.errors():
-                self._kafka.producer().list_topics(
-                    topic, TIMEOUT
-                )  # such a broker creates what a producer asks for
-            return
-        # Samples are kept for good, so that they can refill a Redis that was wiped.
-        config = {"retention.ms": "-1"} if topic == services.topic("samples") else {}
-        try:
-            self._admin.create_topics(
-                [NewTopic(topic, services.partitions, config=config)], request_timeout=TIMEOUT
-            )[topic].result()
-            log.info("created a topic", extra={"topic": topic, "partitions": services.partitions})
-        except KafkaException as exception:
-            error = exception.args[0]
-            if error.code() in (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.POLICY_VIOLATION):
-                raise Misconfigured(
-                    f"Kafka refused to create topic {topic!r}; create it yourself. {error.str()}"
-                ) from None
-            if error.code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                raise self._kafka.sorted(error) from None
 
 
 def _checked(answers: list[TopicPartition]) -> list[TopicPartition]:

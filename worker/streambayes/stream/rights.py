@@ -1,0 +1,35 @@
+"""The topics, groups and transactional ids that a worker uses, and what it must be allowed to do with each."""
+
+from collections import defaultdict
+from typing import Literal, NamedTuple
+
+from streambayes.settings import Outside, Running, Services
+
+
+class Need(NamedTuple):
+    """In the words of Kafka's ACLs. A transactional id's name is a prefix."""
+
+    resource: Literal["topic", "group", "transactional-id"]
+    name: str
+    operations: tuple[str, ...]
+
+
+def needs(services: Services, running: Running, outside: Outside) -> list[Need]:
+    topics: defaultdict[str, set[str]] = defaultdict(set)
+    if "learner" in running.roles:
+        for topic in services.topic("samples"), *outside.samples_from:
+            topics[topic] |= {"Read", "DescribeConfigs"}  # a compacted topic cannot refill a wiped Redis
+    if "classifier" in running.roles:
+        for topic in services.topic("articles"), *outside.articles_from:
+            topics[topic] |= {"Read"}
+        topics[services.topic("results")] |= {"Write", "DescribeConfigs"}  # for the largest record
+    topics[services.topic("rejects")] |= {"Write", "DescribeConfigs"}
+    for topic in services.own_topics if services.create_topics else ():
+        topics[topic] |= {"Create"} if topics[topic] else {"Create", "Describe"}
+
+    found = [Need("topic", topic, tuple(sorted(operations))) for topic, operations in topics.items()]
+    found += [Need("group", services.group(role), ("Read",)) for role in running.roles]
+    if running.exactly_once and "classifier" in running.roles:
+        prefix = running.transactional_id_prefix or services.group("classifier")
+        found.append(Need("transactional-id", f"{prefix}.", ("Write",)))
+    return found
