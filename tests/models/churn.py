@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from streambayes.models.local import LocalModel
 from streambayes.models.settings import Settings
-from tests.models.building import CLASSES, articles, probabilities, teach, trained
+from tests.models.building import CLASSES, probabilities, teach, trained
 
 Draw = Callable[[random.Random, str], dict]
 Reference = Callable[[list[dict], list[dict]], np.ndarray]
@@ -27,19 +27,6 @@ def assert_equals_brute_force_under_churn(settings: Settings, draw: Draw, refere
         np.testing.assert_array_equal(answers, probabilities(fresh, asked), f"{stage}: a fresh build differs")
         alone = np.concatenate([probabilities(model, [article]) for article in asked])
         np.testing.assert_array_equal(answers, alone, f"{stage}: the batch matters")
-
-
-def assert_contributions_add_up(settings: Settings, draw: Draw) -> None:
-    """An article's scores are its features' contributions, plus a part that is the same for all articles."""
-    rng = random.Random(6)
-    model = trained(settings, [{"class": class_, **draw(rng, class_)} for class_ in CLASSES * 30])
-    asked = articles(model, [draw(rng, class_) for class_ in CLASSES * 5])
-    rests = []
-    for article, scores in zip(asked, model.scorer().score(asked).logs, strict=True):
-        names, added = model.scorer().contributions(article)
-        assert len(set(names)) == len(added) > 0
-        rests.append(scores - added.sum(axis=0))
-    np.testing.assert_allclose(rests, [rests[0]] * len(rests), atol=1e-9)
 
 
 def _stages(

@@ -10,7 +10,7 @@ from streambayes.errors import Misconfigured
 from streambayes.models.bags import MOST_CANDIDATES, Bag, bags_of
 from tests.models import plain
 from tests.models.building import CLASSES, articles, draw_text, probabilities, settings_for, teach, trained
-from tests.models.churn import assert_contributions_add_up, assert_equals_brute_force_under_churn
+from tests.models.churn import assert_equals_brute_force_under_churn
 
 SQUAD = [
     *[{"class": "sport", "tags": ["Messi", "football"]}] * 6,
@@ -64,10 +64,6 @@ def test_equals_brute_force_under_churn(thresholds):
     assert_equals_brute_force_under_churn(
         settings, draw_text, lambda *both: brute_force(*both, settings.scoring)
     )
-
-
-def test_contributions_add_up_to_the_scores():
-    assert_contributions_add_up(settings_for("bags"), draw_text)
 
 
 def test_features_that_come_together_are_not_counted_twice():

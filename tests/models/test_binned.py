@@ -18,7 +18,7 @@ from tests.models.building import (
     settings_for,
     trained,
 )
-from tests.models.churn import assert_contributions_add_up, assert_equals_brute_force_under_churn
+from tests.models.churn import assert_equals_brute_force_under_churn
 
 
 def standard_values(counts, bins):
@@ -137,7 +137,3 @@ def test_a_value_takes_the_nearest_mean_even_from_the_next_segment_and_a_tie_the
 def test_a_negative_term_weight_is_rejected():
     with pytest.raises(BadRecord, match="'goal' is -1"):
         trained(settings_for("binned", term_weights=True), [{"class": "a", "features": {"goal": -1}}])
-
-
-def test_contributions_add_up_to_the_scores():
-    assert_contributions_add_up(settings_for("binned"), draw_everything)

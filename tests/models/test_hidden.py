@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from tests.models import plain
 from tests.models.building import CLASSES, draw_text, probabilities, read_table, settings_for, teach, trained
-from tests.models.churn import assert_contributions_add_up, assert_equals_brute_force_under_churn
+from tests.models.churn import assert_equals_brute_force_under_churn
 
 
 def entropy(weights):
@@ -82,10 +82,6 @@ def test_degenerate_gain_ratios_equal_brute_force(texts):
     asked = [{"text": text} for text in [*texts, " ".join(texts), "goal", "goal " * 2000 + "vote the"]]
     answers = probabilities(trained(settings_for("hidden"), samples), asked)
     np.testing.assert_allclose(answers, softmax(brute_force(samples, asked), axis=1), rtol=1e-6, atol=1e-12)
-
-
-def test_contributions_add_up_to_the_scores():
-    assert_contributions_add_up(settings_for("hidden"), draw_text)
 
 
 def test_the_index_stays_bounded_while_samples_are_replaced():

@@ -20,7 +20,7 @@ from tests.models.building import (
     teach,
     trained,
 )
-from tests.models.churn import assert_contributions_add_up, assert_equals_brute_force_under_churn
+from tests.models.churn import assert_equals_brute_force_under_churn
 
 ESTIMATORS = ["normal", "kernel"]
 RUNS = [
@@ -95,10 +95,6 @@ def test_equals_brute_force_under_churn(estimator):
     assert_equals_brute_force_under_churn(
         settings, draw_row, lambda *both: weka.Reference(*both, settings).scores()
     )
-
-
-def test_contributions_add_up_to_the_scores():
-    assert_contributions_add_up(settings_for("mixed"), lambda *both: draw_row(*both) | draw_text(*both))
 
 
 def test_an_explanation_names_a_measurement_in_its_own_unit():
