@@ -71,12 +71,10 @@ class Figures(Struct, kw_only=True):
     coverage: list[Coverage]
     learning_curve: list[Point] = []
     fold_accuracies: list[float] = []
-    unlearned: int = 0
-    """The training samples that this algorithm rejected."""
 
 
 def measure(algorithm: str, predictions: Predictions, classes: Sequence[str]) -> Figures:
-    tested, accuracy = len(predictions.truth), float(predictions.right.mean())
+    tested, accuracy = len(predictions.truth), predictions.accuracy
     table = _confusion(predictions, len(classes))
     per_class = {name: _class_figures(table, number) for number, name in enumerate(classes)}
     # The minimum probability is ignored here, since these are the figures to choose it by.
@@ -99,7 +97,7 @@ def measure(algorithm: str, predictions: Predictions, classes: Sequence[str]) ->
     )
 
 
-def commonest_mistakes(confusion: Confusion, most: int) -> list[tuple[str, str, int]]:
+def commonest_mistakes(confusion: Confusion, most: int = 10) -> list[tuple[str, str, int]]:
     """True class, answer and count."""
     wrong = np.array(confusion.matrix)
     np.fill_diagonal(wrong, 0)

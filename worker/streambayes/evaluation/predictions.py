@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from streambayes.compiled import Flags, Floats, Ints
+from streambayes.models.classes import class_of
 from streambayes.models.results import UNLIKELY, Answers
 
 NO_CLASS = -1
@@ -27,7 +28,7 @@ class Predictions(NamedTuple):
     @classmethod
     def of(cls, truth: Ints, answers: Answers, numbers: Mapping[str, int]) -> Self:
         columns, probabilities = answers.best(1)
-        best = np.array([numbers[spelling] for spelling in answers.classes])[columns[:, 0]]
+        best = np.array([numbers[class_of(spelling)] for spelling in answers.classes])[columns[:, 0]]
         answered = np.ones(len(truth), np.bool_)
         for row, reason in answers.declined.items():
             answered[row] = False
@@ -58,3 +59,7 @@ class Predictions(NamedTuple):
         """An abstention is wrong."""
         right: Flags = self.answered & (self.best == self.truth)
         return right
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.right.mean())

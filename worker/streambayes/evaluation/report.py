@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from streambayes.evaluation.metrics import Figures
+from streambayes.evaluation.metrics import THRESHOLDS, Coverage, Figures
 
 
 class Report(Struct, kw_only=True):
@@ -16,9 +16,8 @@ class Report(Struct, kw_only=True):
     samples: int
     """Those that the files leave, after repeats, corrections and forgets."""
     tested: int
-    repeats: int
-    """The test samples that were left out because the model had learned their text."""
     bad_rows: int
+    filtered_rows: int
     step: int | None
     """How many samples test-then-train scored between two lessons."""
     majority_baseline: float
@@ -49,8 +48,15 @@ class Report(Struct, kw_only=True):
             ("Calibration error", [_decimal(one.calibration_error) for one in figures]),
         ]
 
+    def coverage(self) -> list[tuple[str, list[Coverage]]]:
+        """A minimum probability, and what it does to each algorithm."""
+        return [
+            (f"{least:g}", [one.coverage[row] for one in self.algorithms])
+            for row, least in enumerate(THRESHOLDS)
+        ]
+
     def baselines(self) -> str:
-        sentence = f"Always answering with the largest class scores {percent(self.majority_baseline)}"
+        sentence = f"Always answering with the commonest class scores {percent(self.majority_baseline)}"
         if self.previous_class_baseline is not None:
             sentence += f", and repeating the last class learned {percent(self.previous_class_baseline)}"
         return f"{sentence}. An abstention counts as wrong."
