@@ -121,9 +121,6 @@ class Metrics:
     def partitions(self, role: str, count: int) -> None:
         self._partitions.labels(self._model, role).set(count)
 
-    def lag(self, role: str, records: int) -> None:
-        """Superseded by `backlog`."""
-
     def backlog(self, role: Role, records: int | None) -> None:
         """None says that it cannot be measured now. No figure is better than an old one."""
         if records is None:

@@ -20,7 +20,7 @@ from streambayes.stream.topics import EARLIEST, LATEST, Topics
 
 log = logging.getLogger(__name__)
 
-_EVERY = 2.0
+_EVERY = 3.0
 _AFTER_REFUSAL = 60.0
 
 
@@ -29,10 +29,11 @@ class Lag(Loop):
 
     name = "lag"
 
-    def __init__(self, plan: Plan, store: Store, metrics: Metrics, stop: threading.Event) -> None:
+    def __init__(self, plan: Plan, store: Store | None, metrics: Metrics, stop: threading.Event) -> None:
+        """A model that has no store has no learners."""
         super().__init__(stop)
         self._metrics = metrics
-        self._queues = [_Samples(plan, store), _Queue("classifier", Article, plan)]
+        self._queues = [_Queue("classifier", Article, plan), *([_Samples(plan, store)] if store else [])]
 
     def step(self) -> None:
         for queue in self._queues:

@@ -1,0 +1,57 @@
+"""Fill Numba's cache, by putting the named algorithms, or all of them, through what a worker does."""
+
+import random
+import sys
+from typing import Any
+
+import msgspec
+
+from streambayes.errors import BadRecord
+from streambayes.features.records import Article, Statement
+from streambayes.models.claims import Claims
+from streambayes.models.local import LocalModel
+from streambayes.models.settings import ALGORITHMS, Given
+
+CLASSES = ["sport", "law", "science"]
+OPTIONS = {
+    "weighted": [Given({"word_pairs": True})],
+    "mixed": [Given(scoring={"estimator": "kernel"})],
+    "binned": [Given({"term_weights": True})],
+}
+"""The settings that reach loops which the defaults do not."""
+
+
+def document(number: int, tabular: bool) -> dict[str, Any]:
+    draw, own = random.Random(number), number % len(CLASSES)
+    if tabular:
+        return {"features": {"size": draw.uniform(1, 2 + own), "colour": draw.choice(["red", f"c{own}"])}}
+    words = " ".join(f"w{draw.randrange(10**digits)}" for digits in (1, 1, 2, 2, 3, 3, 5, 5, 5, 5))
+    return {"text": f"{words} all of c{own} Ｃafé 比赛{own}", "tags": [f"T{own}"], "features": {"count": 2}}
+
+
+def exercise(given: Given) -> None:
+    model = LocalModel(given.new())
+    claims, tabular = Claims(model.settings.counting), model.settings.counting.name in ("mixed", "binned")
+
+    def learn_and_answer(records: list[dict[str, Any]]) -> None:
+        statements = msgspec.convert(records, list[Statement])
+        for outcome in model.learn([claims.of(statement, "", 0) for statement in statements]):
+            if isinstance(outcome, BadRecord):
+                raise outcome
+        articles = [model.check(msgspec.convert(document(n, tabular), Article)) for n in range(20)]
+        for batch in articles, articles[:1], []:
+            model.classify(batch).results([None] * len(batch), "", 3)
+        model.explain(articles[0])
+
+    # Tables grow, and then shrink enough to be compacted.
+    for numbers in range(60), range(60, 3000):
+        learn_and_answer([{"id": n, "class": CLASSES[n % 3], **document(n, tabular)} for n in numbers])
+    learn_and_answer([{"id": 0, "class": CLASSES[1]}])
+    learn_and_answer([{"id": n, "forget": True} for n in range(100, 3000)])
+    model.calibrate()
+
+
+if __name__ == "__main__":
+    for algorithm in sys.argv[1:] or ALGORITHMS:
+        for option in Given(), *OPTIONS.get(algorithm, []):
+            exercise(Given({"algorithm": algorithm, **option.counting}, option.scoring))
