@@ -149,6 +149,16 @@ class Store:
             )
         return memory
 
+    def check_room(self, needed: int) -> None:
+        """Raises `Outage` if Redis is nearly full, and `TooLarge` if it has some room, but not so many bytes."""
+        memory = self.check_policy()
+        room = _FULL * memory.limit - memory.used
+        if memory.limit and needed > room:
+            raise (TooLarge if room > 0 else Outage)(
+                f"Redis at {self.redis.address} is nearly full ({memory.used:,} of {memory.limit:,} bytes), so "
+                "learning is paused. Raise maxmemory, or keep fewer samples with `streambayes window`"
+            )
+
     def check_whole(self, state: State) -> None:
         """Raises `Loss` if any of the model's keys is missing. It is an empty commit that touches every class."""
         nothing = np.zeros(0, np.int64)
@@ -166,13 +176,7 @@ class Store:
     def send(self, commit: Commit) -> None:
         """Write all of a commit or none. After `Conflict` it is none; after `Outage` it may be either."""
         if not commit.frees:
-            memory = self.check_policy()
-            room = _FULL * memory.limit - memory.used
-            if memory.limit and commit.memory > room:
-                raise (TooLarge if room > 0 else Outage)(
-                    f"Redis at {self.redis.address} is nearly full ({memory.used:,} of {memory.limit:,} bytes), so "
-                    "learning is paused. Raise maxmemory, or keep fewer samples with `streambayes window`"
-                )
+            self.check_room(commit.memory)
         reply = self.redis.run("commit", commit.keys, *commit.args, when_full=commit.frees)
         match list(map(bytes.decode, reply)):
             case ["conflict", what]:
