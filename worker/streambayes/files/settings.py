@@ -40,3 +40,11 @@ class Reading(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     tag_separators: Annotated[str, Meta(description="The characters that separate the tags in a cell.")] = (
         ",;|，；、"
     )
+
+
+class ModelFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A model that is a file and needs no service."""
+
+    model_file: Annotated[
+        str | None, Meta(description="The file that holds the model, in place of the one in Redis.")
+    ] = None
