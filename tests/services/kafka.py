@@ -1,10 +1,12 @@
 """Apache Kafka as a local process: one node in KRaft mode."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from confluent_kafka.admin import (
     AclBinding,
+    AclBindingFilter,
     AclOperation,
     AclPermissionType,
     AdminClient,
@@ -15,6 +17,7 @@ from confluent_kafka.admin import (
 from streambayes.demo.processes import LOOPBACK, Server, free_port
 from tests.services.certificates import write_certificates
 from tests.services.java import maven_classpath, run_tool
+from tests.services.waiting import eventually
 
 VERSION = "4.4.0"
 LIBRARIES = (f"org.apache.kafka:kafka_2.13:{VERSION}", "org.slf4j:slf4j-simple:1.7.36")
@@ -127,15 +130,18 @@ class SecureKafkaServer(KafkaServer):
             "sasl.password": self.users[user],
         }
 
-    def allow(self, user: str, resource: str, prefix: str, *operations: str) -> None:
-        """Grants operations on names that start with `prefix`: allow("app", "topic", "news.", "read")."""
-        scope = (ResourceType[resource.upper()], prefix, ResourcePatternType.PREFIXED, f"User:{user}", "*")
+    def allow(self, user: str, resource: str, name: str, *operations: str) -> None:
+        """Grants operations on a name, or with `*` on a prefix: allow("app", "topic", "news.*", "Read")."""
+        pattern = ResourcePatternType.PREFIXED if name.endswith("*") else ResourcePatternType.LITERAL
+        scope = (ResourceType[_constant(resource)], name.removesuffix("*"), pattern, f"User:{user}", "*")
         grants = [
-            AclBinding(*scope, AclOperation[each.upper()], AclPermissionType.ALLOW) for each in operations
+            AclBinding(*scope, AclOperation[_constant(each)], AclPermissionType.ALLOW) for each in operations
         ]
         admin = AdminClient({"bootstrap.servers": self.internal_address})
         for granted in admin.create_acls(grants).values():
             granted.result()
+        granting = AclBindingFilter(*scope, AclOperation.ANY, AclPermissionType.ALLOW)
+        eventually(lambda: set(grants) <= set(admin.describe_acls(granting).result()))
 
     def prepare(self) -> list[str]:
         identity = self.folder / "server.pem"
@@ -146,3 +152,8 @@ class SecureKafkaServer(KafkaServer):
     def _formatting(self) -> list[str]:
         logins = (f"[name={user},password={password}]" for user, password in self.users.items())
         return [*super()._formatting(), *(f"--add-scram={self.mechanism}={login}" for login in logins)]
+
+
+def _constant(name: str) -> str:
+    """DescribeConfigs is DESCRIBE_CONFIGS, and transactional-id is TRANSACTIONAL_ID."""
+    return re.sub("(?<=[a-z])(?=[A-Z])|-", "_", name).upper()

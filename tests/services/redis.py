@@ -3,7 +3,8 @@
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -100,6 +101,10 @@ class _Deployment(ABC):
         return next(server for server in self.servers if server.port == port)
 
 
+def _is_primary(server: RedisServer) -> bool:
+    return server.client().info("replication")["role"] == "master"
+
+
 def _is_in_sync(replica: RedisServer) -> bool:
     return replica.client().info("replication").get("master_link_status") == "up"
 
@@ -123,6 +128,10 @@ class RedisSentinel(_Deployment):
     def addresses(self) -> list[str]:
         """The sentinels' "host:port"."""
         return [sentinel.address for sentinel in self.sentinels]
+
+    @property
+    def url(self) -> str:
+        return f"redis+sentinel://{','.join(self.addresses)}/{self.service}"
 
     def primary(self) -> RedisServer:
         """The server that the first sentinel now takes for the primary."""
@@ -159,6 +168,34 @@ class RedisCluster(_Deployment):
     @property
     def addresses(self) -> list[str]:
         return [server.address for server in self.servers]
+
+    @property
+    def url(self) -> str:
+        return f"redis+cluster://{','.join(self.addresses)}"
+
+    @contextmanager
+    def migrating(self, key: str) -> Iterator[Callable[[int], bool]]:
+        """Moves the slot of `key` to another primary, as `redis-cli --cluster reshard` does.
+
+        Inside the block the move is under way, and the function given moves so many keys.
+        """
+        source = self.primary(key)
+        target = next(s for s in self.servers if s is not source and s.running and _is_primary(s))
+        slot = _cluster(source, "KEYSLOT", key)
+
+        def move(count: int) -> bool:
+            if keys := _cluster(source, "GETKEYSINSLOT", slot, count):
+                source.client().migrate(LOOPBACK, target.port, keys, 0, 10_000)
+            return bool(keys)
+
+        _cluster(target, "SETSLOT", slot, "IMPORTING", _cluster(source, "MYID"))
+        _cluster(source, "SETSLOT", slot, "MIGRATING", _cluster(target, "MYID"))
+        yield move
+        while move(100):
+            pass
+        for server in target, source:
+            _cluster(server, "SETSLOT", slot, "NODE", _cluster(target, "MYID"))
+        eventually(lambda: self.primary(key) is target)
 
     def primary(self, key: str) -> RedisServer:
         """The server that now holds `key`, as the first running server sees it."""

@@ -41,10 +41,7 @@ def check(config: Config, peek: int | None) -> None:
 
     services, running = config[Services], config[Running]
     counting, findings, seen = config.given.new().counting, Findings(), []
-    rights = [
-        f"kafka    {need.resource} {need.name}{'*' * (need.resource == 'transactional-id')}: {', '.join(need.operations)}"
-        for need in needs(services, running, config[Outside])
-    ]
+    rights = [f"kafka    {need}" for need in needs(services, running, config[Outside])]
     with findings.trying():
         store = Store(services, running)
         rights.append(f"redis    {acl_rules(store, running.roles)}")

@@ -59,12 +59,19 @@ class Mapping:
             self._filter, self.reads["where"] = expression.evaluate, expression.names
         self._forget = self._getters.pop("forget", None)
         self._forget_getters = {f: get for f, get in self._getters.items() if f in _FORGET_FIELDS}
-        self._keeps_names = not (only_mapped and fields)
+        self.keeps_names = not (only_mapped and fields)
         self._skips_deletions = False
 
     def __bool__(self) -> bool:
         """Whether there is anything to map or filter."""
         return bool(self.fields or self._forget) or self.where is not None
+
+    @property
+    def renames(self) -> dict[str, str] | None:
+        """Field → the name to read it from, or "" for none. None unless that is all there is to this mapping."""
+        plain = all(re.fullmatch(_NAME, source) for source in self.fields.values() if source)
+        deletes = self._forget or (self._skips_deletions and self.keeps_names)
+        return self.fields if plain and self.where is None and not deletes else None
 
     def for_articles(self) -> "Mapping":
         """The same mapping without the fields that only samples have. It filters deletions out."""
@@ -83,7 +90,7 @@ class Mapping:
         A record that says `forget` always passes the filter, and its content is not looked at: a deletion
         seldom carries the fields that those expressions ask for.
         """
-        mapped = {f: v for f, v in record.items() if f not in self.fields} if self._keeps_names else {}
+        mapped = {f: v for f, v in record.items() if f not in self.fields} if self.keeps_names else {}
         if self._forget and (forget := self._forget(record, key)) is not None:
             mapped["forget"] = forget
 

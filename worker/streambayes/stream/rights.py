@@ -13,6 +13,10 @@ class Need(NamedTuple):
     name: str
     operations: tuple[str, ...]
 
+    def __str__(self) -> str:
+        pattern = self.name + "*" * (self.resource == "transactional-id")
+        return f"{self.resource} {pattern}: {', '.join(self.operations)}"
+
 
 def needs(services: Services, running: Running, outside: Outside) -> list[Need]:
     topics: defaultdict[str, set[str]] = defaultdict(set)

@@ -1,0 +1,130 @@
+"""A broker with TLS, SCRAM and ACLs."""
+
+import pytest
+
+from tests.connections.serving import assert_serves, started
+from tests.live import Live
+from tests.services.checking import check
+from tests.services.kafka import SecureKafkaServer
+from tests.services.topics import create_topic, send
+from tests.services.workers import Worker
+
+PASSWORD = "kafka-Secret-4417"
+KINDS = ("samples", "articles", "results", "rejects")
+
+
+@pytest.fixture(scope="module")
+def broker():
+    with SecureKafkaServer({"app": PASSWORD}) as server:
+        yield server
+
+
+def flags(broker, **changes):
+    """`changes` have underscores for dots. None leaves a property out."""
+    properties = broker.client_properties("app") | {n.replace("_", "."): v for n, v in changes.items()}
+    return [f"--kafka-property={name}={value}" for name, value in properties.items() if value is not None]
+
+
+def grant(broker, lines):
+    for line in lines:
+        resource, name, *operations = line.replace(":", "").replace(",", "").split()
+        broker.allow("app", resource, name, *operations)
+
+
+def test_worker_with_just_the_printed_rights_serves_and_shows_no_secret(broker, redis_url, model, tmp_path):
+    (secret := tmp_path / "password").write_text(f"{PASSWORD}\r\n")
+    create_topic(broker.internal_address, outside := f"cms-{model}")
+    args = [*flags(broker, sasl_password=None), f"--kafka-property-file=sasl.password={secret}"]
+    args += ["--samples-from", outside, "--learner-group", f"team.{model}.l", "--exactly-once"]
+    args += ["--classifier-group", f"team.{model}.c", "--transactional-id-prefix", f"tx.{model}"]
+    refused = check(broker.address, redis_url, model, *args)
+    rights = refused.lines("kafka")
+    assert len(refused.lines("problem")) == len(rights) == 8, refused.output
+    assert f"topic {outside}: DescribeConfigs, Read" in rights
+    assert rights[-3:] == [
+        f"group team.{model}.l: Read",
+        f"group team.{model}.c: Read",
+        f"transactional-id tx.{model}.*: Write",
+    ]
+
+    grant(broker, rights)
+    allowed = check(broker.address, redis_url, model, *args).passes()
+    with (
+        Live(broker.internal_address, redis_url, model) as live,
+        Worker(broker.address, redis_url, model, "both", *args, "--log-level", "debug") as worker,
+    ):
+        worker.wait_ready()
+        assert_serves(live)
+        send(live.kafka, outside, [{"text": "a private letter"}], partition=1)
+        live.rejects(1)
+        live.wait_learned(outside)
+        metrics = worker.get("/metrics")[1]
+        assert worker.stop() == 0
+        log = worker.log()
+    assert f'"topic":"{outside}","partition":1,"offset":0' in log
+    assert "denied" not in log
+    for text in log, metrics, refused.output, allowed.output:
+        assert PASSWORD not in text
+        assert "private letter" not in text
+
+
+def test_classifier_that_creates_no_topics_needs_nothing_of_the_samples(broker, redis_url, model):
+    args = [*flags(broker), "--no-create-topics"]
+    rights = check(broker.address, redis_url, model, "--role", "classifier", *args).lines("kafka")
+    assert not any("samples" in right or "Create" in right for right in rights)
+    grant(broker, rights)
+    with Live(broker.internal_address, redis_url, model) as live:
+        started(live, "learner")
+        live.enter_context(Worker(broker.address, redis_url, model, "classifier", *args))
+        assert_serves(live)
+
+
+@pytest.mark.parametrize(
+    ("withheld", "instead", "expected"),
+    [
+        ("samples:", "Describe", "permission Read on topic"),
+        ("results:", "Read", "permission Write on topic"),
+        ("learner:", "Describe", "permission Read on group"),
+    ],
+)
+def test_check_names_the_one_right_that_is_missing(broker, redis_url, model, withheld, instead, expected):
+    for kind in KINDS:
+        create_topic(broker.internal_address, f"{model}.{kind}", 1)
+    rights = check(broker.address, redis_url, model, *flags(broker)).lines("kafka")
+    grant(broker, [f"{r.partition(':')[0]}: {instead}" if withheld in r else r for r in rights])
+    problem = check(broker.address, redis_url, model, *flags(broker)).problem
+    assert expected in problem
+    assert withheld[:-1] in problem
+
+
+def test_check_names_a_topic_that_may_not_be_created(broker, redis_url, model):
+    rights = check(broker.address, redis_url, model, *flags(broker)).lines("kafka")
+    grant(broker, [right.replace("Create, ", "") if "rejects" in right else right for right in rights])
+    assert (
+        f"refused to create topic '{model}.rejects'"
+        in check(broker.address, redis_url, model, *flags(broker)).problem
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"sasl_password": "wrong-Secret-99"}, "refused the credentials"),
+        ({"sasl_mechanism": "PLAIN"}, "SCRAM-SHA-512"),
+        ({"ssl_ca_location": None}, "untrusted certificate"),
+        ({"security_protocol": "SSL"}, "security.protocol=SSL"),
+        ({"security_protocol": None}, "security.protocol=PLAINTEXT"),
+    ],
+)
+def test_check_names_a_fault_of_the_login(broker, redis_url, model, changes, expected):
+    checked = check(broker.address, redis_url, model, *flags(broker, **changes))
+    assert expected in checked.problem
+    assert "Secret" not in checked.output
+
+
+def test_worker_with_a_wrong_password_stops_and_says_so(broker, redis_url, model):
+    args = [*flags(broker, sasl_password="wrong-Secret-99"), "--log-level", "debug"]
+    with Worker(broker.address, redis_url, model, "learner", *args) as worker:
+        assert worker.wait(120) == 1
+        assert "refused the credentials" in worker.log()
+        assert "Secret" not in worker.log()
