@@ -53,7 +53,9 @@ def article() -> dict[str, str]:
 @click.option("--model", envvar="STREAMBAYES_MODEL", default="default")
 @click.option("--samples", default=5, help="Samples a second.")
 @click.option("--articles", default=50, help="Articles a second.")
-@click.option("--wrong", type=click.FloatRange(0, 1), default=0.0, help="The share of samples in a wrong class.")
+@click.option(
+    "--wrong", type=click.FloatRange(0, 1), default=0.0, help="The share of samples in a wrong class."
+)
 def main(kafka: str, model: str, samples: int, articles: int, wrong: float) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # a container's first process has no default handler
     # The workers create the topics, with their own settings.

@@ -12,7 +12,7 @@ from streambayes.models.claims import Claims
 from streambayes.models.local import LocalModel
 from streambayes.models.settings import ALGORITHMS, Given
 
-CLASSES = ["sport", "law", "science"]
+CLASSES = ["spam", "ham"]
 OPTIONS = {
     "weighted": [Given({"word_pairs": True})],
     "mixed": [Given(scoring={"estimator": "kernel"})],
@@ -45,7 +45,7 @@ def exercise(given: Given) -> None:
 
     # Tables grow, and then shrink enough to be compacted.
     for numbers in range(60), range(60, 3000):
-        learn_and_answer([{"id": n, "class": CLASSES[n % 3], **document(n, tabular)} for n in numbers])
+        learn_and_answer([{"id": n, "class": CLASSES[n % 2], **document(n, tabular)} for n in numbers])
     learn_and_answer([{"id": 0, "class": CLASSES[1]}])
     learn_and_answer([{"id": n, "forget": True} for n in range(100, 3000)])
     model.calibrate()

@@ -5,7 +5,8 @@ resources: [scaling.yaml]
 configurations: [references.yaml]
 patches:
   # Otherwise every `kubectl apply` would undo KEDA's choice.
-  - patch: "[{op: remove, path: /spec/replicas}]"
+  - patch: |
+      - {op: remove, path: /spec/replicas}
     target: {kind: Deployment, labelSelector: app.kubernetes.io/name=streambayes}
 replacements:
   - source: {kind: ConfigMap, name: streambayes, fieldPath: data.STREAMBAYES_KAFKA}

@@ -1,12 +1,13 @@
 """Logs on standard error, one event a line. They name a record by its position, never by its text."""
 
+import json
 import logging
+import re
 from datetime import UTC, datetime
 from typing import Any
 
-import msgspec
-
 _BUILT_IN = frozenset([*vars(logging.makeLogRecord({})), "message", "asctime"])
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 class _Formatter(logging.Formatter):
@@ -21,16 +22,17 @@ class _Formatter(logging.Formatter):
         details: dict[str, Any] = {
             name: value for name, value in vars(record).items() if name not in _BUILT_IN
         }
-        if record.exc_info:
-            details["traceback"] = self.formatException(record.exc_info)
+        traceback = {"traceback": self.formatException(record.exc_info)} if record.exc_info else {}
         if self._form == "text":
-            return " ".join([time, level, message, *(f"{name}={value}" for name, value in details.items())])
+            line = " ".join([time, level, message, *(f"{name}={value}" for name, value in details.items())])
+            return "\n".join([_CONTROL.sub(lambda found: repr(found[0])[1:-1], line), *traceback.values()])
         event = {"time": time, "level": level, "message": message, "model": self._model, **details}
-        return msgspec.json.encode(event, enc_hook=str).decode()
+        return json.dumps(event | traceback, default=str, ensure_ascii=False, separators=(",", ":"))
 
 
 def start_logging(form: str, level: str, model: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(form, model))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
     logging.getLogger("streambayes").setLevel(level.upper())

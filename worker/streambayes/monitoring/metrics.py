@@ -112,6 +112,10 @@ class Metrics:
         named = counts.nonzero()[0].tolist()
         self._by_class.add(_CLASS_RESULTS, {classes[column]: int(counts[column]) for column in named})
 
+    def audits(self, verdicts: Iterable[tuple[str, Verdict]]) -> None:
+        for (class_, verdict), count in Tally(verdicts).items():
+            self._by_class.add(_AUDITS, {class_: count}, verdict)
+
     def audit(self, class_: str, verdict: Verdict) -> None:
         self._by_class.add(_AUDITS, {class_: 1}, verdict)
 
