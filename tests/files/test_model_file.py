@@ -56,7 +56,8 @@ def test_a_loaded_model_gives_the_same_answers_under_the_same_version(algorithm,
 def test_classifying_reads_no_sample(path, monkeypatch):
     monkeypatch.delattr(Body, "sample")
     model, _ = load_model(path, Given())
-    assert answers(model)[1].class_ == "ham"
+    asked = [Document(text="lunch notes"), Document(text="cheap pills")]
+    assert [result.class_ for result in model.classify(asked).results([1, 2], "m", 0)] == ["ham", "Spam"]
 
 
 def test_an_export_keeps_its_window_and_cursors_through_more_learning(path):

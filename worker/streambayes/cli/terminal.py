@@ -1,17 +1,22 @@
-"""Notes, bad rows and progress, on standard error."""
+"""Notes, bad rows and progress on standard error, and tables and JSON on standard output."""
 
 import re
 import sys
 import time
+import unicodedata
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Self
 
 import click
+import msgspec
 
 from streambayes.errors import BadRecord
 from streambayes.files.intake import Report
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
+
+    from streambayes.models.classes import Roster
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _PATIENCE = 0.5
@@ -21,6 +26,48 @@ _PATIENCE = 0.5
 def plain(text: str) -> str:
     """Users' text on one line, with nothing in it that a terminal would obey."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def counted(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def size(count: int) -> str:
+    """A number of bytes."""
+    power = min(max(count.bit_length() - 1, 10) // 10, 3)
+    return f"{count / 1024**power:,.1f} {'KMG'[power - 1]}iB"
+
+
+def by_size(roster: "Roster") -> dict[str, int]:
+    """Class → its samples, the largest first."""
+    return dict(sorted(zip(roster.spellings, roster.samples, strict=True), key=lambda pair: -pair[1]))
+
+
+def print_json(value: object) -> None:
+    click.echo(msgspec.json.format(msgspec.json.encode(value)))
+
+
+def print_table(titles: Sequence[str], rows: Iterable[Iterable[str | float]]) -> None:
+    """Text goes to the left of its column, and numbers to the right."""
+    values = [list(row) for row in rows]
+    lines = [list(titles), *([_cell(value) for value in row] for row in values)]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = []
+        for cell, width, value in zip(line, widths, values[0] if values else titles, strict=True):
+            padding = " " * (width - _width(cell))
+            cells.append(cell + padding if isinstance(value, str) else padding + cell)
+        click.echo("  ".join(cells).rstrip())
+
+
+def _cell(value: str | float) -> str:
+    if isinstance(value, str):
+        return plain(value)
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+
+
+def _width(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
 
 
 class Terminal(Report):

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import select
 import sys
 import time
 import zlib
@@ -50,16 +51,21 @@ class Input:
             return 0
         return self.size if self._raw.closed else self._raw.tell()
 
+    @property
+    def is_waiting(self) -> bool:
+        try:
+            return self.size is None and not select.select([self._raw], [], [], 0)[0]
+        except (OSError, ValueError):  # not every system can tell
+            return False
+
     def lines(self) -> Iterator[str]:
         """The text, without a byte-order mark, and with every kind of line end as a line feed."""
-        text = io.TextIOWrapper(self._bytes, self.encoding)
-        # Left attached, the wrapper would close standard input when it is collected.
-        self._opened.callback(lambda: text.closed or text.detach())
-        return self._decode(text)
+        return self._decode(self._as_text(self.encoding))
 
     def byte_lines(self) -> Iterator[bytes]:
+        """The bytes, with every kind of line end as a line feed."""
         with self._explaining_failures():
-            yield from iter(self._bytes.readline, b"")
+            yield from (line.encode("latin-1") for line in self._as_text("latin-1"))
 
     def read(self) -> bytes:
         with self._explaining_failures():
@@ -72,6 +78,12 @@ class Input:
 
     def close(self) -> None:
         self._opened.close()
+
+    def _as_text(self, encoding: str) -> io.TextIOWrapper:
+        text = io.TextIOWrapper(self._bytes, encoding)
+        # Left attached, the wrapper would close standard input when it is collected.
+        self._opened.callback(lambda: text.closed or text.detach())
+        return text
 
     def _decode(self, text: io.TextIOWrapper) -> Iterator[str]:
         done = 0

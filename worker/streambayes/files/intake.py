@@ -1,6 +1,6 @@
 """From the files that a command names to batches of records, and to a model's settings and claims."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -10,6 +10,7 @@ from streambayes.errors import BadRecord, Cause, Misconfigured
 from streambayes.features.decoding import Record
 from streambayes.features.mapping import Mapping
 from streambayes.features.records import Statement
+from streambayes.files.attributes import Attributes
 from streambayes.files.reader import Row, Source, open_source
 from streambayes.files.settings import Reading
 from streambayes.models.claims import Claim, Claims
@@ -46,6 +47,7 @@ class Files(Generic[Record]):
         mappings: Mappings,
         kind: type[Record],
         report: Report,
+        attributes: Attributes | None = None,
     ) -> None:
         if list(map(str, paths)).count("-") > 1:
             raise Misconfigured("standard input (-) can be named only once")
@@ -55,6 +57,8 @@ class Files(Generic[Record]):
         """The paths that are tables of measurements."""
         self.declared: dict[str, dict[str, None]] = {}
         """The values that the headers declare for each nominal attribute."""
+        self.attributes = attributes or Attributes()
+        """Hand it to the next `Files` for the same model, and their columns will match in any letter case."""
         self._reading, self._mappings = reading, mappings
         self._kind: type[Record] = kind
         self._pipes: dict[str, Source[Record]] = {}
@@ -70,7 +74,9 @@ class Files(Generic[Record]):
                 yield from ((path, batch) for batch in _batches(self._kept[path]))
                 continue
             with self._pipes.get(path) or self._open(path) as source:
-                for batch in _batches(source):
+                # Articles that trickle in are answered as they come.
+                prompt = path in self._pipes and self._kind is not Statement
+                for batch in _batches(source, (lambda: source.is_waiting) if prompt else None):
                     if again and path in self._pipes:
                         self._kept.setdefault(path, []).extend(batch)
                     yield path, batch
@@ -93,9 +99,8 @@ class Files(Generic[Record]):
 
     def _open(self, path: str) -> Source[Record]:
         given = self._mappings.of(path)
-        return open_source(
-            path, self._reading, Mapping(given.map, given.where, only_mapped=False), self._kind
-        )
+        mapping = Mapping(given.map, given.where, only_mapped=False)
+        return open_source(path, self._reading, mapping, self._kind, self.attributes)
 
 
 @dataclass
@@ -109,9 +114,14 @@ class Claimed:
 
 class SampleFiles(Files[Statement]):
     def __init__(
-        self, paths: Sequence[str | Path], reading: Reading, mappings: Mappings, report: Report
+        self,
+        paths: Sequence[str | Path],
+        reading: Reading,
+        mappings: Mappings,
+        report: Report,
+        attributes: Attributes | None = None,
     ) -> None:
-        super().__init__(paths, reading, mappings, Statement, report)
+        super().__init__(paths, reading, mappings, Statement, report, attributes)
 
     def settings(self, given: Given) -> Settings:
         """The settings for a new model of these files. A model of measurements takes a pass over them."""
@@ -163,14 +173,16 @@ class SampleFiles(Files[Statement]):
                 yield batch
 
 
-def _batches(rows: Iterable[Row[Record]]) -> Iterator[list[Row[Record]]]:
+def _batches(
+    rows: Iterable[Row[Record]], is_due: Callable[[], bool] | None = None
+) -> Iterator[list[Row[Record]]]:
     batch: list[Row[Record]] = []
     size = 0
     for row in rows:
         batch.append(row)
         if record := row.record:
             size += len(record.text or "") + 10 * (len(record.features or ()) + len(record.tags or ()))
-        if len(batch) >= _BATCH_ROWS or size >= _BATCH_CHARACTERS:
+        if len(batch) >= _BATCH_ROWS or size >= _BATCH_CHARACTERS or (is_due and is_due()):
             yield batch
             batch, size = [], 0
     if batch:

@@ -16,6 +16,7 @@ from streambayes.features.decoding import Decoder, Record
 from streambayes.features.mapping import Mapping
 from streambayes.features.records import Statement
 from streambayes.files import folders
+from streambayes.files.attributes import Attributes
 from streambayes.files.formats.base import Reader, Request, Schema
 from streambayes.files.formats.choice import reader_for_file, reader_for_member
 from streambayes.files.identity import Identities
@@ -79,6 +80,11 @@ class Source(Generic[Record]):
     def bytes_done(self) -> int:
         return self._finished_bytes + (self._file.position if self._file else 0)
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether this is a pipe whose writer has nothing more for now."""
+        return self._file is not None and self._file.is_waiting
+
     @cached_property
     def measurements(self) -> bool:
         """Whether this is a table of dense measurements with no text or tags. Ask before iterating.
@@ -138,7 +144,11 @@ class Source(Generic[Record]):
 
 
 def open_source(
-    path: str | os.PathLike[str], reading: Reading, mapping: Mapping | None, kind: type[Record]
+    path: str | os.PathLike[str],
+    reading: Reading,
+    mapping: Mapping | None,
+    kind: type[Record],
+    attributes: Attributes | None = None,
 ) -> Source[Record]:
     """Opens a file, a folder, or `-` for standard input, and reads any header.
 
@@ -148,7 +158,8 @@ def open_source(
         "".encode(reading.encoding)
     except LookupError:
         raise Misconfigured(f"--encoding {reading.encoding}: there is no such text encoding.") from None
-    request = Request(reading, mapping or Mapping({}, None, only_mapped=False), samples=kind is Statement)
+    mapping = mapping or Mapping({}, None, only_mapped=False)
+    request = Request(reading, mapping, kind is Statement, attributes or Attributes())
     return Source(Path(path), request, kind)
 
 

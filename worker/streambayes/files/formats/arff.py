@@ -40,7 +40,7 @@ class Arff(Reader[str]):
         class_name = defaults.get("class", [""])[0] if mapped_class is None else mapped_class.strip('"')
         self.schema = Schema(
             classes={name.casefold(): v for name, v in nominal.items()}.get(class_name.casefold(), ()),
-            nominal={name: nominal[name] for name in self._columns.features if name in nominal},
+            nominal={self._columns.attribute(n): nominal[n] for n in self._columns.features if n in nominal},
         )
         self.measurements = not (sparse or self._columns.has_text)
         self.notes = self._columns.notes

@@ -57,6 +57,11 @@ def attribute(declaration: list[str]) -> Attribute:
         case [name, kind, *pattern] if kind.lower() == "date":
             java = " ".join(map(_unquote, pattern))
             return Attribute(_unquote(name), "date", partial(_date, _DATE_PART.sub(_directive, java)))
+        case [name, kind] if kind.lower() == "relational":
+            raise ValueError(
+                f"attribute {name} is relational, and multi-instance data is not supported; flatten it first, "
+                "as Weka's MultiInstanceToPropositional filter does"
+            )
     raise ValueError("an attribute is a name and then numeric, string, date or {its, values}")
 
 

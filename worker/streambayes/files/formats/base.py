@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from streambayes.features.mapping import Mapping
+from streambayes.files.attributes import Attributes
 from streambayes.files.input import Input
 from streambayes.files.settings import Reading
 
@@ -22,6 +23,7 @@ class Request:
     """The mapping as the user gave it, which may name fields that articles lack."""
     samples: bool
     """Whether statements are wanted, or else articles."""
+    attributes: Attributes = field(default_factory=Attributes)
 
     @cached_property
     def mapping(self) -> Mapping:

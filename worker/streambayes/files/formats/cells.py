@@ -3,6 +3,8 @@
 import math
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -33,7 +35,22 @@ class Cells:
         self._doubts_points = points_may_group and reading.decimal is None
         self._separators = dict.fromkeys(map(ord, reading.tag_separators), "\n")
         self._nominal = {name.casefold() for name in reading.nominal_columns}
+        self._named: set[str] = set()
         self._types: dict[str, type] = {}
+
+    def expect(self, column: str, cells: Iterable[str], nominal: bool | None) -> None:
+        """Settle whether a column holds text or numbers: as it does in the model, or as most of these cells do."""
+        if nominal is None:
+            kinds: Counter[type] = Counter()
+            for cell in filter(None, cells):
+                with suppress(BadRecord):
+                    kinds[type(self._value(column, cell))] += 1
+            if kinds[str] != kinds[float]:
+                self._types[column] = str if kinds[str] > kinds[float] else float
+        elif nominal:
+            self._named.add(column)
+        else:
+            self._types[column] = float
 
     def typed(self, record: dict[str, Any]) -> dict[str, Any]:
         """Converts the fields that are not text, in place. What fits no type is left for the decoder."""
@@ -61,13 +78,15 @@ class Cells:
         return [tag for part in cell.translate(self._separators).split("\n") if (tag := part.strip())]
 
     def _feature(self, column: str, cell: Any) -> Any:
-        """A column holds numbers or text, as its first value does, so that a typo is not a new category."""
+        """A column holds either numbers or text, so that a typo is not a new category."""
         if not isinstance(cell, str) or (self._nominal and column.casefold() in self._nominal):
             return cell
+        if column in self._named:
+            return None if cell in _MISSING else cell
         value = self._value(column, cell)
         if value is not None and self._types.setdefault(column, type(value)) is not type(value):
-            earlier = "numbers" if isinstance(value, str) else "text"
-            raise _doubt(column, cell, f"Rows above have {earlier} there. If both are meant, {_keep(column)}")
+            others = "numbers" if isinstance(value, str) else "text"
+            raise _doubt(column, cell, f"Other rows have {others} there. If both are meant, {_keep(column)}")
         return value
 
     def _value(self, column: str, cell: str) -> float | str | None:

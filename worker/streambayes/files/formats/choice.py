@@ -1,5 +1,6 @@
 """Chooses the reader for a file."""
 
+from codecs import BOM_UTF8
 from typing import Any
 
 from streambayes.errors import Misconfigured
@@ -36,7 +37,7 @@ def reader_for_file(file: Input, request: Request) -> Reader[Any]:
     if file.size is None:
         return JsonLines(file, request)
     if looks_like_mail(start := file.preview()):
-        return (Mbox if start.startswith(b"From ") else Mail)(file, request)
+        return (Mbox if start.removeprefix(BOM_UTF8).startswith(b"From ") else Mail)(file, request)
     raise Misconfigured(
         f"{file.path}: its name does not tell its format. Give --format, one of {', '.join(_READERS)}. "
         "Unpack an archive first, and save a spreadsheet as CSV."

@@ -52,6 +52,7 @@ class Columns:
             self.features += spare
 
         chosen = set(self.features)
+        self._spellings = request.attributes.spellings(self.features) if chosen else {}
         self._others = [name for name in names if name not in chosen]
         self.notes: tuple[str, ...] = ()
         if automatic and spare:
@@ -70,6 +71,10 @@ class Columns:
             return self._folded[name.casefold()]
         raise Misconfigured(f"{self._path} has no column {name!r}. {self._offer()}")
 
+    def attribute(self, column: str) -> str:
+        """The name that a feature column has in the model."""
+        return self._spellings.get(column, column)
+
     def record(self, row: dict[str, Any]) -> dict[str, Any] | None:
         """The row's record, or None if it is filtered out. The row is used up."""
         aliases = {alias: row.get(name) for alias, name in self._aliases.items() if alias != name}
@@ -77,6 +82,8 @@ class Columns:
         if record is not None and self.features and record.get("forget") is not True:
             for name in self._others:
                 row.pop(name, None)
+            if self._spellings:
+                row = {self.attribute(name): value for name, value in row.items()}
             mapped = record.setdefault("features", row)
             if mapped is not row and isinstance(mapped, dict):
                 record["features"] = row | mapped

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from streambayes.errors import BadRecord, Cause, Misconfigured
@@ -18,6 +18,7 @@ _TELLING_COLUMNS = {"id", "class", "text", "tags", "features"}
 _ALSO_MEASUREMENTS = ("weight", "time", "source")
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 _LONGEST_CELL = 2**31 - 1
+_ROWS_SAMPLED = 50
 
 Entry = list[str] | BadRecord
 
@@ -61,6 +62,18 @@ class Csv(Reader[Entry]):
             self.notes += (f"{file.path}: the header is line {self._skipped + 1}; what is above is skipped.",)
 
     def entries(self) -> Iterator[tuple[int, Entry]]:
+        """The first rows show what the columns hold, so that one odd row, such as units, spoils no other."""
+        entries, columns = self._entries(), self._columns
+        answers_at_once = self.file.size is None and not self.request.samples
+        first = list(islice(entries, _ROWS_SAMPLED if columns.features and not answers_at_once else 0))
+        rows = [dict(zip(self._header, cells, strict=False)) for _, cells in first if isinstance(cells, list)]
+        for column in columns.features:
+            name = columns.attribute(column)
+            cells = (row.get(column, "") for row in rows)
+            self._cells.expect(name, cells, self.request.attributes.is_nominal(name))
+        return chain(first, entries)
+
+    def _entries(self) -> Iterator[tuple[int, Entry]]:
         while True:
             start = self._skipped + self._rows.line_num + 1
             try:

@@ -7,8 +7,10 @@ default one and does not raise on the malformed headers that spam is full of.
 import email
 import email.policy
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from email.message import Message
+from itertools import takewhile
 from typing import Any, cast
 
 from streambayes.errors import BadRecord, Cause, Misconfigured
@@ -18,7 +20,6 @@ from streambayes.files.input import tidy
 _HEADERS = ("subject", "from", "to", "message-id")
 _FIRST_LINE = re.compile(rb"From \S+ +\w{3},? |[\w-]+:")
 _TELLING_HEADER = re.compile(rb"^(From|Received|Return-Path|Delivered-To|Message-ID):", re.I | re.M)
-_BLANK_LINE = re.compile(rb"\n\r?\n")
 _ESCAPED_FROM = re.compile(rb">+From ")
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252", "us-ascii": "utf-8"}
 """Mail programs declare the former and write the latter."""
@@ -26,14 +27,15 @@ _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252", "us
 
 def looks_like_mail(start: bytes) -> bool:
     """Whether a file that starts so begins with mail headers."""
-    return bool(_FIRST_LINE.match(start) and _TELLING_HEADER.search(_BLANK_LINE.split(start, 1)[0]))
+    headers = b"\n".join(takewhile(bool, start.removeprefix(BOM_UTF8).splitlines()))
+    return bool(_FIRST_LINE.match(headers) and _TELLING_HEADER.search(headers))
 
 
 class Mail(Reader[bytes]):
     """The text of a message is its subject, its sender and its body. Attachments are left out."""
 
     def entries(self) -> Iterator[tuple[int, bytes]]:
-        yield 1, self.file.read().removeprefix(b"\xef\xbb\xbf").lstrip()
+        yield 1, self.file.read().removeprefix(BOM_UTF8).lstrip()
 
     def parse(self, entry: bytes) -> dict[str, Any] | None:
         try:
@@ -91,7 +93,7 @@ class Mbox(Mail):
         start = 0
         message: list[bytes] = []
         for number, line in enumerate(self.file.byte_lines(), 1):
-            if line.startswith(b"From "):
+            if line.startswith((b"From ", BOM_UTF8 + b"From ")):
                 if start:
                     yield start, b"".join(message)
                 start, message = number, []

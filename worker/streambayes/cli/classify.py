@@ -1,0 +1,109 @@
+"""`streambayes classify`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from streambayes.cli.command import command
+from streambayes.cli.config import Config
+from streambayes.errors import BadRecord, Misconfigured, StreambayesError
+from streambayes.features.records import Article
+from streambayes.files.settings import ModelFile, Reading
+from streambayes.models.settings import Scoring
+from streambayes.settings import Answering, Mappings, Services
+
+if TYPE_CHECKING:
+    from streambayes.files.intake import Report
+    from streambayes.models.model import Model
+
+_MAX_AGE = 1.0
+
+
+@command(ModelFile, Answering, Scoring, Mappings, Reading, Services)
+@click.argument("files", nargs=-1)
+@click.option(
+    "--text", "texts", multiple=True, help="Classify this text, in place of files. Can be repeated."
+)
+@click.option(
+    "--strict", is_flag=True, help="Exit with 1 if any row is bad. The good ones are still answered."
+)
+def classify(config: Config, files: tuple[str, ...], texts: tuple[str, ...], strict: bool) -> None:
+    """Classify files, folders, standard input (-), or a --text.
+
+    Prints one JSON result a line, in the order of the input. A bad row gets a result with no class and a reason.
+    The live model is read from Redis, so this needs neither Kafka nor a worker.
+    """
+    if bool(files) == bool(texts):
+        raise click.UsageError("Name some files, or - for standard input, or else give --text.")
+
+    from streambayes.cli.terminal import Terminal
+    from streambayes.models.answering import answer
+
+    answering, encode = config[Answering], msgspec.json.Encoder().encode_lines
+    answered = 0
+    with Terminal(bar=not sys.stdout.isatty()) as terminal:
+        current, name = _open(config, terminal)
+        current().scorer()  # a model that cannot answer says so before any input is read
+        batches = _of_files(config, files, current, terminal) if files else _of_texts(texts, current())
+        for batch in batches:
+            results = answer(current(), batch, name, answering.top, explain=answering.explain)
+            sys.stdout.buffer.write(encode(results))
+            sys.stdout.buffer.flush()
+            answered += len(results)
+    if terminal.bad_rows:
+        count = f"{terminal.bad_rows:,} of {answered:,} rows are bad"
+        if strict or terminal.bad_rows == answered:
+            raise StreambayesError(count)
+        terminal.note(f"{count}.")
+
+
+def _open(config: Config, report: "Report") -> tuple[Callable[[], "Model"], str]:
+    """What gives the model as it now stands, and the model's name."""
+    if path := config[ModelFile].model_file:
+        from streambayes.files.saved import load_model
+
+        model, header = load_model(Path(path), config.given)
+        return lambda: model, header.name
+
+    from streambayes.store.follower import Follower
+    from streambayes.store.store import Store
+
+    store = Store(config[Services])
+    follower = Follower(store, config.given, _MAX_AGE, lambda: report.progress("loading", 0, None))
+    return lambda: follower.current().model, store.name
+
+
+def _of_texts(texts: tuple[str, ...], model: "Model") -> Iterator[list[Article]]:
+    from streambayes.features.objects import Converter
+
+    try:
+        yield [model.check(Converter(Article).convert(text)) for text in texts]
+    except BadRecord as error:
+        raise Misconfigured(f"--text: {error.reason}") from None
+
+
+def _of_files(
+    config: Config, paths: tuple[str, ...], current: Callable[[], "Model"], report: "Report"
+) -> Iterator[list[Article | tuple[Article, BadRecord]]]:
+    from streambayes.files.attributes import Attributes
+    from streambayes.files.intake import Files
+    from streambayes.models.describe import attributes
+
+    known = Attributes(lambda: attributes(current()))
+    for _, rows in Files(paths, config[Reading], config[Mappings], Article, report, known).batches():
+        model = current()
+        batch: list[Article | tuple[Article, BadRecord]] = []
+        for row in rows:
+            try:
+                if row.error:
+                    raise row.error
+                if row.record:
+                    batch.append(model.check(row.record))
+            except BadRecord as error:
+                report.bad(row.place, error)
+                batch.append((row.record or Article(), error))
+        yield batch

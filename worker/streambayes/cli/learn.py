@@ -1,0 +1,156 @@
+"""`streambayes learn`."""
+
+from collections import Counter
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from streambayes.cli.command import command
+from streambayes.cli.config import Config
+from streambayes.errors import Misconfigured, StreambayesError
+from streambayes.files.settings import ModelFile, Reading
+from streambayes.models.settings import Counting, Scoring
+from streambayes.settings import Mappings, Services
+
+if TYPE_CHECKING:
+    from streambayes.files.intake import Report
+    from streambayes.models.classes import Roster
+    from streambayes.models.lesson import Outcome
+    from streambayes.models.settings import Settings
+
+_OUTCOMES = {
+    "learned": "new",
+    "repeated": "known already",
+    "corrected": "corrected",
+    "forgotten": "forgotten",
+    "stale": "older than what the model knows",
+    "filtered": "filtered out",
+    "bad": "bad",
+}
+
+
+@command(ModelFile, Mappings, Reading, Counting, Scoring, Services)
+@click.argument("files", nargs=-1, required=True)
+@click.option("--dry-run", is_flag=True, help="Change nothing: show classes, bad rows and Redis memory.")
+@click.option(
+    "--strict", is_flag=True, help="Exit with 1 if any row is bad. The good ones are still learned."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+def learn(config: Config, files: tuple[str, ...], dry_run: bool, strict: bool, as_json: bool) -> None:
+    """Learn samples from files, folders, or standard input (-).
+
+    Sends them to the live model and waits until it holds them, or with --model-file learns into that file. Learning
+    a file again, or after an interruption, counts each row once. Bad rows are named by line on standard error.
+    """
+    from streambayes.cli.terminal import Terminal, print_json
+
+    path = config[ModelFile].model_file
+    with Terminal() as terminal:
+        if path or dry_run:
+            summary = _learn_locally(config, files, terminal, Path(path) if path else None, dry_run)
+        else:
+            summary = _learn_live(config, files, terminal)
+        if stale := summary["rows"]["stale"]:
+            terminal.note(
+                f"{stale:,} rows changed nothing, since their samples were corrected or forgotten later, or are too "
+                "old for the window. To overrule that, give them a later `time`, or `touch` a file that has none."
+            )
+    if as_json:
+        print_json(summary)
+    else:
+        _print(summary, dry_run)
+    if strict and terminal.bad_rows:
+        raise StreambayesError(f"{terminal.bad_rows:,} of the rows are bad")
+
+
+def _learn_locally(
+    config: Config, paths: tuple[str, ...], report: "Report", path: Path | None, dry_run: bool
+) -> dict[str, Any]:
+    from streambayes.files.attributes import Attributes
+    from streambayes.files.intake import SampleFiles
+    from streambayes.files.learning import learn_files
+    from streambayes.files.model_file import Header, locked
+    from streambayes.files.saved import load_local, save_model
+    from streambayes.models.describe import attributes
+    from streambayes.models.local import LocalModel
+    from streambayes.store.footprint import footprint
+
+    with locked(path) if path and not dry_run else nullcontext():
+        if path and path.exists():
+            model, header = load_local(path, config.given)
+            known = Attributes(lambda: attributes(model))
+            files = SampleFiles(paths, config[Reading], config[Mappings], report, known)
+        else:
+            files = SampleFiles(paths, config[Reading], config[Mappings], report)
+            model = LocalModel(files.settings(config.given))
+            header = Header(settings=model.settings, token=model.token, name=config[Services].model)
+        summary = _summary(learn_files(model, files), report, model.settings, model.counts.roster)
+        if dry_run:
+            summary["redis_bytes"] = footprint(model.counts.totals(), model.entries)
+        elif path:
+            report.progress("saving", 0, None)
+            model.calibrate()
+            save_model(path, model, header)
+    return summary
+
+
+def _learn_live(config: Config, paths: tuple[str, ...], report: "Report") -> dict[str, Any]:
+    from streambayes.files.attributes import Attributes
+    from streambayes.files.intake import SampleFiles
+    from streambayes.models.classes import roster
+    from streambayes.models.describe import attributes
+    from streambayes.store.follower import load_replica
+    from streambayes.store.store import Store
+    from streambayes.stream.backfill import await_model, backfill
+    from streambayes.stream.publisher import Publisher
+
+    store = Store(config[Services])
+
+    def known() -> dict[str, bool]:
+        return attributes(load_replica(store, config.given).model) if store.state() else {}
+
+    files = SampleFiles(paths, config[Reading], config[Mappings], report, Attributes(known))
+    state = await_model(store, report)
+    if config.given.adopt(state.settings).scoring != state.settings.scoring:
+        report.note("Scoring settings do not change a live model here: give them to `run` or `classify`.")
+    with Publisher(config[Services], store) as publisher:
+        outcomes = backfill(publisher, state, files)
+    classes = roster(store.classes().spellings, store.live_state().aliases)
+    return _summary(outcomes, report, state.settings, classes)
+
+
+def _summary(
+    outcomes: Counter["Outcome"], report: "Report", settings: "Settings", roster: "Roster"
+) -> dict[str, Any]:
+    """Raises `Misconfigured` if no row was of use."""
+    from streambayes.cli.terminal import by_size
+
+    if not outcomes:
+        counts = f"{report.bad_rows:,} rows are bad, and {report.filtered:,} were filtered out"
+        why = counts if report.bad_rows or report.filtered else "there are no rows"
+        raise Misconfigured(f"nothing to learn: {why}")
+    rows = {outcome.value: count for outcome, count in outcomes.items()}
+    return {
+        "rows": dict.fromkeys(_OUTCOMES, 0) | rows | {"filtered": report.filtered, "bad": report.bad_rows},
+        "algorithm": settings.counting.name,
+        "samples": sum(roster.samples),
+        "classes": by_size(roster),
+    }
+
+
+def _print(summary: dict[str, Any], dry_run: bool) -> None:
+    from streambayes.cli.terminal import counted, print_table, size
+
+    rows, classes = summary["rows"], summary["classes"]
+    outcomes = ", ".join(f"{count:,} {_OUTCOMES[name]}" for name, count in rows.items() if count)
+    click.echo(f"Read {counted(sum(rows.values()), 'row')}: {outcomes}.")
+    click.echo(
+        f"The model ({summary['algorithm']}) {'would hold' if dry_run else 'holds'} "
+        f"{counted(summary['samples'], 'sample')} of {counted(len(classes), 'class', 'classes')}"
+        f"{'' if len(classes) > 1 else ', and needs two classes to answer'}."
+    )
+    if dry_run:
+        print_table(("class", "samples"), classes.items())
+        click.echo(f"In Redis it would take about {size(summary['redis_bytes'])}, beside the change feed.")

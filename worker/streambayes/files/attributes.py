@@ -1,0 +1,34 @@
+"""Matches a table's columns to the attributes that a model, or an earlier table, has already."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+
+class Attributes:
+    """`known` gives the model's attributes, each with whether it is nominal. Only a table calls for it."""
+
+    def __init__(self, known: Callable[[], dict[str, bool]] = dict) -> None:
+        self._ask = known
+
+    def spellings(self, columns: Iterable[str]) -> dict[str, str]:
+        """The columns that are known in another letter case, with that spelling. The rest become known."""
+        names = dict.fromkeys(columns)
+        free = {name.casefold(): name for name in self._spelled if name not in names}
+        found = {}
+        for name in names:
+            if name not in self._spelled and name.casefold() in free:
+                found[name] = free.pop(name.casefold())
+        self._spelled.update((name, None) for name in names if name not in found)
+        return found
+
+    def is_nominal(self, name: str) -> bool | None:
+        """None if the model does not know the attribute."""
+        return self._known.get(name)
+
+    @cached_property
+    def _known(self) -> dict[str, bool]:
+        return self._ask()
+
+    @cached_property
+    def _spelled(self) -> dict[str, None]:
+        return dict.fromkeys(self._known)

@@ -1,0 +1,116 @@
+"""What a model's counters say about a class, a feature and the attributes."""
+
+import difflib
+import heapq
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from streambayes.errors import Misconfigured
+from streambayes.features.characters import SCRIPTS, fold
+from streambayes.models.classes import class_of, spelling_of
+from streambayes.models.counts import Cells
+from streambayes.models.model import Model
+from streambayes.models.readings import NOMINAL, NUMBER, TERM
+
+_COUNT = "count:"
+_BY_PRESENCE = {"bernoulli", "bags", "fisher", "binned"}
+_NOMINAL = re.compile(r"((?:[^\\=]|\\.)*)=", re.DOTALL)
+_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+_UNSEEN = 0.5
+"""The count that the other classes are taken to have beyond their own, so that a ratio to it is finite."""
+
+
+class Evidence(NamedTuple):
+    """One feature in one class."""
+
+    feature: str
+    class_: str
+    count_: float
+    probability: float
+    """P(feature | class), unsmoothed."""
+    share: float
+    """The part of the feature's count that is in this class."""
+
+
+def telling(model: Model, name: str, most: int) -> list[Evidence]:
+    """A class's features by p · ln²(p / q), where p is a feature's frequency there, and q that in the rest."""
+    column, totals = _column(model, name), _totals(model)
+    best: list[tuple[float, int]] = []
+    for cells in model.counts.all_cells():
+        own = cells.sums(cells.counts * (cells.columns == column))
+        p = own / totals[column]
+        q = (cells.sums(cells.counts) - own + _UNSEEN) / (totals.sum() - totals[column] + 1)
+        merit = np.log(np.maximum(p / q, 1)) ** 2 * p
+        chosen = [at for at in np.lexsort((-own, -merit))[:most].tolist() if merit[at] > 0]
+        best += zip(merit[chosen].tolist(), cells.features[chosen].tolist(), strict=True)
+    features = [feature for _, feature in heapq.nlargest(most, best, key=lambda pair: pair[0])]
+    spelling = model.counts.roster.spellings[column]
+    return [found for found in _evidence(model, features, totals) if found.class_ == spelling]
+
+
+def occurrences(model: Model, name: str) -> list[Evidence]:
+    """The counters of a word, a tag or an attribute, largest first. Raises `Misconfigured` if it has none."""
+    word = fold(name)
+    wanted = {name, word, _COUNT + name, NOMINAL + name, *(f"{kind}:{word}" for kind in ("tag", *SCRIPTS))}
+    features = [
+        feature
+        for feature, held in enumerate(model.counts.vocabulary.names)
+        if held in wanted or (held.startswith((NOMINAL, NUMBER)) and _attribute(held) == name)
+    ]
+    found = sorted(_evidence(model, features, _totals(model)), key=lambda one: (-one.count_, one))
+    if not found:
+        raise Misconfigured(f"the model has no word, tag or attribute {name!r}")
+    return found
+
+
+def attributes(model: Model) -> dict[str, bool]:
+    """The names that the model's samples have in `features`, each with whether it only ever holds text."""
+    nominal = dict.fromkeys(model.settings.scoring.declared_values, True)
+    for feature in model.counts.vocabulary.names:
+        if feature.startswith((NOMINAL, NUMBER, _COUNT)):
+            name = _attribute(feature)
+            nominal[name] = nominal.get(name, True) and feature.startswith(NOMINAL)
+    return nominal
+
+
+def _attribute(feature: str) -> str:
+    rest = feature.partition(":")[2]
+    if feature.startswith(NOMINAL):
+        return _ESCAPE.sub(r"\1", match[1]) if (match := _NOMINAL.match(rest)) else rest
+    return rest.rpartition("=")[0] if feature.startswith(NUMBER) else rest
+
+
+def _column(model: Model, name: str) -> int:
+    roster = model.counts.roster
+    columns = roster.column_of | {class_: column for column, class_ in enumerate(roster.classes)}
+    if (class_ := class_of(spelling_of(name))) not in columns:
+        close = "".join(f"; did you mean {c!r}?" for c in difflib.get_close_matches(class_, columns, 1))
+        raise Misconfigured(f"the model has no class {name!r}{close}")
+    return columns[class_]
+
+
+def _totals(model: Model) -> np.ndarray:
+    """T_c."""
+    totals = np.zeros(len(model.counts.roster.classes))
+    for cells in model.counts.all_cells():
+        totals += np.bincount(cells.columns, cells.counts, len(totals))
+    return totals
+
+
+def _evidence(model: Model, features: list[int], totals: np.ndarray) -> Iterator[Evidence]:
+    counts, counting = model.counts, model.settings.counting
+    cells: Cells = counts.cells(np.array(features, np.int32))
+    shares = cells.counts / cells.spread(cells.sums(cells.counts))
+    for feature, column, count, share in zip(
+        cells.spread(cells.features), cells.columns, cells.counts.tolist(), shares.tolist(), strict=True
+    ):
+        name = counts.vocabulary.names[feature]
+        tabular = counting.name == "mixed" and name.startswith((NOMINAL, NUMBER, TERM))
+        whole = counts.sizes if tabular or counting.name in _BY_PRESENCE else totals
+        if name.startswith(NUMBER):
+            attribute, step = _attribute(name), float(name.rpartition("=")[2])
+            name = f"{NUMBER}{attribute}={step * counting.precision_of(attribute):.15g}"
+        yield Evidence(name, counts.roster.spellings[column], count, float(count / whole[column]), share)
