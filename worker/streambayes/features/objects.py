@@ -19,7 +19,7 @@ class Converter(Generic[Record]):
     def __init__(self, kind: type[Record]) -> None:
         self._decoder: Decoder[Record] = Decoder(kind)
         self._fields = frozenset(FIELDS if kind is Statement else ARTICLE_FIELDS)
-        self._encode = msgspec.msgpack.Encoder(enc_hook=_plain, decimal_format="number").encode
+        self._encode = msgspec.msgpack.Encoder(enc_hook=plain, decimal_format="number").encode
 
     def convert(self, given: object) -> Record:
         """From a mapping of fields, or a text. Raises `BadRecord`."""
@@ -45,7 +45,8 @@ class Converter(Generic[Record]):
         return record
 
 
-def _plain(value: Any) -> object:
+def plain(value: Any) -> object:
+    """The built-in value for one of NumPy's, or of a subclass."""
     if isinstance(value, np.floating):
         return float(value)
     if isinstance(value, np.generic | np.ndarray):

@@ -1,0 +1,268 @@
+"""The Python API: a model in memory, and a live one read from Redis."""
+
+import difflib
+import os
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import count, islice
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from streambayes.errors import BadRecord, Misconfigured
+from streambayes.features.objects import Converter, plain
+from streambayes.features.records import Article, Statement
+from streambayes.files.model_file import Header, locked
+from streambayes.files.saved import load_local, save_model
+from streambayes.models.answering import answer
+from streambayes.models.claims import Claim, Claims
+from streambayes.models.local import LocalModel
+from streambayes.models.model import Model
+from streambayes.models.precision import measures, with_precisions
+from streambayes.models.results import Contribution, Result
+from streambayes.models.settings import Counting, Given, Scoring
+from streambayes.settings import Answering, Services
+
+__all__ = ["Classifier", "Contribution", "LiveClassifier", "Result"]
+
+Record = Mapping[str, Any]
+Item = TypeVar("Item")
+
+_BATCH = 5_000
+_REFIT = 0.1
+"""The share of the samples that must have changed before an answer waits for a new calibration."""
+
+
+class _Answerer(ABC):
+    """Threads may share one: they take turns."""
+
+    name: str
+    """What results call the model."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._articles = Converter(Article)
+
+    @abstractmethod
+    def _current(self) -> Model: ...
+
+    def _ready(self) -> Model:
+        return self._current()
+
+    @property
+    def classes(self) -> dict[str, int]:
+        """Class → its number of samples."""
+        with self._lock:
+            roster = self._current().counts.roster
+            return dict(zip(roster.spellings, roster.samples, strict=True))
+
+    @property
+    def algorithm(self) -> str:
+        with self._lock:
+            return self._current().settings.counting.name
+
+    def classify(self, article: str | Record, *, top: int = 3, explain: bool = False) -> Result:
+        """Classify a text, or a record with `text`, `tags` or `features`. `top=0` ranks every class."""
+        with self._lock:
+            model = self._ready()
+            return answer(model, [self._checked(model, article)], self.name, _top(top), explain=explain)[0]
+
+    def classify_many(
+        self, articles: Iterable[str | Record], *, top: int = 3, explain: bool = False
+    ) -> list[Result]:
+        """As `classify`, many times faster than one by one. One version of the model gives all the results."""
+        results: list[Result] = []
+        with self._lock:
+            model = self._ready()
+            for batch in _batches(enumerate(_many(articles, "classify_many"))):
+                checked = []
+                for position, article in batch:
+                    try:
+                        checked.append(self._checked(model, article))
+                    except BadRecord as error:
+                        raise BadRecord(error.cause, f"article {position}: {error.reason}") from None
+                results += answer(model, checked, self.name, _top(top), explain=explain)
+        return results
+
+    def explain(self, article: str | Record, *, most: int = 10) -> list[Contribution]:
+        """The features that did most to decide between the two likeliest classes, in log odds."""
+        if most < 1:
+            raise Misconfigured("`most` must be 1 or more")
+        with self._lock:
+            model = self._ready()
+            return model.explain(self._checked(model, article), most)
+
+    def _checked(self, model: Model, article: str | Record) -> Article:
+        return model.check(self._articles.convert(article))
+
+
+class Classifier(_Answerer):
+    """A model in this process's memory. Settings are named as the flags are: `word_pairs=True`.
+
+    >>> model = Classifier()
+    >>> model.learn([{"class": "sport", "text": "goal match"}, {"class": "politics", "text": "vote law"}])
+    {'learned': 2}
+    >>> model.classify("a late goal").class_
+    'sport'
+    """
+
+    def __init__(self, algorithm: str | None = None, *, name: str = "default", **settings: Any) -> None:
+        super().__init__()
+        self.name = _stated({"model": name}, Services)[0]["model"]
+        self._model = LocalModel(
+            Given(*_stated({"algorithm": algorithm, **settings}, Counting, Scoring)).new()
+        )
+        self._header = Header(settings=self._model.settings, token=self._model.token)
+        self._statements = Converter(Statement)
+        self._unnamed = count()
+        self._changes = 0
+        """Since the last calibration."""
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], **settings: Any) -> Self:
+        """Open a file from `save`, `learn --model-file` or `export`. Scoring settings may be changed."""
+        self = cls()
+        self._model, self._header = load_local(Path(path), Given(*_stated(settings, Counting, Scoring)))
+        self.name = self._header.name
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, samples included. An old file is replaced only by a whole new one."""
+        with self._lock, locked(Path(path)):
+            if self._changes:
+                self._calibrate()
+            save_model(Path(path), self._model, msgspec.structs.replace(self._header, name=self.name))
+
+    def learn(
+        self, samples: Iterable[Record], *, on_bad: Callable[[int, BadRecord], object] | None = None
+    ) -> dict[str, int]:
+        """Learn, correct or forget samples, and give the count of each outcome.
+
+        Every good record takes effect. A bad one goes to `on_bad` with its position; without that, `BadRecord`
+        is raised at the end.
+        """
+        outcomes: Counter[str] = Counter()
+        bad: list[tuple[int, BadRecord]] = []
+        with self._lock:
+            statements = self._read(_many(samples, "learn"), bad)
+            if not self._model.entries and measures(self._model.settings.counting):
+                statements = list(statements)
+                self._model = LocalModel(with_precisions(self._model.settings, (s for _, s in statements)))
+            for batch in _batches(self._claims(statements, bad)):
+                self._changes += len(batch)
+                for (at, _), outcome in zip(batch, self._model.learn([c for _, c in batch]), strict=True):
+                    if isinstance(outcome, BadRecord):
+                        bad.append((at, outcome))
+                    else:
+                        outcomes[outcome.value] += 1
+        for position, error in sorted(bad, key=lambda pair: pair[0]):
+            if on_bad is None:
+                rest = f"{len(bad):,} bad in all; the other {outcomes.total():,} took effect"
+                raise BadRecord(error.cause, f"sample {position}: {error.reason} ({rest})")
+            on_bad(position, error)
+        return dict(outcomes)
+
+    def _read(
+        self, samples: Iterable[Record], bad: list[tuple[int, BadRecord]]
+    ) -> Iterable[tuple[int, Statement]]:
+        for position, sample in enumerate(samples):
+            try:
+                yield position, self._statements.convert(sample)
+            except BadRecord as error:
+                bad.append((position, error.with_traceback(None)))
+
+    def _claims(
+        self, statements: Iterable[tuple[int, Statement]], bad: list[tuple[int, BadRecord]]
+    ) -> Iterator[tuple[int, Claim]]:
+        claims, entries = Claims(self._model.settings.counting), self._model.entries
+        ids = (id_ for number in self._unnamed if (id_ := f"unnamed-{number}") not in entries)
+        for position, statement in statements:
+            try:
+                yield position, claims.of(statement, next(ids), time.time_ns() // 1_000_000)
+            except BadRecord as error:
+                bad.append((position, error.with_traceback(None)))
+
+    def _current(self) -> Model:
+        return self._model
+
+    def _ready(self) -> Model:
+        if self._changes > _REFIT * len(self._model.entries):
+            self._calibrate()
+        return self._model
+
+    def _calibrate(self) -> None:
+        self._model.calibrate()
+        self._changes = 0
+
+
+class LiveClassifier(_Answerer):
+    """A copy of a live model, which only reads Redis. It answers from counters at most `max_age` seconds old.
+
+    While Redis is away or refilling, it answers from the copy that it has.
+    """
+
+    def __init__(
+        self,
+        model: str = "default",
+        redis: str = "redis://localhost:6379",
+        *,
+        max_age: float = 1.0,
+        redis_password_file: str | None = None,
+        **settings: Any,
+    ) -> None:
+        from streambayes.store.follower import Follower  # a model in memory needs no Redis client
+        from streambayes.store.store import Store
+
+        super().__init__()
+        place = {"model": model, "redis": redis, "redis_password_file": redis_password_file}
+        self.name = model
+        self._store = Store(Services(**_stated(place, Services)[0]))
+        self._follower = Follower(self._store, Given(*_stated(settings, Counting, Scoring)), max_age)
+
+    def _current(self) -> Model:
+        return self._follower.current().model
+
+
+def _stated(settings: dict[str, Any], *groups: type[Struct]) -> list[dict[str, Any]]:
+    """The checked settings of each group. None leaves one unset."""
+    fields = {
+        field.name: (at, field) for at, group in enumerate(groups) for field in msgspec.structs.fields(group)
+    }
+    stated: list[dict[str, Any]] = [{} for _ in groups]
+    for name, value in settings.items():
+        if name not in fields:
+            close = "".join(f"; did you mean `{c}`?" for c in difflib.get_close_matches(name, fields, 1))
+            raise Misconfigured(f"`{name}` is not a setting{close}")
+        at, field = fields[name]
+        try:
+            if value is not None:
+                stated[at][name] = msgspec.convert(msgspec.to_builtins(value, enc_hook=plain), field.type)
+        except (msgspec.ValidationError, TypeError) as error:
+            raise Misconfigured(f"`{name}` is not valid: {error}") from None
+    return stated
+
+
+def _top(top: int) -> int:
+    if type(top) is int and top >= 0:
+        return top
+    return Answering(**_stated({"top": top}, Answering)[0]).top
+
+
+def _many(records: Iterable[Item], method: str) -> Iterable[Item]:
+    """One record, or a data frame, would be taken for a run of letters or of column names."""
+    if hasattr(records, "columns"):
+        raise TypeError(f'`{method}` takes records: pass a data frame as `frame.to_dict("records")`')
+    if isinstance(records, str | bytes | Mapping):
+        raise TypeError(f"`{method}` takes many records: put a single one in a list")
+    return records
+
+
+def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    rest = iter(items)
+    while batch := list(islice(rest, _BATCH)):
+        yield batch
