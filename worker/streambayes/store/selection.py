@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from streambayes import limits
+from streambayes.errors import Misconfigured
 from streambayes.models.classes import class_of, merged, spelling_of
 from streambayes.models.samples import Entry
 from streambayes.store.store import Store
@@ -27,6 +29,17 @@ class Selection:
     def by_id_alone(self) -> bool:
         return self == Selection(self.ids)
 
+    def check(self) -> None:
+        """Raises `Misconfigured` for a selection that cannot be meant."""
+        if self == Selection():
+            raise Misconfigured(
+                "say which samples, with --id, --source, --class, --since or --until; `drop` removes a whole model"
+            )
+        if not all(0 < len(id_) <= limits.NAME_LENGTH for id_ in self.ids):
+            raise Misconfigured(f"an id is text of 1 to {limits.NAME_LENGTH:,} characters")
+        if self.since is not None and self.until is not None and self.since >= self.until:
+            raise Misconfigured("--since must be before --until")
+
 
 @dataclass
 class Found:
@@ -43,7 +56,7 @@ def find(store: Store, selection: Selection, progress: Callable[[int, int], obje
     targets, sources = merged(state.aliases), set(selection.sources)
     classes = {class_of(spelling_of(name)) for name in selection.classes}
     found, looked = Found(), 0
-    for page in entries_of(store, selection.ids) if selection.ids else store.scan_entries():
+    for page in _entries_of(store, selection.ids) if selection.ids else store.scan_entries():
         for id_, entry in page.items():
             if not entry.body or id_ in found.times or not _is_within(entry.time, selection):
                 continue
@@ -59,7 +72,7 @@ def find(store: Store, selection: Selection, progress: Callable[[int, int], obje
     return found
 
 
-def entries_of(store: Store, ids: tuple[str, ...]) -> Iterator[Mapping[str, Entry]]:
+def _entries_of(store: Store, ids: tuple[str, ...]) -> Iterator[Mapping[str, Entry]]:
     """Pages of the entries of these ids, where they exist."""
     for first in range(0, len(ids), _PAGE):
         yield store.entries(ids[first : first + _PAGE])

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 from streambayes.errors import Conflict
@@ -43,9 +42,8 @@ class Trimmer:
         with held(self._store, _LEASE) as renew:
             state = self._store.live_state()
             total = self.outside(window)
-            if (
-                window != state.window
-            ):  # the horizon goes, so that a wider window can take older samples again
+            if window != state.window:
+                # The horizon goes, so that a wider window can take older samples again.
                 self._store.commit(state, window=window, horizon=None)
             while True:
                 try:
@@ -65,9 +63,11 @@ class Trimmer:
         if not self._store.lease(_LEASE, self._holder, 10):
             return False
         try:
-            with suppress(Conflict):
-                return self._trim(self._store.live_state())
+            return self._trim(self._store.live_state())
+        except Conflict:
             return True
+        except Paused:
+            return False
         finally:
             self._store.lease(_LEASE, self._holder, 0)
 

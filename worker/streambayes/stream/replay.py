@@ -215,9 +215,8 @@ class Articles(_Return[Article]):
             self._replayed.remove(self._before - self._seen)
 
     def _take(self, reject: Reject, record: Article) -> None:
-        self._model.check(
-            msgspec.structs.replace(record)
-        )  # on a copy, since markup must be removed only once
+        # On a copy, since markup must be removed only once.
+        self._model.check(msgspec.structs.replace(record))
         if record.id is None:
             record.id = _position(reject)
         if not self._dry_run:
@@ -240,6 +239,30 @@ class Articles(_Return[Article]):
         self._writer.confirm()
         self._replayed.add(self._unconfirmed)
         self._unconfirmed = []
+
+
+def send_back(
+    publisher: Publisher,
+    outside: Outside,
+    mappings: Mappings,
+    only: str | None,
+    dry_run: bool,
+    progress: Progress,
+) -> dict[str, Account]:
+    """Replay the rejects of "samples", of "articles" or of both, and say what became of each kind."""
+    learns, classifies = only != "articles", only != "samples"
+    state = publisher.wait_for_backlog(progress) if learns else publisher.store.live_state()
+    samples = Samples(publisher, state.settings, outside, mappings, dry_run)
+    articles = Articles(publisher, state.settings, outside, mappings, dry_run)
+    for reject in publisher.archive.rejects():
+        if reject.role == "learner" and learns:
+            samples.take(reject)
+        elif reject.role == "classifier" and classifies:
+            articles.take(reject)
+    articles.finish(saw_all=classifies)
+    samples.finish(progress)
+    accounts = {"samples": samples.account, "articles": articles.account}
+    return {only: accounts[only]} if only else accounts
 
 
 def _position(reject: Reject) -> str:

@@ -1,13 +1,25 @@
 """The statements that forget samples and merge classes. Each names its model, and carries its own time."""
 
 import difflib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from streambayes import limits
-from streambayes.errors import Misconfigured
+from streambayes.errors import Misconfigured, StreambayesError
 from streambayes.features.records import Statement, Upkeep
 from streambayes.models.classes import Alias, Aliases, class_of, roster, spelling_of
 from streambayes.store.selection import Found, Selection
+from streambayes.stream.publisher import Progress, Publisher
+
+
+def carry_out(publisher: Publisher, statements: Iterable[Statement], progress: Progress) -> None:
+    """Publish statements, and block until the model has taken them in. Raises if it refused any."""
+    for statement in statements:
+        publisher.send(statement)
+    publisher.wait(progress)
+    if rejected := list(publisher.rejected()):
+        raise StreambayesError(
+            f"the learners rejected {len(rejected):,} of {publisher.sent:,} statements: {rejected[0].reason}"
+        )
 
 
 def forgets(model: str, selection: Selection, found: Found, now: int) -> Iterator[Statement]:

@@ -7,13 +7,17 @@ import time
 
 from streambayes.errors import StreambayesError
 from streambayes.loop import Loop
+from streambayes.models.model import Model
 from streambayes.monitoring.metrics import Metrics
 from streambayes.monitoring.probes import serve_probes
 from streambayes.store.mirror import Mirror
 from streambayes.store.store import Store
+from streambayes.stream.caretaker import Caretaker
 from streambayes.stream.classifier import Classifier
+from streambayes.stream.lag import Lag
 from streambayes.stream.learner import Learner
 from streambayes.stream.role import Plan
+from streambayes.stream.source import Frozen, ModelSource
 
 log = logging.getLogger(__name__)
 
@@ -22,19 +26,29 @@ _STOP_SECONDS = 20
 
 
 class Worker:
-    def __init__(self, plan: Plan) -> None:
-        self._running = plan.running
-        self._stop = threading.Event()
+    def __init__(self, plan: Plan, frozen: Model | None = None) -> None:
+        """A classifier that is given a `frozen` model answers from that, and never connects to Redis."""
+        self._running = running = plan.running
+        self._stop = stop = threading.Event()
         self._failed = False
-        self._metrics = Metrics(plan.services.model)
-        store = Store(plan.services, plan.running)
-        self._mirror = Mirror(store, plan.given, self._metrics, self._stop)
+        self._metrics = metrics = Metrics(plan.services.model, running.roles)
         self._roles: list[Loop] = []
-        if "learner" in plan.running.roles:
-            self._roles.append(Learner(plan, store, self._mirror, self._metrics, self._stop))
-        if "classifier" in plan.running.roles:
-            self._roles.append(Classifier(plan, self._mirror, self._metrics, self._stop))
-        self._loops = [self._mirror, *self._roles]
+        self._source: ModelSource
+        helpers: list[Loop]  # their trouble does not make the worker unready
+        if frozen:
+            self._source = Frozen(frozen)
+            metrics.model_size(frozen)
+            helpers = [Lag(plan, None, metrics, stop)]
+        else:
+            store = Store(plan.services, running)
+            self._source = mirror = Mirror(store, plan.given, metrics, stop)
+            helpers = [mirror, Lag(plan, store, metrics, stop)]
+            if "learner" in running.roles:
+                self._roles.append(Learner(plan, store, mirror, metrics, stop))
+                helpers.append(Caretaker(running, store, mirror, stop))
+        if "classifier" in running.roles:
+            self._roles.append(Classifier(plan, self._source, metrics, stop))
+        self._loops = [*helpers, *self._roles]
         self._metrics.ready.set_function(lambda: not self.unready())
 
     def run(self) -> int:
@@ -70,9 +84,9 @@ class Worker:
     def unready(self) -> list[str]:
         problems = [f"{role.name}: {role.trouble}" for role in self._roles if role.trouble]
         # A worker that also learns is ready with an empty model, since it is the one to fill it.
-        role, mirror = self._running.role, self._mirror
-        if mirror.waiting_for and (role == "classifier" or (role == "both" and not mirror.loaded)):
-            problems.append(f"classifier: waiting for {mirror.waiting_for}")
+        role, source = self._running.role, self._source
+        if source.waiting_for and (role == "classifier" or (role == "both" and not source.loaded)):
+            problems.append(f"classifier: waiting for {source.waiting_for}")
         return [*problems, "stopping"] if self._stop.is_set() else problems
 
     def _guard(self, loop: Loop) -> None:

@@ -1,0 +1,195 @@
+"""`streambayes forget`, `merge`, `window` and `replay`."""
+
+import re
+import sys
+import time
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+import click
+
+from streambayes.cli.command import command
+from streambayes.cli.config import Config
+from streambayes.errors import BadRecord, Misconfigured
+from streambayes.settings import Mappings, Outside, Services
+
+if TYPE_CHECKING:
+    from streambayes.store.state import Window
+
+dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
+
+_UNITS = {"w": 604_800_000, "d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1_000}
+_BACKLOG = "waiting for the learners"
+
+
+@command(Services)
+@click.option("--id", "ids", multiple=True, help="Forget the sample with this id. Can be repeated.")
+@click.option("--source", "sources", multiple=True, help="Those from this source. Can be repeated.")
+@click.option("--class", "classes", multiple=True, help="Those of this class. Can be repeated.")
+@click.option("--since", metavar="TIME", help="Those from this time on: ISO 8601 or epoch milliseconds.")
+@click.option("--until", metavar="TIME", help="Those before this time. With no zone, a time is in UTC.")
+@dry_run_option
+def forget(
+    config: Config,
+    ids: tuple[str, ...],
+    sources: tuple[str, ...],
+    classes: tuple[str, ...],
+    since: str | None,
+    until: str | None,
+    dry_run: bool,
+) -> None:
+    """Remove samples by id, source, class or time.
+
+    A sample goes if it meets every kind of condition given. The backlog is learned first. A sample that had
+    replaced an earlier one does not bring that one back.
+    """
+    from streambayes.cli.terminal import Terminal
+    from streambayes.store.selection import Selection, find
+    from streambayes.stream.publisher import Publisher
+    from streambayes.stream.upkeep import carry_out, forgets
+
+    selection = Selection(ids, sources, classes, _time("--since", since), _time("--until", until))
+    selection.check()
+    with Publisher(config[Services]) as publisher, Terminal() as terminal:
+        publisher.wait_for_backlog(partial(terminal.progress, _BACKLOG))
+        found = find(publisher.store, selection, partial(terminal.progress, "searching"))
+        if not dry_run:
+            statements = forgets(publisher.services.model, selection, found, _now())
+            carry_out(publisher, statements, partial(terminal.progress, "forgetting"))
+    click.echo(f"{'would forget' if dry_run else 'forgot'} {len(found.times):,} samples")
+    _list(found.classes)
+    if found.times:
+        click.echo(f"{found.replaced:,} of them had replaced earlier samples, which do not come back")
+
+
+@command(Services)
+@click.argument("classes", metavar="CLASS...", nargs=-1, required=True)
+@click.option("--into", metavar="CLASS", help="The class that they become, new or not.")
+@click.option("--undo", is_flag=True, help="Make them classes of their own again.")
+@click.option("--force", is_flag=True, help="Even if a class has no samples yet, or only one would be left.")
+@dry_run_option
+def merge(
+    config: Config, classes: tuple[str, ...], into: str | None, undo: bool, force: bool, dry_run: bool
+) -> None:
+    """Rename or merge classes, or undo that.
+
+    Answers are as if the samples had always had the new class, those that come later too.
+    """
+    from streambayes.cli.terminal import Terminal
+    from streambayes.stream.publisher import Publisher
+    from streambayes.stream.upkeep import Merger, carry_out
+
+    if undo == (into is not None):
+        raise Misconfigured("give either --into CLASS or --undo")
+    merger = Merger(classes, into)
+    with Publisher(config[Services]) as publisher, Terminal() as terminal:
+        progress = partial(terminal.progress, _BACKLOG)
+        aliases = publisher.wait_for_backlog(progress).aliases
+        spellings = publisher.store.classes().spellings
+        if not force:
+            merger.check(spellings, aliases)
+        if not dry_run:
+            carry_out(publisher, merger.statements(publisher.services.model, aliases, _now()), progress)
+    click.echo(f"the classes {'would be' if dry_run else 'are now'}")
+    _list(merger.classes_after(spellings, aliases))
+
+
+@command(Services)
+@click.option("--samples", type=click.IntRange(1, 2**53), metavar="N", help="Keep the most recent N samples.")
+@click.option("--age", metavar="AGE", help="Keep samples up to this age, such as 90m, 12h, 30d or 8w.")
+@click.option("--off", is_flag=True, help="Keep all samples from now on.")
+@dry_run_option
+def window(config: Config, samples: int | None, age: str | None, off: bool, dry_run: bool) -> None:
+    """Keep only recent samples. With no option, show the window.
+
+    Older samples are forgotten now, and by the learners from then on. It needs no learner, and works when Redis
+    is full.
+    """
+    from streambayes.cli.terminal import Terminal
+    from streambayes.store.state import Window
+    from streambayes.store.store import Store
+    from streambayes.store.window import Trimmer
+    from streambayes.stream.notes import leave_notes
+
+    wanted = Window(samples, None if age is None else _age(age))
+    if off and wanted != Window():
+        raise Misconfigured("--off goes with neither --samples nor --age")
+    store = Store(config[Services])
+    state = store.live_state()
+    if not off and wanted == Window():
+        click.echo(f"the model keeps {_described(state.window)}")
+    elif dry_run:
+        outside = Trimmer(store).outside(wanted)
+        click.echo(f"would keep {_described(wanted)}, and forget {outside:,} of {state.samples:,} now")
+    else:
+        with Terminal() as terminal:
+            gone = Trimmer(store).change(wanted, partial(terminal.progress, "forgetting"))
+        leave_notes(config[Services], store.live_state())
+        click.echo(f"the model keeps {_described(wanted)}; forgot {gone:,}")
+
+
+@command(Services, Outside, Mappings)
+@click.option("--only", type=click.Choice(["samples", "articles"]), help="Leave the other kind of rejects.")
+@dry_run_option
+def replay(config: Config, only: str | None, dry_run: bool) -> None:
+    """Send rejects back after a fix.
+
+    Each keeps its first identity and time, so nothing counts twice and later corrections stand. --map and
+    --where repair records on the way. Exits with 1 if some still cannot be used.
+    """
+    from streambayes.cli.terminal import Terminal, plain
+    from streambayes.stream.publisher import Publisher
+    from streambayes.stream.replay import send_back
+
+    with Publisher(config[Services]) as publisher, Terminal() as terminal:
+        progress = partial(terminal.progress, _BACKLOG)
+        accounts = send_back(publisher, config[Outside], config[Mappings], only, dry_run, progress)
+    for kind, account in accounts.items():
+        click.echo(
+            f"{kind}: {account.sent:,} {'would be ' if dry_run else ''}sent back, {account.needless:,} needless, "
+            f"{account.bad.total():,} still bad"
+        )
+        _list(account.bad)
+        for example in account.examples:
+            click.echo(plain(example), err=True)
+    if any(account.bad for account in accounts.values()):
+        sys.exit(1)
+
+
+def _list(counts: Mapping[str, int]) -> None:
+    from streambayes.cli.terminal import plain
+
+    for name, count in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
+        click.echo(f"{count:>11,}  {plain(name)}")
+
+
+def _now() -> int:
+    return time.time_ns() // 10**6
+
+
+def _time(flag: str, text: str | None) -> int | None:
+    from streambayes.models.claims import milliseconds
+
+    try:
+        return None if text is None else milliseconds(text)
+    except BadRecord:
+        raise Misconfigured(
+            f"{flag} must be ISO 8601, such as 2026-03-01T14:00Z, or epoch milliseconds, not {text!r}"
+        ) from None
+
+
+def _age(text: str) -> int:
+    if not (match := re.fullmatch(r"([1-9][0-9]{0,5})([wdhms])", text)):
+        raise Misconfigured(
+            f"--age must be a whole number and one of s, m, h, d or w, such as 30d, not {text!r}"
+        )
+    return int(match[1]) * _UNITS[match[2]]
+
+
+def _described(window: "Window") -> str:
+    which = "all samples" if window.samples is None else f"the {window.samples:,} most recent samples"
+    if (age := window.milliseconds) is None:
+        return which
+    unit = next(unit for unit in "dhms" if age % _UNITS[unit] == 0 or unit == "s")
+    return f"{which} up to {age // _UNITS[unit]}{unit} old"

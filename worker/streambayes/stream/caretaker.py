@@ -1,0 +1,131 @@
+"""What a learner does beside learning: it applies the window, and keeps the calibration current."""
+
+import logging
+import math
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+
+from streambayes.errors import Conflict, StreambayesError
+from streambayes.loop import Loop, Timer
+from streambayes.settings import Running
+from streambayes.store.mirror import Mirror
+from streambayes.store.scale import fitted_scale
+from streambayes.store.state import State, new_token
+from streambayes.store.store import Store
+from streambayes.store.window import Trimmer
+
+log = logging.getLogger(__name__)
+
+_LEASE, _LEASE_SECONDS = "calibration", 10
+_REST = 0.25
+_QUIET = 1.0
+"""Seconds with no commit, after which a backfill is taken to have ended."""
+_REST_PER_WORK = 30
+"""While samples keep coming, calibration takes about one part in so many of the time."""
+_MUCH = 0.02
+"""A model has changed much when this share of its samples has come, gone or moved between classes."""
+
+
+class Caretaker(Loop):
+    name = "caretaker"
+
+    def __init__(self, running: Running, store: Store, mirror: Mirror, stop: threading.Event) -> None:
+        super().__init__(stop)
+        self._store = store
+        self._trimmer = Trimmer(store, running.commit_counters)
+        self._calibrator = _Calibrator(store, mirror, self)
+
+    def step(self) -> None:
+        state = self._store.state()
+        if state is None or state.dropped:
+            self._calibrator.resign()
+        else:
+            more = self._trimmer.step(state)
+            self._calibrator.step(state)
+            if more:
+                return
+        self.stop.wait(_REST)
+
+    def close(self) -> None:
+        with suppress(StreambayesError):
+            self._calibrator.resign()
+
+
+class _Calibrator:
+    """The replica that holds the lease does all the fitting, so it alone need know what was fitted last."""
+
+    def __init__(self, store: Store, mirror: Mirror, loop: Loop) -> None:
+        self._store = store
+        self._mirror = mirror
+        self._loop = loop
+        self._holder = new_token()
+        self._leading = False
+        self._renewal = Timer(_LEASE_SECONDS / 5)
+        self._seen: object = None
+        self._seen_since = 0.0
+        self._fitted: object = None
+        self._fitted_sizes: Counter[str] = Counter()
+        self._rested_at = -math.inf
+
+    def step(self, head: State) -> None:
+        content, now = _content(head), time.monotonic()
+        if content != self._seen:
+            self._seen, self._seen_since = content, now
+        if not (head.caught_up and self._mirror.loaded and self._leads()):
+            return
+        if (content, head.scale) == self._fitted:
+            return
+        if now >= self._rested_at or (now - self._seen_since >= _QUIET and self._has_changed_much(head)):
+            with suppress(Conflict):
+                self._fit(head)
+
+    def resign(self) -> None:
+        if self._leading:
+            self._leading = False
+            self._store.lease(_LEASE, self._holder, 0)
+
+    def _leads(self) -> bool:
+        if self._renewal.due():
+            self._leading = self._store.lease(_LEASE, self._holder, _LEASE_SECONDS)
+        return self._leading
+
+    def _fit(self, head: State) -> None:
+        if not self._mirror_reaches(head):
+            return
+        started, sizes = time.thread_time(), self._sizes()
+        scale = fitted_scale(self._store, self._mirror.model, self._go_on) or head.scale
+        if scale != head.scale:
+            self._store.commit(head, scale=scale)
+            log.debug("calibrated", extra={"scale": scale})
+        self._fitted, self._fitted_sizes = (_content(head), scale), sizes
+        self._rested_at = time.monotonic() + max(_REST_PER_WORK * (time.thread_time() - started), _QUIET)
+
+    def _go_on(self) -> None:
+        self._loop.beat()
+        if not self._leads():
+            raise Conflict("lease")
+
+    def _mirror_reaches(self, head: State) -> bool:
+        """Waits a moment for that."""
+        for _ in range(20):
+            held = self._mirror.state
+            if held and held.generation == head.generation and held.position >= head.position:
+                return True
+            self._loop.stop.wait(0.05)
+        return False
+
+    def _has_changed_much(self, head: State) -> bool:
+        now, then = self._sizes(), self._fitted_sizes
+        return head.scale is None or ((now - then) + (then - now)).total() > _MUCH * then.total()
+
+    def _sizes(self) -> Counter[str]:
+        with self._mirror.model() as model:
+            roster = model.counts.roster if model else None
+        return Counter(dict(zip(roster.classes, roster.samples, strict=True)) if roster else {})
+
+
+def _content(state: State) -> object:
+    """Differs whenever the counters or the classes may."""
+    return state.generation, state.revision, state.mass, state.aliases

@@ -1,0 +1,56 @@
+"""Where the learners of an imported model go on reading."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+from streambayes.files.model_file import Header
+from streambayes.settings import Services
+from streambayes.store.state import Partition, State
+from streambayes.stream.clients import Kafka
+from streambayes.stream.topics import EARLIEST, LATEST, Topics
+
+
+class Resumption(NamedTuple):
+    cursors: dict[Partition, int]
+    topic_ids: dict[str, str]
+    backlog: int
+    """The records past those cursors."""
+    lost: list[Partition]
+    """Where the topic no longer holds the cursor."""
+
+
+def resumption(
+    services: Services,
+    header: Header,
+    former: State | None,
+    samples_from: Sequence[str],
+    *,
+    skip_backlog: bool,
+    dry_run: bool,
+) -> Resumption:
+    """For each topic: from the file's cursors, or else those of the model that had this name, or else the start.
+
+    Cursors count only in the very topic that they were taken from. Under a new name, the file's topics are not
+    the model's unless they are named again.
+    """
+    own = services.topic("samples")
+    names = {own, *samples_from, *(header.topic_ids if header.name == services.model else ())}
+    with closing(Topics(Kafka(services), services.group("learner"))) as topics:
+        if not dry_run:
+            topics.ensure([own])
+        ids = topics.ids(found) if (found := sorted(filter(topics.exists, names))) else {}
+        firsts = topics.offsets(topics.partitions(ids), EARLIEST)
+        ends = topics.offsets(firsts, LATEST)
+    cursors: dict[Partition, int] = {}
+    for topic, id_ in ids.items():
+        known = next((k for k in (header, former) if k and k.topic_ids.get(topic) == id_), None)
+        if skip_backlog or known or topic == own:  # the learners start any other topic, by their --start
+            at = ends if skip_backlog else known.cursors if known else {}
+            cursors |= {p: at.get(p, first) for p, first in firsts.items() if p.topic == topic}
+    return Resumption(
+        cursors,
+        {partition.topic: ids[partition.topic] for partition in cursors},
+        sum(max(ends[p] - max(cursor, firsts[p]), 0) for p, cursor in cursors.items()),
+        [p for p, cursor in cursors.items() if not firsts[p] <= cursor <= ends[p]],
+    )
