@@ -61,7 +61,7 @@ class Mirror(Loop):
                 self._follow(self._replica, head)
             elif head is None:
                 self._hold(self._replica, "a learner to create the model")
-            elif not self._is_whole(head):
+            elif not head.can_replace(self.state):
                 self._given.adopt(head.settings)
                 self._following = False
                 self._hold(self._replica, "the learners to catch up with the samples")
@@ -71,13 +71,6 @@ class Mirror(Loop):
             log.warning("the mirror must load again", extra={"reason": str(broken)})
             self._following = False
         self.stop.wait(_REST)
-
-    def _is_whole(self, head: State) -> bool:
-        """Never trade a model for an earlier state of itself, even before a learner has noticed the rollback."""
-        held = self.state
-        if held is None or held.generation != head.generation or head.targeted > held.targeted:
-            return head.caught_up
-        return head.caught_up and head.has_reached(held.cursors)
 
     def _would_answer_early(self, head: State | None) -> bool:
         """An empty model that turns out to have a backlog must not start answering halfway through it."""
@@ -91,6 +84,7 @@ class Mirror(Loop):
         self._hold(replica)
         self._following = True
         self._metrics.mirror_loads.inc()
+        self._metrics.model_size(replica.model)
         log.info(
             "loaded the model", extra={"version": replica.model.version, "samples": replica.state.samples}
         )

@@ -73,6 +73,12 @@ class State(Struct, frozen=True, kw_only=True):
     def has_reached(self, offsets: Offsets) -> bool:
         return all(self.cursors.get(partition, 0) >= offset for partition, offset in offsets.items())
 
+    def can_replace(self, held: "State | None") -> bool:
+        """Never trade a model for an earlier state of itself, even before a learner has noticed the rollback."""
+        if held is None or held.generation != self.generation or self.targeted > held.targeted:
+            return self.caught_up
+        return self.caught_up and self.has_reached(held.cursors)
+
     @classmethod
     def read(cls, fields: Mapping[bytes, bytes]) -> "State":
         """Raises `Misconfigured` for a newer format, and `ValueError` if the fields make no sense."""

@@ -1,8 +1,7 @@
 """Holding a model still, and recounting it."""
 
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import msgspec
@@ -13,10 +12,9 @@ from streambayes.models.change import Tally
 from streambayes.models.model import Model
 from streambayes.models.samples import Body, Sample
 from streambayes.store.commit import PAUSE
-from streambayes.store.state import State, new_token
+from streambayes.store.leases import held
+from streambayes.store.state import State
 from streambayes.store.store import Store
-
-_LEASE_SECONDS = 10
 
 
 @contextmanager
@@ -25,23 +23,13 @@ def paused(store: Store) -> Iterator[tuple[State, Callable[[], None]]]:
 
     If this process dies, the pause ends by itself. Raises `Outage` at the end if the model changed all the same.
     """
-    holder = new_token()
-
-    def renew() -> None:
-        while not store.lease(PAUSE, holder, _LEASE_SECONDS):
-            time.sleep(0.2)
-
     store.live_state()
-    renew()
-    try:
+    with held(store, PAUSE) as renew:
         before = store.live_state()
         yield before, renew
         after = store.live_state()
         if (after.generation, after.revision) != (before.generation, before.revision):
             raise Outage("the model changed although commits were paused; try again")
-    finally:
-        with suppress(Outage):
-            store.lease(PAUSE, holder, 0)
 
 
 @dataclass

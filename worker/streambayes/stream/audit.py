@@ -6,34 +6,35 @@ from collections.abc import Sequence
 
 from streambayes.models.classes import class_of, merged
 from streambayes.models.samples import Sample
-from streambayes.monitoring.metrics import Metrics, Verdict
+from streambayes.monitoring.metrics import Verdict
 from streambayes.store.mirror import Mirror
 
 
 class Audit:
-    def __init__(self, mirror: Mirror, metrics: Metrics, rate: int) -> None:
+    def __init__(self, mirror: Mirror, rate: int) -> None:
         self._mirror = mirror
-        self._metrics = metrics
         self._rate = rate
         self._allowance = float(rate)
         self._since = time.monotonic()
 
-    def score(self, samples: Sequence[Sample]) -> None:
-        """Score a random few, at most `rate` a second. Call it before the samples are committed."""
+    def score(self, samples: Sequence[Sample]) -> list[tuple[str, Verdict]]:
+        """The class and verdict of a random few, at most `rate` a second. Call it before they are committed."""
         now = time.monotonic()
         self._allowance = min(self._allowance + (now - self._since) * self._rate, self._rate)
         self._since = now
         chosen = random.sample(samples, min(len(samples), int(self._allowance)))
         if not chosen:
-            return
+            return []
         with self._mirror.model() as model:
             if model is None:
-                return
+                return []
             answers, targets = model.classify(chosen), merged(model.aliases)
         self._allowance -= len(chosen)
-        for sample, result in zip(chosen, answers.results([None] * len(chosen), "", 1), strict=True):
-            class_ = class_of(targets.get(class_of(sample.spelling), sample.spelling))
-            self._metrics.audit(class_, _verdict(class_, result.class_))
+        classes = [class_of(targets.get(class_of(sample.spelling), sample.spelling)) for sample in chosen]
+        results = answers.results([None] * len(chosen), "", 1)
+        return [
+            (class_, _verdict(class_, result.class_)) for class_, result in zip(classes, results, strict=True)
+        ]
 
 
 def _verdict(class_: str, answer: str | None) -> Verdict:

@@ -8,13 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from streambayes.errors import BadRecord, Conflict, Outage, StreambayesError
+from streambayes.errors import BadRecord, Cause, Conflict, Outage, StreambayesError
 from streambayes.features.records import Statement
 from streambayes.loop import Timer
 from streambayes.models.claims import Claim, Learn
 from streambayes.models.classes import class_of
 from streambayes.models.lesson import Lesson, Outcome
-from streambayes.monitoring.metrics import Metrics
+from streambayes.models.samples import Sample
+from streambayes.monitoring.metrics import Metrics, Verdict
 from streambayes.store.commit import Commit
 from streambayes.store.mirror import Mirror
 from streambayes.store.state import Offsets, Partition, State
@@ -23,6 +24,7 @@ from streambayes.stream.audit import Audit
 from streambayes.stream.claims import RecordClaims
 from streambayes.stream.continuity import Continuity
 from streambayes.stream.notes import group_offsets, write_notes
+from streambayes.stream.order import too_early
 from streambayes.stream.pace import Pace
 from streambayes.stream.reader import Batch
 from streambayes.stream.role import Plan, RoleLoop
@@ -45,7 +47,23 @@ class _Work:
     """The message of each claim."""
     bad: list[tuple[Any, BadRecord]] = field(default_factory=list)
     outcomes: list[str] = field(default_factory=list)
-    new_classes: list[str] = field(default_factory=list)
+    new: list[Sample] = field(default_factory=list)
+    verdicts: list[tuple[str, Verdict]] = field(default_factory=list)
+
+    def account(self, outcomes: list[Outcome | BadRecord]) -> None:
+        """Take note of what became of each claim."""
+        for claim, message, outcome in zip(self.claims, self.messages, outcomes, strict=True):
+            if isinstance(outcome, BadRecord):
+                self.bad.append((message, outcome))
+                continue
+            self.outcomes.append(outcome)
+            if outcome is Outcome.LEARNED and isinstance(claim, Learn):
+                self.new.append(claim.sample)
+        self.outcomes += ["rejected"] * len(self.bad)
+
+    def unknown(self) -> list[Any]:
+        """The messages that relabel an id which the model does not hold."""
+        return [message for message, bad in self.bad if bad.cause is Cause.UNKNOWN_ID]
 
 
 class Learner(RoleLoop[Statement]):
@@ -59,12 +77,15 @@ class Learner(RoleLoop[Statement]):
         super().__init__("learner", Statement, plan, metrics, stop)
         self._store = store
         self._continuity = Continuity(store, self.topics, self.inputs, plan.given)
-        self._audit = Audit(mirror, metrics, plan.running.audit_rate)
+        self._audit = Audit(mirror, plan.running.audit_rate)
         self._committer = ThreadPoolExecutor(1, "commit")
         self._in_flight: Future[None] | None = None
         self._state: State | None = None
         self._reached: dict[Partition, int] = {}
+        self._waiting = False
+        """Whether a partition was put back until the next alignment."""
         self._noted: dict[Partition, str] = {}
+        self._rejected: set[tuple[str, str, int, int]] = set()
         self._pace = Pace(plan.running.commit_counters)
         self._check_in, self._inspection = Timer(0.25), Timer(3)
 
@@ -80,11 +101,15 @@ class Learner(RoleLoop[Statement]):
                 self._learn(batch, self._state)
             else:
                 self._land()
+                if self._waiting:
+                    self._inspection.ring()
             if self._check_in.due():
                 self.check_in()
         except Conflict as conflict:
             log.info("a commit was refused, so its batch is read again", extra={"changed": str(conflict)})
             self.metrics.conflicts.inc()
+            if str(conflict) == "sample":  # or a long batch could lose an id to another's short ones for ever
+                self._pace.shrink()
             self.abandon()
         except TooLarge:
             if not self._pace.shrink():
@@ -97,12 +122,17 @@ class Learner(RoleLoop[Statement]):
         self._land()  # all of the above overlapped the commit before
 
         self._pace.begin(batch)
-        stored, now = self._store.entries(lesson.ids, _STORED_BYTES), self._store.state()
+        now, stored = self._store.state(), self._store.entries(lesson.ids, _STORED_BYTES)
         if now is None or (now.generation, now.settings) != (state.generation, state.settings):
             raise Conflict("model")
         change, outcomes = lesson.settle(stored, self._store.standing(now))
-        self._account(work, outcomes)
+        work.account(outcomes)
+        if stops := too_early(work.unknown(), now, self.inputs.topics, self.topics):
+            self._waiting = True
+            self._learn(self.reader.put_back(batch, stops), state)
+            return
         self._reject(work, now)
+        work.verdicts = self._audit.score(work.new)
         commit = self._store.pack(now, change, batch.moves)
         self._in_flight = self._committer.submit(self._commit, commit, work)
         self._pace.adjust(len(change.increments))
@@ -125,26 +155,21 @@ class Learner(RoleLoop[Statement]):
             self._continuity.check_ids(state)  # under a former topic's id, a record would be counted twice
         return work
 
-    def _account(self, work: _Work, outcomes: list[Outcome | BadRecord]) -> None:
-        new = []
-        for claim, message, outcome in zip(work.claims, work.messages, outcomes, strict=True):
-            if isinstance(outcome, BadRecord):
-                work.bad.append((message, outcome))
-                continue
-            work.outcomes.append(outcome)
-            if outcome is Outcome.LEARNED and isinstance(claim, Learn):
-                new.append(claim.sample)
-        work.outcomes += ["rejected"] * len(work.bad)
-        work.new_classes = [class_of(sample.spelling) for sample in new]
-        self._audit.score(new)
-
     def _reject(self, work: _Work, state: State) -> None:
-        """No cursor passes a reject that Kafka does not hold."""
-        if work.bad and any(state.cursors.get(p) != move.start for p, move in work.batch.moves.items()):
+        """No cursor passes a reject that Kafka does not hold. A batch that is tried again does not repeat them."""
+        if not work.bad:
+            return
+        after = self._store.state()
+        if not (after and after.has_reached(state.cursors)) or any(
+            state.cursors.get(partition) != move.start for partition, move in work.batch.moves.items()
+        ):
             raise Conflict("cursor")  # an id may be unknown only because Redis has lost its tail
-        for message, bad in work.bad:
-            self.rejects.send(message, bad, state.topic_ids[message.topic()])
+        origins = [(state.topic_ids[m.topic()], m.topic(), m.partition(), m.offset()) for m, _ in work.bad]
+        for origin, (message, bad) in zip(origins, work.bad, strict=True):
+            if origin not in self._rejected:
+                self.rejects.send(message, bad, origin[0])
         self.writer.confirm()
+        self._rejected.update(origins)
 
     def _commit(self, commit: Commit, work: _Work) -> None:
         """Runs in the background."""
@@ -153,7 +178,9 @@ class Learner(RoleLoop[Statement]):
                 if self.stop.wait(0.1):
                     raise Paused("stopped while commits were paused")
         self._reached |= {partition: move.end for partition, move in work.batch.moves.items()}
-        self.metrics.samples(work.outcomes, work.new_classes)
+        self._rejected.clear()
+        self.metrics.samples(work.outcomes, [class_of(sample.spelling) for sample in work.new])
+        self.metrics.audits(work.verdicts)
         self.metrics.latency("learner", work.batch.timestamps(), len(work.batch.messages))
 
     def _send(self, commit: Commit) -> bool:
@@ -185,7 +212,7 @@ class Learner(RoleLoop[Statement]):
             self._store.check_whole(state)
         if not self.positioned or cursors != self.reader.cursors:
             self.reader.seek(cursors)
-        self._reached, self.positioned = dict(cursors), True
+        self._reached, self._waiting, self.positioned = dict(cursors), False, True
         return state
 
     def _report(self, state: State, offsets: Offsets, *, surely: bool = False) -> None:

@@ -24,6 +24,6 @@ class Pace:
             self.batch_bytes = max(min(fitting, 2 * self.batch_bytes, _MOST_BYTES), 1)
 
     def shrink(self) -> bool:
-        """The batch was too large. False if there can be no smaller one."""
+        """The batch was too large, or too slow to win a race. False if there can be no smaller one."""
         self.batch_bytes = max(self._size // 4, 1)
         return self._records > 1

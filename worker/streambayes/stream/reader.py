@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
+from math import inf
 from typing import Any
 
 from confluent_kafka import Message, TopicPartition
@@ -76,6 +77,17 @@ class Reader:
         moves = {p: Move(self.cursors[p], end) for p, end in ends.items() if end > self.cursors[p]}
         self.cursors |= {partition: move.end for partition, move in moves.items()}
         return Batch(messages, values, size, moves)
+
+    def put_back(self, batch: Batch, stops: Offsets) -> Batch:
+        """The last batch up to these offsets. Their partitions are read no further until the next `seek`."""
+        self.seek({partition: offset for partition, offset in self.cursors.items() if partition not in stops})
+        messages = [
+            message
+            for message in batch.messages
+            if message.offset() < stops.get(Partition(message.topic(), message.partition()), inf)
+        ]
+        moves = {p: Move(move.start, stops.get(p, move.end)) for p, move in batch.moves.items()}
+        return Batch(messages, list(map(Message.value, messages)), batch.size, moves)
 
     def close(self) -> None:
         self._consumer.close()

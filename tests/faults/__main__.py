@@ -1,0 +1,36 @@
+"""`python -m tests.faults --faults 200`"""
+
+from itertools import islice
+
+import click
+
+from tests.faults.faults import SHARES, deal
+from tests.faults.rig import PROTOCOLS, Rig
+from tests.faults.run import run
+from tests.services.kafka import KafkaServer
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--faults", default=200, type=click.IntRange(1))
+@click.option(
+    "--seed", default=1, help="Fixes the faults' order and the records' source, but not the timing."
+)
+@click.option("--protocol", default="classic", type=click.Choice(list(PROTOCOLS)))
+@click.option("--exactly-once", is_flag=True)
+def main(faults: int, seed: int, protocol: str, exactly_once: bool) -> None:
+    """Inject faults under traffic. Exits with 1 if a counter or a mirror is wrong, or a result is missing."""
+    options = [*PROTOCOLS[protocol], *["--exactly-once"] * exactly_once]
+    with KafkaServer() as broker, Rig(broker, seed, options) as rig:
+        injected, judge = run(rig, islice(deal(rig), faults))
+    traffic = rig.traffic
+    for fault in SHARES:
+        print(f"{injected[fault]:4}  {fault.__doc__}")
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in traffic.kinds.most_common())
+    print(f"{traffic.kinds.total():,} records on the samples topic: {kinds}")
+    print(f"{judge.checks} checks: {judge.counters:,} counters and {judge.mirrors} mirrors equal the recount")
+    print(
+        f"{len(traffic.articles):,} articles: {len(judge.results):,} answered, {judge.duplicates:,} extra results"
+    )
+
+
+main()
