@@ -81,7 +81,9 @@ class Bags(Bernoulli):
         frequencies = self._frequencies(np.array(members, np.int32))
 
         # A larger bag is never better than one inside it, so the best come first from a search by merit.
-        waiting = [(-1.0, -float(together[feature]), 1, (own,))]
+        waiting: list[tuple[float, float, int, tuple[int, ...]]] = [
+            (-1.0, -float(together[feature]), 1, (own,))
+        ]
         bags: list[Bag] = []
         while waiting and len(bags) < most:
             confidence, support, size, bag = heapq.heappop(waiting)
@@ -103,7 +105,9 @@ class Bags(Bernoulli):
         postings, bags = self.index.postings, self._bags(matrix)
         page = 1 + _MOST_COUNTS // self.width
         for some in (bags[first : first + page] for first in range(0, len(bags), page)):
-            holders = count_holders(some, matrix.features, postings, self.width)
+            features = np.where(some == NOTHING, NOTHING, matrix.features[some]).astype(np.int64)
+            distinct, picks = np.unique(features, axis=0, return_inverse=True)
+            holders = count_holders(distinct, postings, self.width)[picks.ravel()]
             later = some[:, 1:] != NOTHING
             entries = some[:, 1:][later]
             alone = dense(self.counts.cells(matrix.features[entries]), self.width)

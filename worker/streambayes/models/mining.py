@@ -25,6 +25,8 @@ class _Holders(NamedTuple):
     bits: Hashes
     uneven: Hashes
     """The samples whose weight is not 1."""
+    weighted: Ints
+    """The blocks of 64 that have such a sample."""
     weights: Ints
 
 
@@ -34,41 +36,49 @@ def take_bags(
 ) -> Ints:
     """The disjoint bags of each document, as rows of entries. A document's entries must be sorted by name."""
     index, slots, _, _, weights = postings
-    uneven = np.zeros((len(weights) + 63) // 64, np.uint64)
-    for slot in np.flatnonzero(weights != UNIT):
-        uneven[slot >> 6] |= np.uint64(1) << np.uint64(slot & 63)
+    uneven = _set(np.zeros((len(weights) + 63) // 64, np.uint64), np.flatnonzero(weights != UNIT))
+    weighted = np.flatnonzero(uneven)
     bags = np.full((len(features) // 2, least.size), NOTHING)
     count = 0
+    common: dict[
+        int, Hashes
+    ] = {}  # rows that are quicker to copy than to set, and no larger than their postings
     for d in range(len(starts) - 1):
         first, end = starts[d], starts[d + 1]
         if end - first < 2:
             continue
         bits = np.zeros((end - first, len(uneven)), np.uint64)
         for row, feature in enumerate(features[first:end]):
-            start = index[feature, START]
-            for slot in slots[start : start + index[feature, LENGTH]]:
-                bits[row, np.uint32(slot >> 6)] |= np.uint64(1) << np.uint64(slot & 63)
+            start, length = index[feature, START], index[feature, LENGTH]
+            if length <= len(uneven):
+                _set(bits[row], slots[start : start + length])
+                continue
+            if feature not in common:
+                common[feature] = _set(np.zeros(len(uneven), np.uint64), slots[start : start + length])
+            for block, held in enumerate(common[feature]):
+                bits[row, np.uint32(block)] = held
         free = np.ones(end - first, np.bool_)
+        holders = _Holders(bits, uneven, weighted, weights)
         for size in range(least.size, 1, -1):
-            for bag in _greedy(_Holders(bits, uneven, weights), frequencies[first:end], free, size, least):
+            for bag in _greedy(holders, frequencies[first:end], free, size, least):
                 bags[count, :size] = first + bag
                 count += 1
     return bags[:count]
 
 
 @compiled
-def count_holders(bags: Ints, features: Indices, postings: Postings, width: int) -> Floats:
+def count_holders(bags: Ints, postings: Postings, width: int) -> Floats:
     """Bags by places by columns: the weight of the samples that hold a bag's features up to each place."""
     index, slots, _, columns, weights = postings
     counts = np.zeros((len(bags), bags.shape[1], width + 1), np.int64)
     reached = np.zeros(len(weights), np.int64)  # the last step, over all bags, that each sample passed
     step = 0
     for bag in range(len(bags)):
-        for place, entry in enumerate(bags[bag]):
-            if entry == NOTHING:
+        for place, feature in enumerate(bags[bag]):
+            if feature == NOTHING:
                 break
-            start = index[features[entry], START]
-            for slot in slots[start : start + index[features[entry], LENGTH]]:
+            start = index[feature, START]
+            for slot in slots[start : start + index[feature, LENGTH]]:
                 if place == 0 or reached[slot] == step:
                     reached[slot] = step + 1
                     counts[bag, place, columns[slot]] += weights[slot]
@@ -85,8 +95,9 @@ def _greedy(holders: _Holders, frequencies: Ints, free: Flags, size: int, least:
     """
     best = np.empty((len(free), size), np.int64)
     supports = np.zeros(len(free), np.int64)
-    for head in np.flatnonzero(free):
-        supports[head] = _best_bag(holders, frequencies, free, head, least, best[head])
+    for head in range(len(free)):
+        if free[head]:
+            supports[head] = _best_bag(holders, frequencies, free, head, least, best[head])
     taken = np.empty((len(free) // size, size), np.int64)
     count = 0
     while supports.any():
@@ -127,25 +138,21 @@ def _best_bag(
 
     A search in depth and by name, which drops a branch once it cannot beat the best so far.
     """
-    bits, uneven, weights = holders
+    bits, uneven, weighted, weights = holders
     frequency, best = frequencies[head], 0
-    blocks = np.flatnonzero(bits[head]).astype(np.uint32)
-    shared = np.empty((len(bag), len(blocks)), np.uint64)  # who holds the head and the first k partners
-    shared[0] = bits[head][blocks]
+    shared = np.empty((len(bag), len(uneven)), np.uint64)  # who holds the head and the first k partners
 
     def promising(support: int) -> bool:
         return support >= least.support and support > best and support / frequency >= least.confidence
 
     def joined(depth: int, partner: int) -> int:
-        samples = extra = 0
-        for at, block in enumerate(blocks):
-            both = shared[depth + 1, at] = shared[depth, at] & bits[np.uint32(partner), block]
-            samples += _ones(both)
-            rest = both & uneven[block]
+        support = UNIT * _intersect(shared[depth] if depth else bits[head], bits[partner], shared[depth + 1])
+        for block in weighted:
+            rest = shared[depth + 1, block] & uneven[block]
             while rest:
-                extra += weights[64 * np.int64(block) + _ones(~rest & rest - np.uint64(1))] - UNIT
+                support += weights[64 * block + _ones(~rest & rest - np.uint64(1))] - UNIT
                 rest &= rest - np.uint64(1)
-        return UNIT * samples + extra
+        return support
 
     partners, bounds = np.empty(len(free), np.int64), np.empty(len(free), np.int64)
     count = 0
@@ -170,6 +177,23 @@ def _best_bag(
                 best, bag[0], bag[1:] = support, head, partners[chosen]
     bag.sort()
     return best
+
+
+@compiled
+def _set(bits: Hashes, slots: np.ndarray) -> Hashes:
+    for slot in slots:
+        bits[np.uint32(slot >> 6)] |= np.uint64(1) << np.uint64(slot & 63)
+    return bits
+
+
+@compiled
+def _intersect(left: Hashes, right: Hashes, both: Hashes) -> int:
+    """Write the bits that two rows share, and count them."""
+    count = 0
+    for block in range(len(both)):
+        both[block] = shared = left[block] & right[block]
+        count += _ones(shared)
+    return count
 
 
 @compiled

@@ -6,8 +6,10 @@ term:goal=312          a word's weight in its document, in steps too
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import chain, compress, repeat
-from typing import NamedTuple, Self, TypeVar, cast
+from functools import reduce
+from itertools import compress
+from operator import iadd
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -63,6 +65,13 @@ class Numbers(NamedTuple):
 
 def check_measurements(features: Mapping[str, Value], counting: Counting) -> None:
     precisions, largest = counting.attribute_precision, MOST_STEPS * counting.precision
+    if not precisions:  # the usual case, in which a row passes without a look at its names
+        smallest = -largest
+        for value in features.values():
+            if not (smallest < value < largest if type(value) is float else type(value) in _KINDS):
+                break
+        else:
+            return
     for name, value in features.items():
         if type(value) in _KINDS:
             continue
@@ -79,26 +88,33 @@ def read(documents: Sequence[Document], counting: Counting) -> tuple[Nominals, N
     """The text values and the measurements of checked documents."""
     rows = [document.features or {} for document in documents]
     starts = offsets(np.fromiter(map(len, rows), np.int64, len(rows)))
-    names = list(chain.from_iterable(rows))
-    values = list(chain.from_iterable(map(dict.values, rows)))
-    kinds = np.frombuffer(bytes(map(_KINDS.get, map(type, values), repeat(_MEASURED))), np.uint8)
+    listed: list[Value] = reduce(iadd, map(dict.values, rows), [])
+    values = np.fromiter(listed, object, len(listed))
+    names, owners = _numbered(reduce(iadd, rows, []), len(rows))
+    types, of_type = _numbered(list(map(type, listed)), len(rows))
+    kinds = np.array([_KINDS.get(each, _MEASURED) for each in types], np.int8)[of_type]
 
     text = kinds == _TEXT
-    chosen = text.tobytes()
-    pairs, picks = _numbered(list(zip(compress(names, chosen), compress(values, chosen), strict=True)))
-    spelled, merged = _numbered([nominal(name, cast(str | bool, value)) for name, value in pairs])
+    words, of_word = _numbered(values[text].tolist())
+    pairs, picks = np.unique(owners[text] * len(words) + of_word, return_inverse=True)
+    spelled, merged = _numbered(
+        [nominal(names[at // len(words)], words[at % len(words)]) for at in pairs.tolist()]
+    )
     nominals = Nominals(_ones(offsets(text)[starts], merged[picks]), spelled)
 
     measured = kinds == _MEASURED
-    chosen = measured.tobytes()
-    attributes, owners = _numbered(list(compress(names, chosen)))
+    numeric = np.bincount(owners[measured], minlength=len(names)) > 0
+    attributes, owners = list(compress(names, numeric.tolist())), offsets(numeric)[owners[measured]]
     precisions = np.array([counting.precision_of(attribute) for attribute in attributes])
-    steps = np.rint(np.fromiter(compress(values, chosen), np.float64, len(owners)) / precisions[owners])
+    steps = np.rint(values[measured].astype(np.float64) / precisions[owners])
     return nominals, Numbers.of(offsets(measured)[starts], NUMBER, attributes, owners, steps)
 
 
-def _numbered(items: list[Item]) -> tuple[list[Item], Ints]:
-    """The distinct items, and each item's place among them."""
+def _numbered(items: list[Item], rows: int = 1) -> tuple[list[Item], Ints]:
+    """The distinct items, and each item's place among them. Quick if they are so many equal rows, as in a table."""
+    if rows > 1 and items == (row := items[: len(items) // rows]) * rows:
+        distinct, in_row = _numbered(row)
+        return distinct, np.tile(in_row, rows)
     places = {item: place for place, item in enumerate(dict.fromkeys(items))}
     return list(places), np.fromiter(map(places.__getitem__, items), np.int64, len(items))
 
