@@ -1,0 +1,126 @@
+"""`mixed` and `binned` on tables, beside River and Weka."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from river.naive_bayes import GaussianNB
+
+from benchmarks.algorithms.running import (
+    Rows,
+    Table,
+    accuracy,
+    answers,
+    batches,
+    fastest,
+    learned,
+    percent,
+    rate,
+    table,
+)
+from streambayes.models.claims import Claims, Forget
+from streambayes.models.precision import with_precisions
+from streambayes.models.settings import Settings
+from tests.data import SHARED_DATA
+from tests.models import weka
+from tests.models.building import settings_for
+
+ELEC2 = SHARED_DATA / "tabular" / "elec2.arff.gz"
+
+
+def elec2_accuracy() -> Table:
+    """Each day's 48 rows are classified, and then learned."""
+    windows = [None, 5_000, 1_000, 336]
+    yield "model", *(f"last {size:,}" if size else "no window" for size in windows)
+    rows = table("tabular/elec2.arff.gz")
+    for title, settings in [
+        ("`mixed`", settings_for("mixed")),
+        ("`mixed`, kernel", settings_for("mixed", estimator="kernel")),
+        ("`binned`", settings_for("binned")),
+    ]:
+        yield title, *(percent(test_then_train(settings, rows, window, 48)) for window in windows)
+
+
+def elec2_speed() -> Table:
+    """Rows a second, from parsed records to a probability for each class of each row. River reads `day` as a number."""
+    yield "model", "learning", "classifying", "learning, then classifying"
+    rows = table("tabular/elec2.arff.gz")
+    numbers = [{name: float(value) for name, value in row.features.items()} for row in rows]
+    classes = [row.class_ for row in rows]
+
+    def ours(algorithm: str, **others: str) -> tuple[float, float]:
+        train = partial(learned, with_precisions(settings_for(algorithm, **others), rows), rows)
+        return fastest(train), fastest(partial(answers, train(), rows))
+
+    def river_by_row() -> tuple[float, float]:
+        model = GaussianNB()
+        learning = fastest(lambda: list(map(model.learn_one, numbers, classes)))
+        return learning, fastest(lambda: list(map(model.predict_proba_one, numbers)), runs=1)
+
+    def river_by_frame() -> tuple[float, float]:
+        model = GaussianNB()
+
+        def train() -> None:
+            for some, their_classes in zip(batches(numbers), batches(classes), strict=True):
+                model.learn_many(pd.DataFrame(some), pd.Series(their_classes))
+
+        def classify() -> None:
+            for some in batches(numbers):
+                frame = model.predict_proba_many(pd.DataFrame(some))
+                one, other = frame.columns
+                [{one: p, other: q} for p, q in frame.to_numpy().tolist()]
+
+        return fastest(train), fastest(classify)
+
+    def in_weka() -> tuple[float, float]:
+        runs = weka.run_weka([weka.Run(ELEC2)] * 3)
+        return min(run["learning"] for run in runs), min(run["classifying"] for run in runs)
+
+    for title, (learning, classifying) in {
+        "`mixed`": ours("mixed"),
+        "`mixed`, kernel": ours("mixed", estimator="kernel"),
+        "`binned`": ours("binned"),
+        "River GaussianNB, row by row": river_by_row(),
+        "River GaussianNB, in data frames": river_by_frame(),
+        "Weka NaiveBayesUpdateable": in_weka(),
+    }.items():
+        yield (
+            title,
+            *(rate(len(rows), seconds) for seconds in (learning, classifying, learning + classifying)),
+        )
+
+
+def weka_differences() -> Table:
+    """Rows moved by more than the tolerance, as normal / kernel, in Weka's incremental mode."""
+    yield "file", "rows", *weka.DIFFERENCES, "kernel stops early", "largest gap in the other rows"
+    paths = sorted((SHARED_DATA / "tabular").iterdir())
+    runs = [weka.Run(path, estimator) for path in paths for estimator in weka.TOLERANCE]
+    compared = [
+        weka.compare(run, each["posteriors"]) for run, each in zip(runs, weka.run_weka(runs), strict=True)
+    ]
+    for path, normal, kernel in zip(paths, compared[::2], compared[1::2], strict=True):
+        moved = [
+            f"{normal.affected[name].sum()} / {kernel.affected[name].sum()}" for name in weka.DIFFERENCES
+        ]
+        early = (np.abs(kernel.imitation - kernel.weka).max(axis=1) > weka.TOLERANCE["normal"]).sum()
+        gaps = [np.abs(each.ours - each.weka)[each.unaffected].max() for each in (normal, kernel)]
+        yield (
+            path.name.split(".arff")[0],
+            f"{len(normal.ours):,}",
+            *moved,
+            f"{early:,}",
+            "{:.0e} / {:.0e}".format(*gaps),
+        )
+
+
+def test_then_train(settings: Settings, rows: Rows, window: int | None, step: int) -> float:
+    model, classes = learned(settings, rows[:step]), []
+    claims = Claims(settings.counting)
+    for first in range(step, len(rows), step):
+        batch = rows[first : first + step]
+        classes += answers(model, batch) if model.can_answer else [None] * len(batch)
+        oldest = rows[max(first - window, 0) : max(first + len(batch) - window, 0)] if window else []
+        model.learn(
+            [*(claims.of(row, "", 0) for row in batch), *(Forget(row.id, row.time) for row in oldest)]
+        )
+    return accuracy(classes, rows[step:])

@@ -1,0 +1,86 @@
+"""Learning, classifying and timing in one process, with no services."""
+
+import gc
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from statistics import fmean
+
+import msgspec
+
+from streambayes.features.records import Article, Statement
+from streambayes.models.claims import Claims
+from streambayes.models.local import LocalModel
+from streambayes.models.settings import Settings
+from tests.data import SHARED_DATA, load
+from tests.models.building import read_table
+
+BATCH = 2_000
+
+Table = Iterator[Sequence[str]]
+"""The header, then the rows."""
+Rows = Sequence[Statement]
+
+
+@cache
+def text_set(name: str, field: str) -> tuple[Rows, Rows]:
+    def split(which: str) -> Rows:
+        rows = [row for row in load(SHARED_DATA, name, which) if row.get(field)]
+        return msgspec.convert(
+            [{key: row[key] for key in ("id", "class", field)} for row in rows], list[Statement]
+        )
+
+    return split("train"), split("test")
+
+
+@cache
+def table(name: str) -> Rows:
+    return msgspec.convert(read_table(SHARED_DATA / name)[0], list[Statement])
+
+
+def batches(rows: Sequence, size: int = BATCH) -> Iterator[Sequence]:
+    return (rows[first : first + size] for first in range(0, len(rows), size))
+
+
+def learn(model: LocalModel, rows: Rows) -> LocalModel:
+    claims = Claims(model.settings.counting)
+    for batch in batches(rows):
+        model.learn([claims.of(row, "", 0) for row in batch])
+    return model
+
+
+def learned(settings: Settings, rows: Rows) -> LocalModel:
+    return learn(LocalModel(settings), rows)
+
+
+def answers(model: LocalModel, rows: Rows) -> list[str | None]:
+    classes = []
+    for batch in batches(rows):
+        asked = [model.check(Article(text=row.text, tags=row.tags, features=row.features)) for row in batch]
+        classes += [result.class_ for result in model.classify(asked).results([None] * len(asked), "", 3)]
+    return classes
+
+
+def accuracy(classes: Sequence[str | None], rows: Rows) -> float:
+    return fmean(class_ == row.class_ for class_, row in zip(classes, rows, strict=True))
+
+
+def fastest(work: Callable[[], object], runs: int = 3) -> float:
+    """The CPU seconds of the quickest run. The first may include compiling."""
+    times = []
+    for _ in range(runs):
+        gc.collect()
+        gc.freeze()  # or the collector would walk the benchmark's own data sets on the contender's time
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+        gc.unfreeze()
+    return min(times)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}"
+
+
+def rate(records: int, seconds: float) -> str:
+    return f"{float(f'{records / seconds:.3g}'):,.0f}"
