@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from streambayes.demo.services import embedded_broker, local_redis
 from tests.data import SHARED_DATA
@@ -13,6 +14,13 @@ from tests.services.containers import has_docker, kafka_container, redis_contain
 from tests.services.java import has_java
 from tests.services.kafka import KafkaServer
 from tests.services.needs import in_ci, require
+
+# Seeded, and with no deadline: a first call may compile a loop.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.register_profile("fuzz", settings.get_profile("seeded"), max_examples=2_000)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from itertools import groupby, pairwise
 UNSPACED = {"han", "hangul", "thai", "lao", "khmer", "myanmar"}
 HAN_NAMES = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "HANGZHOU")
 SPACED = ("LATIN", "CYRILLIC", "GREEK", "ARABIC", "HEBREW", "DEVANAGARI")
+BLANK = "".join(map(chr, range(33)))  # the space, and the control characters below it
 INVISIBLE = dict.fromkeys([0xAD, 0x200C, 0x200D, 0x2060, *range(0xFE00, 0xFE10)])
 
 
@@ -56,7 +57,7 @@ def features(record, by_script=False):
         main = main_script(tokens)
         tokens = [token if (script(token[0]) or "latin") == main else f"{main}:{token}" for token in tokens]
     counts = Counter(tokens)
-    counts.update(f"tag:{tag}" for given in record.get("tags") or () if (tag := fold(str(given)).strip()))
+    counts.update(f"tag:{tag}" for given in record.get("tags") or () if (tag := fold(str(given)).strip(BLANK)))
     for name, value in (record.get("features") or {}).items():
         if isinstance(value, str):
             counts[f"value:{name}={value}"] += 1

@@ -86,6 +86,7 @@ BAD = {
     "long id": (sample(id="x" * (limits.NAME_LENGTH + 1)), "too_large", "`id`"),
     "long number as id": (sample(id=10**limits.NAME_LENGTH), "too_large", "`id`"),
     "long tag": (sample(tags=["x" * (limits.NAME_LENGTH + 1)]), "too_large", "`tags"),
+    "long number as tag": (sample(tags=[10**limits.NAME_LENGTH]), "too_large", "`tags`"),
     "long name": (sample(features={"x" * (limits.NAME_LENGTH + 1): 1}), "too_large", "`features`"),
     "long class": (sample(**{"class": "x" * (limits.CLASS_LENGTH + 1)}), "too_large", "`class`"),
     "long number as class": (sample(**{"class": 10**limits.CLASS_LENGTH}), "too_large", "`class`"),
@@ -147,3 +148,15 @@ def test_any_bytes_are_learned_or_refused(fields, encode, at, noise):
         assert learn(value[:at] + noise + value[at + len(noise) :]) in Outcome.__members__.values()
     except BadRecord as bad:
         assert bad.reason.encode()
+
+
+@given(st.lists(st.sampled_from([sample(), msgpack.packb(RECORD), b" " + sample(), b"[]", b"{", b"", b"\x81"])))
+def test_a_batch_decodes_as_its_records_do_one_by_one(values):
+    decoder, records, reasons = Decoder(Statement), [], {}
+    for at, value in enumerate(values):
+        try:
+            records.append(decoder.decode(value))
+        except BadRecord as bad:
+            reasons[at] = bad.reason
+    found, left_out = decoder.decode_all(values, lambda _: None)
+    assert (found, {at: bad.reason for at, bad in left_out.items()}) == (records, reasons)

@@ -37,7 +37,7 @@ def test_plain_text_stays_as_it_is(text):
         ('<a title="a < b" href=x>link</a>', "link"),
         ("<o:p>from Word</o:p>", "from Word"),
         ("<!DOCTYPE html><title>head</title>body", "head body"),
-        ("fish &amp; chips &#8212; &#x4e2d; &notanentity;", "fish & chips — 中 &notanentity;"),
+        ("fish &amp; chips &#8212; &#x4e2d; &unknown;", "fish & chips — 中 &unknown;"),
     ],
 )
 def test_html_gives_what_a_reader_sees(html, seen):

@@ -80,7 +80,7 @@ def test_characters_newer_than_unicode_14_separate_words_on_every_python():
 
 
 def test_the_table_is_the_one_that_stored_models_were_counted_with():
-    assert hashlib.sha256(characters.table().astype("<u4").tobytes()).hexdigest()[:16] == "DIGEST"
+    assert hashlib.sha256(characters.table().astype("<u4").tobytes()).hexdigest()[:16] == "c4ef6666b00fbc9e"
 
 
 def test_every_character_folds_as_unicode_says():

@@ -1,6 +1,10 @@
-"""How the hot loops are compiled, and the arrays that they pass around."""
+"""How the hot loops are compiled, and the arrays that they pass around.
+
+The hottest loops index with unsigned numbers, which need no check for wrapping around.
+"""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,9 +22,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Array = TypeVar("Array", bound=NDArray[Any])
 
 
-def compiled(function: Function) -> Function:
-    """Compile on first use and cache on disk. The loop lets other threads run meanwhile."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+def compiled(function: Function, **options: bool) -> Function:
+    """Compile on first use, and cache on disk if any folder can be written. Other threads run during the loop."""
+    loop = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):
+        loop.enable_caching()
+    return cast(Function, loop)
+
+
+def in_place(function: Function) -> Function:
+    """Compile a loop that makes no array. That spares it counting references to the arrays that it is given."""
+    return compiled(function, _nrt=False)
 
 
 def offsets(lengths: NDArray[Any]) -> Ints:
@@ -44,5 +56,8 @@ def run_sums(starts: Ints, values: Floats) -> Floats:
     """The sum of each run of values. Unlike `np.add.reduceat`, it gives 0 for an empty run."""
     sums = np.empty(len(starts) - 1)
     for run in range(len(sums)):
-        sums[run] = values[starts[run] : starts[run + 1]].sum()
+        total = 0.0
+        for at in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
+            total += values[at]
+        sums[run] = total
     return sums

@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -14,7 +16,7 @@ from streambayes.features.records import Article, Statement
 Record = TypeVar("Record", Article, Statement)
 
 _OPEN_BRACE = ord("{")
-_MESSAGEPACK_MAPS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
+MESSAGEPACK_MAPS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
 _REGISTRY_FRAME = 5
 """Schema Registry puts a zero byte and a four-byte schema id in front of the payload."""
 _JSON_OBJECT = re.compile(rb'\s*\{\s*["}]')
@@ -28,11 +30,11 @@ _HINTS = (
 
 
 def is_messagepack(value: bytes) -> bool:
-    return value[0] in _MESSAGEPACK_MAPS
+    return value[0] in MESSAGEPACK_MAPS
 
 
 class Decoder(Generic[Record]):
-    """Makes records of one kind. Both methods raise `BadRecord`, and give None for a filtered-out record."""
+    """Makes records of one kind. `decode` and `convert` raise `BadRecord`, and give None for a filtered-out record."""
 
     def __init__(self, kind: type[Record], mapping: Mapping | None = None) -> None:
         self._kind: type[Record] = kind
@@ -59,6 +61,30 @@ class Decoder(Generic[Record]):
         except RecursionError:
             raise BadRecord(Cause.TOO_LARGE, "the record is nested too deeply") from None
         return record if self.mapping is None else self.convert(record, key)
+
+    def decode_all(
+        self, values: Sequence[bytes], keys: Callable[[int], bytes | None]
+    ) -> tuple[list[Record], dict[int, BadRecord | None]]:
+        """The records, and the places of the values that gave none: bad ones, or None for the filtered out."""
+        records: list[Record] = []
+        left_out: dict[int, BadRecord | None] = {}
+        plain = self.mapping is None and max(map(len, values), default=0) <= limits.RECORD_BYTES
+        parser = self._messagepack if values and values[0] and is_messagepack(values[0]) else self._json
+        rest = iter(values)
+        while True:
+            if plain:  # the parser takes them one after another, until one needs a closer look
+                with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                    records.extend(map(parser.decode, rest))
+            at = len(records) + len(left_out)
+            if at == len(values):
+                return records, left_out
+            try:
+                if (record := self.decode(values[at], keys(at))) is None:
+                    left_out[at] = None
+                else:
+                    records.append(record)
+            except BadRecord as bad:
+                left_out[at] = bad
 
     def convert(self, record: dict[str, Any], key: bytes | None = None) -> Record | None:
         """Map and check a record that is already parsed."""

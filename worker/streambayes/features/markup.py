@@ -1,5 +1,6 @@
 """HTML to the text that a reader would see. Anything that is not HTML stays as it is."""
 
+import html
 import re
 
 from selectolax.lexbor import LexborHTMLParser
@@ -29,16 +30,16 @@ _PARTS_WORDS = re.compile(rf"<(?!/?(?:{_INLINE})[\s/>]|!--)", re.IGNORECASE)
 
 def without_markup(text: str) -> str:
     """Drop tags, styles and scripts, and resolve entities. Blocks part words; inline tags do not."""
-    if "<" in text and _PROOF.search(text):
+    if "<" in text and _PROOF.search(text, text.find("<"), text.rfind(">") + 1):
         if text.count("<") > limits.HTML_TAGS:
             raise BadRecord(Cause.TOO_LARGE, f"`text` has more than {limits.HTML_TAGS:,} HTML tags")
         return _visible(_PARTS_WORDS.sub(" <", _NOT_A_TAG.sub("&lt;", text)))
-    if "&" in text and _ENTITY.search(text):
-        return _visible(text.replace("<", "&lt;"))
+    if "&" in text and _ENTITY.search(text, text.find("&"), text.rfind(";") + 1):
+        return html.unescape(text)
     return text
 
 
-def _visible(html: str) -> str:
-    page = LexborHTMLParser(html)
+def _visible(markup: str) -> str:
+    page = LexborHTMLParser(markup)
     page.strip_tags(_UNSEEN, recursive=True)
     return page.root.text().strip() if page.root else ""

@@ -14,12 +14,14 @@ from streambayes.compiled import (
     Ints,
     compiled,
     grown,
+    in_place,
     offsets,
     run_sums,
 )
 from streambayes.features.tokens import Tokens, hash_names
 
 UNKNOWN = -1
+_UNSETTLED = -2
 
 
 class Matrix(NamedTuple):
@@ -69,7 +71,7 @@ class Vocabulary:
     def matrix(self, tokens: Tokens, *, add: bool = False) -> Matrix:
         """Sum each document's tokens by feature, in order of first use. Unknown ones are added or skipped."""
         features = self._add(tokens.hashes, tokens.names) if add else _find(self._slots, tokens.hashes)
-        self._scratch = grown(self._scratch, len(self))
+        self._scratch = grown(self._scratch, len(self) + 1)
         return Matrix(*_tally(tokens.starts, features, tokens.amounts, self._scratch))
 
     def _add(self, hashes: Hashes, names_at: Callable[[Ints], list[str]]) -> Indices:
@@ -79,21 +81,31 @@ class Vocabulary:
         return features
 
 
-@compiled
+@in_place
+def _home(slots: Hashes, value: np.uint64) -> np.uint64:
+    return value >> np.uint64(34) & np.uint64(len(slots) - 1)  # a product's high bits are the well-mixed ones
+
+
+@in_place
 def _slot(slots: Hashes, value: np.uint64) -> np.uint64:
     """The slot that holds this hash, or the empty one where it belongs."""
-    mask = np.uint64(len(slots) - 1)
-    slot = value >> np.uint64(34) & mask  # a product's high bits are the well-mixed ones
+    slot = _home(slots, value)
     while slots[slot, 0] != value and slots[slot, 1]:
-        slot = slot + np.uint64(1) & mask
+        slot = slot + np.uint64(1) & np.uint64(len(slots) - 1)
     return slot
 
 
 @compiled
 def _find(slots: Hashes, hashes: Hashes) -> Indices:
+    """Most hashes are settled by their home slot. That pass has no branch, so its cache misses overlap."""
     features = np.empty(len(hashes), np.int32)
     for at in range(len(hashes)):
-        features[at] = np.int32(slots[_slot(slots, hashes[at]), 1]) - 1
+        slot = _home(slots, hashes[at])
+        taken = (slots[slot, 0] != hashes[at]) & (slots[slot, 1] != 0)
+        features[at] = _UNSETTLED if taken else np.int32(slots[slot, 1]) - 1
+    for at in range(len(hashes)):
+        if features[at] == _UNSETTLED:
+            features[at] = np.int32(slots[_slot(slots, hashes[at]), 1]) - 1
     return features
 
 
@@ -128,25 +140,24 @@ def _insert(slots: Hashes, size: int, hashes: Hashes, features: Indices) -> tupl
 
 @compiled
 def _tally(
-    starts: Ints, tokens: Indices, amounts: Floats, entry_of: np.ndarray
+    starts: Ints, tokens: Indices, amounts: Floats, first_of: np.ndarray
 ) -> tuple[Ints, Indices, Floats]:
+    """Short passes with no branch, which a processor runs faster than one pass that must guess at repeats."""
     ends = np.zeros(len(starts), np.int64)
-    features = np.empty(len(tokens), np.int32)
-    sums = np.empty(len(tokens), np.float64)
-    count = 0
+    features, sums = np.empty(len(tokens) + 1, np.int32), np.zeros(len(tokens) + 1)
+    firsts = np.empty(len(tokens), np.uint32)
+    count = np.uint64(0)
     for d in range(len(starts) - 1):
-        first = count
-        for token in range(np.uint64(starts[d]), np.uint64(starts[d + 1])):
-            feature = tokens[token]
-            if feature == UNKNOWN:
-                continue
-            # What `entry_of` says is checked before it is believed, so it never needs clearing.
-            entry = entry_of[np.uint32(feature)]
-            if first <= entry < count and features[entry] == feature:
-                sums[entry] += amounts[token]
-            else:
-                entry_of[np.uint32(feature)] = count
-                features[np.uint64(count)], sums[np.uint64(count)] = feature, amounts[token]
-                count += 1
+        start, end = np.uint64(starts[d]), np.uint64(starts[d + 1])
+        for back in range(end - start):
+            token = end - back - np.uint64(1)
+            first_of[np.uint32(tokens[token] + 1)] = token
+        for token in range(start, end):
+            firsts[token] = first_of[np.uint32(tokens[token] + 1)]
+        for token in range(start, end):
+            sums[firsts[token]] += amounts[token]
+        for token in range(start, end):
+            features[count], sums[count] = tokens[token], sums[token]
+            count += np.uint64((firsts[token] == token) & (tokens[token] != UNKNOWN))
         ends[d + 1] = count
     return ends, features[:count], sums[:count]

@@ -69,11 +69,10 @@ class Algorithm(ABC):
 
     @classmethod
     def tokens(cls, documents: Sequence[Document], counting: Counting) -> Tokens:
-        nothing: Named = {}
         return tokenise(
             [document.text or "" for document in documents],
-            [document.tags or () for document in documents],
-            [cls.name_features(d.features, counting) if d.features else nothing for d in documents],
+            [document.tags for document in documents],
+            [cls.name_features(d.features, counting) if d.features else None for d in documents],
             by_script=cls.by_script,
             word_pairs=counting.word_pairs,
         )

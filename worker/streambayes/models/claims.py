@@ -58,7 +58,7 @@ class Claims:
     def of(self, statement: Statement, default_id: str, default_time: int, key: bytes | None = None) -> Claim:
         """Raises `BadRecord`. The defaults stand in for an `id` or `time` that the statement lacks."""
         time = default_time if statement.time is None else milliseconds(statement.time)
-        id_ = default_id if statement.id is None else str(statement.id)
+        id_ = default_id if statement.id is None else _spelled(statement.id, "id", limits.NAME_LENGTH)
         if statement.upkeep and statement.upkeep.merge is not None:
             return _merge(statement.upkeep, time)
         if statement.forget:
@@ -83,7 +83,7 @@ class Claims:
                 )
         sample = Sample(
             text=without_markup(text) if text else None,
-            tags=list(map(str, tags)) if tags else None,
+            tags=[_spelled(tag, "tags", limits.NAME_LENGTH) for tag in tags] if tags else None,
             features=features or None,
             spelling=spelling,
             weight=weight or UNIT,
@@ -113,8 +113,15 @@ def _iso_milliseconds(text: str) -> float:
     return 1000 * (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
+def _spelled(name: str | int, field: str, most: int) -> str:
+    """The decoder has checked the length of text, but cannot check that of a number."""
+    if len(spelled := str(name)) > most:
+        raise BadRecord(Cause.TOO_LARGE, f"invalid field `{field}`: a number of more than {most:,} digits")
+    return spelled
+
+
 def _spelling(name: str | int | None) -> str:
-    spelling = "" if name is None else spelling_of(name)
+    spelling = "" if name is None else spelling_of(_spelled(name, "class", limits.CLASS_LENGTH))
     if not spelling:
         raise BadRecord(
             Cause.NO_CLASS, 'a sample needs a `class`; to forget one, send its `id` and "forget": true'

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from streambayes.errors import StreambayesError
+from streambayes.errors import BadRecord, StreambayesError
 from streambayes.features.markup import without_markup
 from streambayes.features.records import Document
 from streambayes.models.algorithm import Algorithm, algorithm_for
@@ -97,6 +97,17 @@ class Model:
         if document.features:
             self.algorithm.check(document.features, self.settings.counting)
         return document
+
+    def check_all(self, documents: Sequence[Document]) -> dict[int, BadRecord]:
+        """`check` each, and give the places of the bad ones."""
+        bad_ones = {}
+        for at, document in enumerate(documents):
+            if document.features or ((text := document.text) and ("<" in text or "&" in text)):
+                try:
+                    self.check(document)
+                except BadRecord as bad:
+                    bad_ones[at] = bad
+        return bad_ones
 
     def classify(self, documents: Sequence[Document]) -> Answers:
         """Answer for documents that have passed `check`."""

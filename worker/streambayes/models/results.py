@@ -1,8 +1,10 @@
 """From scores to results."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import repeat
+from operator import setitem
 
 import numpy as np
 from msgspec import Struct, field
@@ -72,10 +74,12 @@ class Answers:
     def results(self, ids: Sequence[str | int | None], model: str, top: int) -> list[Result]:
         """One result for each document, naming its `top` likeliest classes; 0 is all."""
         columns, probabilities = self.best(top)
-        names = np.array(self.classes, object)[columns]
-        ranked = map(dict, map(zip, names.tolist(), probabilities.tolist()))
-        firsts = names[:, 0].tolist(), probabilities[:, 0].tolist()
-        results = list(map(Result, ids, *firsts, ranked, repeat(model), repeat(self.version)))
+        # Rank by rank, `map` fills every document's dictionary without a step of Python for each.
+        names, shares = np.array(self.classes, object)[columns.T].tolist(), probabilities.T.tolist()
+        ranked = [{name: share} for name, share in zip(names[0], shares[0], strict=True)]
+        for rank in range(1, len(names)):
+            deque(map(setitem, ranked, names[rank], shares[rank]), 0)
+        results = list(map(Result, ids, names[0], shares[0], ranked, repeat(model), repeat(self.version)))
         for document, reason in self.declined.items():
             result = results[document]
             result.class_, result.reason = None, reason
@@ -84,20 +88,19 @@ class Answers:
         return results
 
 
-def softmax(logs: Floats) -> Floats:
-    odds = np.exp(_below_best(logs))
-    probabilities: Floats = odds / odds.sum(axis=1, keepdims=True)
-    return probabilities
-
-
 @compiled
-def _below_best(logs: Floats) -> Floats:
-    shifted = np.empty_like(logs)
+def softmax(logs: Floats) -> Floats:
+    probabilities = np.empty(logs.shape)
     for row in range(len(logs)):
-        best = logs[row].max()
+        best, total = -np.inf, 0.0
         for column in range(logs.shape[1]):
-            shifted[row, column] = logs[row, column] - best
-    return shifted
+            best = max(best, logs[row, column])
+        for column in range(logs.shape[1]):
+            probabilities[row, column] = np.exp(logs[row, column] - best)
+            total += probabilities[row, column]
+        for column in range(logs.shape[1]):
+            probabilities[row, column] /= total
+    return probabilities
 
 
 @compiled

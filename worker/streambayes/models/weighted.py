@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streambayes.compiled import Flags, Floats, Ints, grown, offsets
+from streambayes.compiled import Flags, Floats, Ints, compiled, grown, offsets
 from streambayes.features.characters import SCRIPTS
 from streambayes.features.tokens import script_groups
 from streambayes.features.vocabulary import Matrix
@@ -34,7 +34,7 @@ class Weighted(Linear):
 
     @classmethod
     def values(cls, matrix: Matrix) -> Floats:
-        return np.sqrt(matrix.amounts / matrix.spread(matrix.sums(matrix.amounts)))
+        return _roots_of_shares(matrix.starts, matrix.amounts, matrix.sums(matrix.amounts))
 
     @staticmethod
     def rounded(thousandths: Floats) -> Floats:
@@ -124,3 +124,12 @@ def _weights(cells: Cells, totals: Floats, vocabularies: Floats, classes: Ints) 
     separation = 1 + cells.sums(q * np.log(q)) / np.log(np.maximum(classes, 2))
     weights: Floats = cells.spread(separation) * np.log1p(cells.spread(vocabularies) * p / 2)
     return weights
+
+
+@compiled
+def _roots_of_shares(starts: Ints, amounts: Floats, lengths: Floats) -> Floats:
+    roots = np.empty(len(amounts))
+    for d, length in enumerate(lengths):
+        for entry in range(np.uint64(starts[d]), np.uint64(starts[d + 1])):
+            roots[entry] = np.sqrt(amounts[entry] / length)
+    return roots
