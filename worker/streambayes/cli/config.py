@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from streambayes.errors import Misconfigured
-from streambayes.files.settings import Reading
+from streambayes.files.settings import ModelFile, Reading
 from streambayes.models.settings import Counting, Given, Scoring
 from streambayes.settings import Answering, Mappings, Outside, Running, Services
 
@@ -27,6 +27,7 @@ GROUPS: tuple[type[Struct], ...] = (
     Outside,
     Mappings,
     Reading,
+    ModelFile,
 )
 PREFIX = "STREAMBAYES_"
 CONFIG_VARIABLE = f"{PREFIX}CONFIG"

@@ -2,9 +2,16 @@
 
 import asyncio
 import re
+import subprocess
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
+import filelock
+
 from streambayes.errors import Misconfigured
+
+_COMPLETE = ".complete"
 
 
 def conda_program(spec: str, program: str) -> Path:
@@ -12,32 +19,35 @@ def conda_program(spec: str, program: str) -> Path:
 
     Downloads on first use. Several processes may call it at once.
     """
-    try:
-        import filelock
-        import platformdirs
-        import rattler
-    except ImportError as error:
+    if not (find_spec("rattler") and find_spec("platformdirs")):
         raise Misconfigured(
             f"Fetching {program} needs the demo extra. In the project's folder, run: pip install '.[demo]'"
-        ) from error
-
-    async def install(prefix: Path) -> None:
-        packages = await rattler.solve(
-            ["conda-forge"], [spec], virtual_packages=rattler.VirtualPackage.detect()
         )
-        await rattler.install(packages, prefix, show_progress=False)
+    import platformdirs
 
     cache = platformdirs.user_cache_path("streambayes", ensure_exists=True)
     prefix = cache / re.sub(r"\W+", "-", spec).strip("-")
-    complete = prefix / ".complete"
     with filelock.FileLock(cache / "conda.lock"):
-        if not complete.exists():
-            try:
-                asyncio.run(install(prefix))
-            except Exception as error:  # rattler's errors share no narrower base
+        if not (prefix / _COMPLETE).exists():
+            # In a child, because the installer's threads can abort the interpreter as it exits.
+            child = subprocess.run(
+                [sys.executable, "-m", __name__, spec, prefix], capture_output=True, text=True
+            )
+            if not (prefix / _COMPLETE).exists():
                 raise Misconfigured(
-                    f"Could not fetch {spec!r} from conda-forge: {error}. "
+                    f"Could not fetch {spec!r} from conda-forge: {child.stderr.strip()[-500:]}\n"
                     f"Check the network, or install {program} and put it on the PATH."
-                ) from error
-            complete.touch()
+                )
     return prefix / "bin" / program
+
+
+async def _install(spec: str, prefix: str) -> None:
+    import rattler
+
+    packages = await rattler.solve(["conda-forge"], [spec], virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(packages, prefix, show_progress=False)
+    Path(prefix, _COMPLETE).touch()
+
+
+if __name__ == "__main__":
+    asyncio.run(_install(*sys.argv[1:]))

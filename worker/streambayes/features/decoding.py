@@ -12,6 +12,7 @@ from streambayes import limits
 from streambayes.errors import BadRecord, Cause
 from streambayes.features.mapping import Mapping
 from streambayes.features.records import Article, Statement
+from streambayes.features.renaming import renaming_decoder
 
 Record = TypeVar("Record", Article, Statement)
 
@@ -42,11 +43,14 @@ class Decoder(Generic[Record]):
         shape = kind if mapping is None else dict[str, Any]
         self._json: msgspec.json.Decoder[Any] = msgspec.json.Decoder(shape)
         self._messagepack: msgspec.msgpack.Decoder[Any] = msgspec.msgpack.Decoder(shape)
+        self._renamed = None if mapping is None else renaming_decoder(kind, mapping)
 
     def decode(self, value: bytes, key: bytes | None = None) -> Record | None:
         """Decode a JSON object or a MessagePack map."""
         if not 0 < len(value) <= limits.RECORD_BYTES:
             raise _bad_size(len(value))
+        if self._renamed and (renamed := self._renamed(value)) is not None:
+            return renamed
         try:
             if value[0] == _OPEN_BRACE:
                 record = self._json.decode(value)

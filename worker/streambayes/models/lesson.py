@@ -116,7 +116,7 @@ class _Ledger:
         if outcome is not Outcome.REPEATED:
             self._admit(claim.sample.spelling, mass)
         # Even a repeat moves the time on, or a statement made in between could undo it.
-        replaced = outcome is Outcome.CORRECTED or bool(held and held.replaced)
+        replaced = bool(held and held.body and (held.replaced or held.body.digest != body.digest))
         self.written[claim.id] = Entry(claim.time, body, claim.keyed, replaced)
         if row is None:
             self.rows.pop(claim.id, None)
