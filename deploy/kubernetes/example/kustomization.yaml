@@ -7,7 +7,7 @@ labels:
   - pairs: {app.kubernetes.io/instance: news}
     includeSelectors: true
 resources: [../base]
-components: [../credentials, ../keda, ../keda-credentials, ../monitoring]
+components: [../credentials, ../keda, ../keda-credentials]
 images:
   - {name: streambayes, newName: registry.example.org/streambayes}
 configMapGenerator:

@@ -3,7 +3,8 @@
 import logging
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from typing import Any
 
 from streambayes.errors import Misconfigured, StreambayesError
@@ -30,10 +31,9 @@ class Lag(Loop):
     name = "lag"
 
     def __init__(self, plan: Plan, store: Store | None, metrics: Metrics, stop: threading.Event) -> None:
-        """A model that has no store has no learners."""
         super().__init__(stop)
         self._metrics = metrics
-        self._queues = [_Queue("classifier", Article, plan), *([_Samples(plan, store)] if store else [])]
+        self._queues = list(_queues(plan, store))
 
     def step(self) -> None:
         for queue in self._queues:
@@ -44,6 +44,22 @@ class Lag(Loop):
     def close(self) -> None:
         for queue in self._queues:
             queue.topics.close()
+
+
+def backlogs(plan: Plan, store: Store) -> dict[Role, int]:
+    """The records that wait for each role now. Raises `Outage` or `Misconfigured` if Kafka cannot say."""
+    counts: dict[Role, int] = {}
+    for queue in _queues(plan, store):
+        with closing(queue.topics):
+            counts[queue.role] = queue.count()
+    return counts
+
+
+def _queues(plan: Plan, store: Store | None) -> Iterator["_Queue"]:
+    """A model that has no store has no learners."""
+    if store:
+        yield _Samples(plan, store)
+    yield _Queue("classifier", Article, plan)
 
 
 class _Queue:
@@ -60,14 +76,14 @@ class _Queue:
         if time.monotonic() < self._refused_until:
             return None
         try:
-            return self._count()
+            return self.count()
         except StreambayesError as error:
             log.debug("cannot measure lag", extra={"role": self.role, "reason": str(error)})
             if isinstance(error, Misconfigured):
                 self._refused_until = time.monotonic() + _AFTER_REFUSAL
             return None
 
-    def _count(self) -> int:
+    def count(self) -> int:
         topics = self.topics
         partitions = topics.partitions(filter(topics.exists, self._inputs.topics))
         starts, ends = topics.offsets(partitions, EARLIEST), topics.offsets(partitions, LATEST)
