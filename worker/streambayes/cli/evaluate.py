@@ -42,6 +42,8 @@ class _Method:
     seed: int
 
     def __post_init__(self) -> None:
+        if self.holdout is not None and not 0 < self.holdout < 1:
+            raise click.UsageError("--holdout is a share between 0 and 1, such as 0.25.")
         chosen = {
             "--by-time" if self.by_time else "--holdout": self.holdout
             or (self.by_time and self.test_from is None),
@@ -94,7 +96,7 @@ def _page_path(text: str) -> Path:
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option(
     "--holdout",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    type=float,
     metavar="SHARE",
     help=f"Test on this share of the samples. [default: {_HOLDOUT}]",
 )
@@ -141,7 +143,7 @@ def evaluate(
     method = _Method(**options)
     if "-" in files and "-" in method.test:
         raise click.UsageError("standard input (-) can be named only once.")
-    names = list(dict.fromkeys(name.strip() for listed in algorithms for name in listed.split(",")))
+    names = list(dict.fromkeys(" ".join(algorithms).replace(",", " ").split()))
 
     from streambayes.cli.scorecard import scorecard
     from streambayes.cli.terminal import Terminal, plain
@@ -150,7 +152,8 @@ def evaluate(
 
     with Terminal() as terminal:
         reading = config[Reading], config[Mappings], terminal
-        samples, tests = SampleFiles(files, *reading), SampleFiles(method.test, *reading)
+        samples = SampleFiles(files, *reading)
+        tests = SampleFiles(method.test, *reading, samples.attributes)
         evaluation = Evaluation(samples, tests, config.given, names)
         title = ", ".join("standard input" if file == "-" else click.format_filename(file) for file in files)
         outcome = evaluation.run(method.split(evaluation.corpus), title, method.seed if report else None)

@@ -12,6 +12,7 @@ from streambayes.evaluation.report import Report, percent
 
 MOST_CLASSES = 60
 """In a heat map. A larger one could not be read."""
+_FEWEST_ANSWERS = 10
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Mark(NamedTuple):
     y: float
     tip: str
     radius: float = 2.5
+    firm: bool = True
+    """Otherwise it rests on too few answers, and the line leaves it out."""
 
 
 class Chart(NamedTuple):
@@ -105,13 +108,17 @@ def _reliability(algorithms: Sequence[Figures]) -> Chart:
                 bin_.probability,
                 bin_.accuracy,
                 f"{bin_.samples:,} answers at {percent(bin_.probability)}: {percent(bin_.accuracy)} right",
-                2 + 6 * math.sqrt(bin_.samples / largest),
+                2 + 5 * math.sqrt(bin_.samples / largest),
+                bin_.samples >= _FEWEST_ANSWERS,
             )
             for bin_ in figures.reliability
         ]
         for figures in algorithms
     ]
-    caption = "Below the dashed line, the model is too sure of itself. A larger dot stands for more answers."
+    caption = (
+        "Below the dashed line, the model is too sure of itself. "
+        f"A larger dot stands for more answers, and a hollow one for fewer than {_FEWEST_ANSWERS}."
+    )
     return Chart(
         "Reliability", caption, _share_axis("Stated probability"), _share_axis("Right"), lines, (0, 1)
     )

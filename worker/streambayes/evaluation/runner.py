@@ -1,6 +1,7 @@
 """Takes a model of each algorithm through a split, and reports what came of it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -86,7 +87,8 @@ class Evaluation:
             for held, keys in (by_class, corpus.truth), (by_content, corpus.contents):
                 np.add.at(held, keys[learn], 1)
                 np.subtract.at(held, keys[forget], 1)
-            strangers += int((by_class[corpus.truth[test]] == 0).sum())
+            if by_class.any():
+                strangers += int((by_class[corpus.truth[test]] == 0).sum())
             copies += int(((by_content[corpus.contents[test]] > 0) & corpus.has_text[test]).sum())
         if strangers:
             yield f"Test samples of a class that the model did not have, so bound to be wrong: {strangers:,}."
@@ -103,7 +105,7 @@ def _predictions(
 ) -> Iterator[Predictions]:
     """Those of each round."""
     model = LocalModel(settings)
-    done, total = 0, sum(len(round_.learn) + len(round_.test) for round_ in rounds)
+    done, total = 0, sum(len(learn) + len(forget) + len(test) for learn, forget, test, _ in rounds)
 
     def advance(rows: list[int]) -> None:
         nonlocal done
@@ -111,11 +113,17 @@ def _predictions(
         progress(settings.counting.name, done, total)
 
     for round_ in rounds:
-        for rows, samples in corpus.batches(round_.learn):
-            _teach(model, [Learn(corpus.ids[row], 0, s) for row, s in zip(rows, samples, strict=True)])
+        # A lesson has a fixed cost, so a small step learns and forgets in one.
+        learning = chain(repeat(True, len(round_.learn)), repeat(False))
+        for rows, samples in corpus.batches(np.concatenate([round_.learn, round_.forget])):
+            claims: list[Claim] = [
+                Learn(corpus.ids[row], 0, sample) if next(learning) else Forget(corpus.ids[row], 0)
+                for row, sample in zip(rows, samples, strict=True)
+            ]
+            for outcome in model.learn(claims):
+                if isinstance(outcome, BadRecord):  # a limit of the whole model: each sample has been checked
+                    raise outcome
             advance(rows)
-        for rows, _ in corpus.batches(round_.forget):
-            _teach(model, [Forget(corpus.ids[row], 0) for row in rows])
         if round_.calibrate:
             model.calibrate()
         parts = []
@@ -128,13 +136,6 @@ def _predictions(
             )
             advance(rows)
         yield Predictions.joined(parts)
-
-
-def _teach(model: LocalModel, claims: Sequence[Claim]) -> None:
-    """The corpus has checked each sample, so only a limit of the whole model can be in the way."""
-    for outcome in model.learn(claims):
-        if isinstance(outcome, BadRecord):
-            raise outcome
 
 
 def _stretches(predictions: Predictions) -> list[Point]:
