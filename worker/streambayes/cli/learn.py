@@ -128,7 +128,7 @@ def _summary(
     from streambayes.cli.terminal import by_size
 
     if not outcomes:
-        counts = f"{report.bad_rows:,} rows are bad, and {report.filtered:,} were filtered out"
+        counts = f"the rows are {report.bad_rows:,} bad and {report.filtered:,} filtered out"
         why = counts if report.bad_rows or report.filtered else "there are no rows"
         raise Misconfigured(f"nothing to learn: {why}")
     rows = {outcome.value: count for outcome, count in outcomes.items()}
