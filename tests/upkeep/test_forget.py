@@ -1,0 +1,101 @@
+import pytest
+
+from tests.upkeep.helpers import (
+    command,
+    commits_held,
+    holds,
+    kill_when,
+    records_in,
+    samples,
+    started,
+    traffic,
+    wipe,
+)
+
+HOUR = 3_600_000
+NOON = 1_772_366_400_000  # 2026-03-01T12:00Z
+
+
+def test_a_job_that_mislabels_40_000_samples_in_an_hour_is_removed_by_source_and_time(live_on_apache):
+    live = live_on_apache
+    started(live, role="learner")
+    good = [
+        *samples("before", 300, source="job", time=NOON - 1),
+        *samples("after", 300, source="job", time=NOON + HOUR),
+        *samples("editor", 300, source="editor", time=NOON + 5),
+    ]
+    overwritten = samples("bad", 25, source="editor", time=NOON - HOUR)
+    bad = samples("bad", 40_000, ("spam",), source="job", time=lambda n: NOON + n * 90)
+    live.learn(good + overwritten)
+    selection = "--source", "job", "--since", "2026-03-01T12:00Z", "--until", "2026-03-01T14:00+01:00"
+
+    live.send("samples", bad)  # still a backlog when the command starts
+    said = command(live, "forget", *selection, "--dry-run")
+    assert "would forget 40,000 samples" in said
+    assert "25 of them had replaced earlier samples" in said
+    holds(live, good + bad)
+
+    with traffic(live, source="job") as more:
+        assert "forgot 40,000 samples" in command(live, "forget", *selection)
+    holds(live, good + more)
+    command(live, "verify")
+
+
+def test_forgets_by_id_class_and_time_outlast_old_copies_and_a_wiped_redis(live):
+    started(live)
+    held = samples("a", 90, time=lambda n: 1000 + n)
+    future = {"id": "future", "class": "law", "text": "from a wrong clock", "time": 9 * 10**12}
+    live.learn([*held, future])
+
+    assert "forgot 2 samples" in command(live, "forget", "--id", "a0", "--id", "a1", "--id", "on its way")
+    assert "forgot 31 samples" in command(live, "forget", "--class", " LAW")
+    assert "forgot 6 samples" in command(live, "forget", "--since", 1080)
+    assert "forgot 0 samples" in command(live, "forget", "--id", "a3", "--class", "politics")
+    left = [sample for sample in held[2:80] if sample["class"] != "law"]
+    holds(live, left)
+
+    correction = {**held[2], "class": "sport", "time": 2000}
+    late = {"id": "on its way", "class": "sport", "text": "late", "time": 5}
+    live.learn([*held, future, late, correction], key=None)
+    holds(live, [*left, correction])
+
+    wipe(live)
+    live.wait_learned()
+    holds(live, [*left, correction])
+
+
+def test_a_killed_forget_takes_effect_and_can_be_repeated(live):
+    started(live, role="learner")
+    kept = samples("kept", 30)
+    live.learn(kept + samples("bad", 2000, source="job"))
+    with commits_held(live):
+        kill_when(live, lambda: records_in(live, "samples") > 2030, "forget", "--source", "job")
+    command(live, "forget", "--source", "job")
+    holds(live, kept)
+
+
+def test_upkeep_of_one_model_leaves_another_on_the_same_topic_alone(live):
+    other = live.enter_context(type(live)(live.kafka, live.redis_url, f"{live.model}-other"))
+    started(live, role="learner")
+    started(other, "--samples-topic", live.topic("samples"), role="learner")
+    held = samples("a", 30)
+    live.learn(held)
+    command(live, "forget", "--class", "law")
+    command(live, "merge", "sport", "--into", "games")
+    other.wait_learned(live.topic("samples"))
+    holds(other, held)
+    assert other.redis.hget(other.key("state"), "aliases") == b"{}"
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        ([], "say which samples"),
+        (["--since", "yesterday"], "--since must be ISO 8601"),
+        (["--since", "2026-03-02", "--until", "2026-03-01"], "before --until"),
+        (["--id", ""], "an id is text of 1 to"),
+        (["--id", "7"], "does not exist"),
+    ],
+)
+def test_a_forget_that_cannot_be_meant_names_the_cause(live, args, cause):
+    assert cause in command(live, "forget", *args, code=1)
