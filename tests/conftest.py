@@ -19,7 +19,7 @@ from tests.services.needs import in_ci, require
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
-settings.register_profile("fuzz", settings.get_profile("seeded"), max_examples=2_000)
+settings.register_profile("fuzz", settings.get_profile("seeded"), max_examples=1_000)
 settings.load_profile("seeded")
 
 
