@@ -5,7 +5,7 @@ from itertools import islice
 import click
 
 from tests.faults.faults import SHARES, deal
-from tests.faults.rig import PROTOCOLS, Rig
+from tests.faults.rig import PROTOCOLS, TRANSACTIONS, Rig
 from tests.faults.run import run
 from tests.services.kafka import KafkaServer
 
@@ -19,7 +19,7 @@ from tests.services.kafka import KafkaServer
 @click.option("--exactly-once", is_flag=True)
 def main(faults: int, seed: int, protocol: str, exactly_once: bool) -> None:
     """Inject faults under traffic. Exits with 1 if a counter or a mirror is wrong, or a result is missing."""
-    options = [*PROTOCOLS[protocol], *["--exactly-once"] * exactly_once]
+    options = [*PROTOCOLS[protocol], *TRANSACTIONS * exactly_once]
     with KafkaServer() as broker, Rig(broker, seed, options) as rig:
         injected, judge = run(rig, islice(deal(rig), faults))
     traffic = rig.traffic

@@ -31,6 +31,7 @@ PROTOCOLS = {
     "consumer": ("--kafka-property", "group.protocol=consumer"),
 }
 """A worker's options for each group protocol, with a dead member noticed in seconds."""
+TRANSACTIONS = "--exactly-once", "--kafka-property", "transaction.timeout.ms=5000"
 
 
 class Rig(ExitStack):

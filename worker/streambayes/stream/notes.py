@@ -1,5 +1,6 @@
 """What the learners' group remembers of a model, in the metadata of its offsets. Notes outlive a wipe of Redis."""
 
+import time
 from collections.abc import Collection, Mapping
 from contextlib import closing, suppress
 
@@ -17,6 +18,7 @@ from streambayes.stream.topics import LATEST, Committed, Topics
 
 _SETTINGS_BYTES = 2_000  # brokers take notes of 4,096 by default
 _ID_LENGTH = 200
+_PATIENCE = 10
 
 
 class Note(Struct, frozen=True, omit_defaults=True):
@@ -52,6 +54,11 @@ class Note(Struct, frozen=True, omit_defaults=True):
             settings=state.settings if short else None,
         )
 
+    @property
+    def gist(self) -> object:
+        """What commands change, and learning does not."""
+        return self.generation, self.dropped, self.imported, self.window
+
     def describes(self, state: State, partition: Partition) -> bool:
         return (self.generation, self.topic_id) == (state.generation, state.topic_ids.get(partition.topic))
 
@@ -76,13 +83,22 @@ def group_offsets(state: State, partitions: Collection[Partition], topics: Topic
 
 
 def leave_notes(services: Services, state: State) -> None:
-    """For a command that has changed what a model is, in case no learner is running. Never raises.
+    """For a command that has changed what a model is: see to it that a refill would know. Never raises.
 
-    Kafka refuses this while the group has members, and they leave the same notes within seconds.
+    Kafka refuses our notes while the group has members. Those leave the same within seconds, so wait for that.
     """
-    with suppress(StreambayesError, KafkaException):
+    with suppress(StreambayesError):
         kafka, group = Kafka(services), services.group("learner")
         with closing(Topics(kafka, group)) as topics, closing(kafka.consumer(group)) as consumer:
             names = filter(topics.exists, state.topic_ids or [services.topic("samples")])
-            if offsets := group_offsets(state, topics.partitions(names), topics):
-                consumer.commit(offsets=with_notes(offsets, write_notes(state, offsets)), asynchronous=False)
+            offsets = group_offsets(state, topics.partitions(names), topics)
+            deadline = time.monotonic() + _PATIENCE
+            while offsets and time.monotonic() < deadline:
+                with suppress(KafkaException):
+                    consumer.commit(
+                        offsets=with_notes(offsets, write_notes(state, offsets)), asynchronous=False
+                    )
+                notes = read_notes(topics.committed(offsets))
+                if all(p in notes and notes[p].gist == Note.of(state, p).gist for p in offsets):
+                    return
+                time.sleep(0.2)

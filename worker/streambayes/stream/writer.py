@@ -96,10 +96,14 @@ class Writer:
     def _connect(self) -> Producer:
         failures = self._failures
         extra: dict[str, Any] = {"on_delivery": lambda error, _: failures.append(error)}
-        defaults = {"message.max.bytes": self.most_bytes}
+        defaults: dict[str, Any] = {"message.max.bytes": self.most_bytes}
         if self.transactional:
             extra["transactional.id"] = self._transactional_id
-            defaults["transaction.timeout.ms"] = 1000 * _TRANSACTION_SECONDS
+            timeout = self._kafka.properties.get("transaction.timeout.ms", 1000 * _TRANSACTION_SECONDS)
+            defaults |= {
+                "transaction.timeout.ms": timeout,
+                "message.timeout.ms": timeout,
+            }  # it may be no longer
         producer = self._kafka.producer(defaults, **extra)
         if self.transactional:
             producer.init_transactions(_TRANSACTION_SECONDS)

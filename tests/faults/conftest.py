@@ -1,0 +1,27 @@
+"""These tests break their servers, so they have their own."""
+
+from collections.abc import Iterator
+
+import pytest
+
+from tests.live import Live
+from tests.services.kafka import KafkaServer
+from tests.services.redis import RedisServer
+
+
+@pytest.fixture(scope="package")
+def broker() -> Iterator[KafkaServer]:
+    with KafkaServer() as server:
+        yield server
+
+
+@pytest.fixture
+def redis_server() -> Iterator[RedisServer]:
+    with RedisServer("appendonly no") as server:
+        yield server
+
+
+@pytest.fixture
+def live(broker, redis_server, model) -> Iterator[Live]:
+    with Live(broker.address, redis_server.url, model) as system:
+        yield system

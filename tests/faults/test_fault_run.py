@@ -1,0 +1,50 @@
+"""The short fault run, and proof that it can fail."""
+
+import shutil
+from itertools import islice
+from pathlib import Path
+
+import pytest
+
+import streambayes
+from tests.faults import faults
+from tests.faults.judge import Wrong
+from tests.faults.rig import PROTOCOLS, Rig
+from tests.faults.run import run
+
+pytestmark = pytest.mark.timeout(900)
+
+
+def test_after_one_of_each_fault_counters_and_mirrors_equal_a_recount(broker):
+    with Rig(broker, seed=1) as rig:
+        injected, judge = run(rig, islice(faults.deal(rig), len(faults.SHARES)), check_every=5)
+    assert injected.keys() == faults.SHARES.keys()
+    assert judge.checks == 3
+
+
+def test_the_consumer_group_protocol_survives_zombies_kills_and_scaling(broker):
+    with Rig(broker, seed=2, options=PROTOCOLS["consumer"]) as rig:
+        _, judge = run(rig, [faults.scale_up, faults.wake_zombie, faults.kill_worker, faults.scale_down])
+    assert judge.mirrors == 2
+
+
+@pytest.mark.parametrize(
+    ("file", "check", "fault", "verdict"),
+    [
+        ("store/commit.lua", 'return { "conflict", "cursor" }', faults.lose_tail, "Redis's counters differ"),
+        (
+            "store/replica.py",
+            'raise BrokenFeed("the feed was trimmed or rolled back")',
+            faults.trim_feed,
+            "a mirror differs",
+        ),
+    ],
+    ids=["cursor check", "parent check"],
+)
+def test_the_run_catches_the_removal_of_a_check(broker, tmp_path, file, check, fault, verdict):
+    mutant = shutil.copytree(Path(streambayes.__file__).parent, tmp_path / "streambayes") / file
+    source = mutant.read_text("utf-8")
+    assert source.count(check) == 1
+    mutant.write_text(source.replace(check, "pass" if mutant.suffix == ".py" else ""), "utf-8")
+    with Rig(broker, seed=3, env={"PYTHONPATH": str(tmp_path)}) as rig, pytest.raises(Wrong, match=verdict):
+        run(rig, [fault])
