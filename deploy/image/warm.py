@@ -43,10 +43,11 @@ def exercise(given: Given) -> None:
             model.classify(batch).results([None] * len(batch), "", 3)
         model.explain(articles[0])
 
-    # Tables grow, and then shrink enough to be compacted.
+    # Tables grow, fill with corrected samples, and shrink enough to be compacted.
     for numbers in range(60), range(60, 3000):
         learn_and_answer([{"id": n, "class": CLASSES[n % 2], **document(n, tabular)} for n in numbers])
-    learn_and_answer([{"id": 0, "class": CLASSES[1]}])
+    for first in 1, 0:
+        learn_and_answer([{"id": n, "class": CLASSES[(first + n) % 2]} for n in range(3000)])
     learn_and_answer([{"id": n, "forget": True} for n in range(100, 3000)])
     model.calibrate()
 

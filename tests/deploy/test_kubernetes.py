@@ -78,8 +78,8 @@ def test_the_pod_monitor_selects_every_worker_at_the_images_port():
 def test_the_examples_containers_log_in_pass_their_probes_and_stop_in_their_grace_period(stack, tmp_path):
     require(has_java(), "needs Java 17 and Maven")
     kafka = stack.enter_context(SecureKafkaServer({"worker": "kafka-secret"}))
-    kafka.allow("worker", "topic", "news.", "all")
-    kafka.allow("worker", "group", "streambayes.news.", "all")
+    kafka.allow("worker", "topic", "news.*", "All")
+    kafka.allow("worker", "group", "streambayes.news.*", "All")
     redis = stack.enter_context(TlsRedisServer("requirepass redis-secret"))
     secret = {
         "kafka-username": "worker",

@@ -116,9 +116,6 @@ class Metrics:
         for (class_, verdict), count in Tally(verdicts).items():
             self._by_class.add(_AUDITS, {class_: count}, verdict)
 
-    def audit(self, class_: str, verdict: Verdict) -> None:
-        self._by_class.add(_AUDITS, {class_: 1}, verdict)
-
     def reject(self, role: str, cause: Cause) -> None:
         self._rejects[role, cause].inc()
 

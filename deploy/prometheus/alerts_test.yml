@@ -1,0 +1,165 @@
+# promtool test rules deploy/prometheus/alerts_test.yml
+# In each test the model `bad` has the fault, and the others come as near to it as a sound model does.
+rule_files: [alerts.yml]
+tests:
+  - name: a role's last replica goes, but not one of two
+    input_series:
+      - {series: 'streambayes_partitions{model="bad", role="learner", instance="a"}', values: 6x10 stale}
+      - {series: 'streambayes_partitions{model="bad", role="classifier", instance="b"}', values: 6x30}
+      - {series: 'streambayes_partitions{model="good", role="learner", instance="c"}', values: 3x10 stale}
+      - {series: 'streambayes_partitions{model="good", role="learner", instance="d"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: StreambayesGone, eval_time: 15m}
+      - alertname: StreambayesGone
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: critical, model: bad, role: learner}
+            exp_annotations:
+              summary: bad has no learner left.
+              runbook: docs/runbook.md#streambayesgone
+
+  - name: a worker stays unready, but not one that is slow to start
+    input_series:
+      - {series: 'streambayes_ready{model="bad", instance="a"}', values: 0x20}
+      - {series: 'streambayes_ready{model="good", instance="b"}', values: 0x8 1x12}
+    alert_rule_test:
+      - alertname: StreambayesNotReady
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: bad, instance: a}
+            exp_annotations:
+              summary: Worker a of bad is not ready.
+              runbook: docs/runbook.md#streambayesnotready
+
+  - name: records wait and none is taken, but not an idle role or a busy one
+    input_series:
+      - {series: 'streambayes_lag_records{model="bad", role="learner"}', values: 3x20}
+      - {series: 'streambayes_samples_total{model="bad"}', values: 500x20}
+      - {series: 'streambayes_lag_records{model="bad", role="classifier"}', values: 3x20}
+      - {series: 'streambayes_articles_total{model="bad"}', values: 0+10x20}
+      - {series: 'streambayes_lag_records{model="idle", role="learner"}', values: 0x20}
+      - {series: 'streambayes_samples_total{model="idle"}', values: 500x20}
+    alert_rule_test:
+      - alertname: StreambayesStalled
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, model: bad, role: learner}
+            exp_annotations:
+              summary: Records wait for bad, and no learner takes any.
+              runbook: docs/runbook.md#streambayesstalled
+
+  - name: a backlog grows, but not one that shrinks or a small one that two replicas report
+    input_series:
+      - {series: 'streambayes_lag_records{model="bad", role="classifier"}', values: 20000+1000x30}
+      - {series: 'streambayes_lag_records{model="draining", role="learner"}', values: 900000-1000x30}
+      - {series: 'streambayes_lag_records{model="small", role="learner", instance="a"}', values: 9000x30}
+      - {series: 'streambayes_lag_records{model="small", role="learner", instance="b"}', values: 9000x30}
+    alert_rule_test:
+      - alertname: StreambayesFallingBehind
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: bad, role: classifier}
+            exp_annotations:
+              summary: 40k records wait for bad's classifiers, which are not catching up.
+              runbook: docs/runbook.md#streambayesfallingbehind
+
+  - name: one mirror of two is stale, but not after a short outage
+    input_series:
+      - {series: 'streambayes_mirror_staleness_seconds{model="bad", instance="a"}', values: 0+60x20}
+      - {series: 'streambayes_mirror_staleness_seconds{model="bad", instance="b"}', values: 0x20}
+      - {series: 'streambayes_mirror_staleness_seconds{model="good"}', values: 0x6 60+60x3 0x10}
+    alert_rule_test:
+      - alertname: StreambayesMirrorStale
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: bad}
+            exp_annotations:
+              summary: A worker of bad has not been current with Redis for 10m 0s.
+              runbook: docs/runbook.md#streambayesmirrorstale
+
+  - name: articles are lost, even before a worker's first scrape, but not hours ago
+    input_series:
+      - {series: 'streambayes_lost_articles_total{model="bad"}', values: 0x110 7x20}
+      - {series: 'streambayes_lost_articles_total{model="new"}', values: _x110 7x20}
+      - {series: 'streambayes_lost_articles_total{model="old"}', values: 0 7x130}
+    alert_rule_test:
+      - alertname: StreambayesArticlesLost
+        eval_time: 2h
+        exp_alerts:
+          - exp_labels: {severity: critical, model: bad}
+            exp_annotations:
+              summary: Retention removed articles that bad had not classified.
+              runbook: docs/runbook.md#streambayesarticleslost
+          - exp_labels: {severity: critical, model: new}
+            exp_annotations:
+              summary: Retention removed articles that new had not classified.
+              runbook: docs/runbook.md#streambayesarticleslost
+
+  - name: a tenth of what passes the filter is rejected, but not a hundredth or a handful
+    input_series:
+      - {series: 'streambayes_rejects_total{model="bad", role="learner"}', values: 0+10x20}
+      - {series: 'streambayes_samples_total{model="bad", outcome="rejected"}', values: 0+10x20}
+      - {series: 'streambayes_samples_total{model="bad", outcome="learned"}', values: 0+90x20}
+      - {series: 'streambayes_samples_total{model="bad", outcome="filtered"}', values: 0+9000x20}
+      - {series: 'streambayes_rejects_total{model="bad", role="classifier"}', values: 0+10x20}
+      - {series: 'streambayes_articles_total{model="bad"}', values: 0+1000x20}
+      - {series: 'streambayes_rejects_total{model="quiet", role="learner"}', values: 0+0.5x20}
+      - {series: 'streambayes_samples_total{model="quiet", outcome="rejected"}', values: 0+0.5x20}
+    alert_rule_test:
+      - alertname: StreambayesRejecting
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: bad, role: learner}
+            exp_annotations:
+              summary: bad's learners reject 10% of their records.
+              runbook: docs/runbook.md#streambayesrejecting
+
+  - name: accuracy falls from 90% to 50%, but not in a model that was always there or one with few samples
+    input_series:
+      - {series: 'streambayes_audits_total{model="bad", verdict="right"}', values: 0+90x120 10850+50x40}
+      - {series: 'streambayes_audits_total{model="bad", verdict="wrong"}', values: 0+10x120 1250+50x40}
+      - {series: 'streambayes_audits_total{model="hard", verdict="right"}', values: 0+50x160}
+      - {series: 'streambayes_audits_total{model="hard", verdict="wrong"}', values: 0+50x160}
+      - {series: 'streambayes_audits_total{model="quiet", verdict="right"}', values: 0+2x120 240x40}
+      - {series: 'streambayes_audits_total{model="quiet", verdict="wrong"}', values: 0x120 2+2x40}
+    alert_rule_test:
+      - {alertname: StreambayesAccuracyDropped, eval_time: 2h}
+      - alertname: StreambayesAccuracyDropped
+        eval_time: 2h20m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: bad}
+            exp_annotations:
+              summary: bad's live accuracy fell to 50%.
+              runbook: docs/runbook.md#streambayesaccuracydropped
+
+  - name: unknown features rise from 5% to 60%, but not in a model that always had so many
+    input_series:
+      - {series: 'streambayes_unknown_features_ratio_sum{model="bad"}', values: 0+5x120 660+60x40}
+      - {series: 'streambayes_unknown_features_ratio_count{model="bad"}', values: 0+100x160}
+      - {series: 'streambayes_unknown_features_ratio_sum{model="steady"}', values: 0+60x160}
+      - {series: 'streambayes_unknown_features_ratio_count{model="steady"}', values: 0+100x160}
+    alert_rule_test:
+      - alertname: StreambayesUnknownFeaturesRose
+        eval_time: 2h20m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: bad}
+            exp_annotations:
+              summary: bad has never seen 60% of its articles' features.
+              runbook: docs/runbook.md#streambayesunknownfeaturesrose
+
+  - name: Redis fills, but not one with no limit or the same model's in another namespace
+    input_series:
+      - {series: 'streambayes_redis_memory_used_bytes{namespace="live", model="bad"}', values: 80x20}
+      - {series: 'streambayes_redis_memory_limit_bytes{namespace="live", model="bad"}', values: 100x20}
+      - {series: 'streambayes_redis_memory_used_bytes{namespace="trial", model="bad"}', values: 700x20}
+      - {series: 'streambayes_redis_memory_limit_bytes{namespace="trial", model="bad"}', values: 1000x20}
+      - {series: 'streambayes_redis_memory_used_bytes{model="unlimited"}', values: 80x20}
+      - {series: 'streambayes_redis_memory_limit_bytes{model="unlimited"}', values: 0x20}
+    alert_rule_test:
+      - alertname: StreambayesRedisFilling
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: live, model: bad}
+            exp_annotations:
+              summary: bad's Redis is 80% full. Learning pauses at 90%.
+              runbook: docs/runbook.md#streambayesredisfilling
