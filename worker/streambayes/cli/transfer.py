@@ -25,7 +25,7 @@ def export(config: Config, file: Path, dry_run: bool) -> None:
     The file serves `import` and --model-file, and appears only once it is complete. Learning pauses while the
     samples are read; classifying goes on.
     """
-    from streambayes.cli.terminal import Terminal
+    from streambayes.cli.terminal import Terminal, counted
     from streambayes.store.exporting import export_model, exportable
     from streambayes.store.store import Store
 
@@ -36,7 +36,7 @@ def export(config: Config, file: Path, dry_run: bool) -> None:
             if dry_run
             else export_model(store, file, partial(terminal.progress, "exporting"))
         )
-    click.echo(f"{'would export' if dry_run else 'exported'} {state.samples:,} samples to {file}")
+    click.echo(f"{'would export' if dry_run else 'exported'} {counted(state.samples, 'sample')} to {file}")
 
 
 @command(Services, Counting, Scoring, Outside)
@@ -52,7 +52,7 @@ def import_(config: Config, file: Path, replace: bool, skip_backlog: bool, dry_r
     With other counting settings, such as --algorithm, the samples are learned anew, under a new --model name.
     Workers idle until the import is complete. Exits with 1 if the settings cannot count some of the samples.
     """
-    from streambayes.cli.terminal import Terminal
+    from streambayes.cli.terminal import Terminal, counted
     from streambayes.files.model_file import reading
     from streambayes.store.importing import Import, Occupant
     from streambayes.store.store import Store
@@ -89,11 +89,13 @@ def import_(config: Config, file: Path, replace: bool, skip_backlog: bool, dry_r
         )
     done = "would import" if dry_run else "imported"
     anew = ", learned anew with other settings" if work.relearns else ""
-    click.echo(f"{done} {work.samples:,} samples as model {services.model!r}{anew}")
+    click.echo(f"{done} {counted(work.samples, 'sample')} as model {services.model!r}{anew}")
     if at.backlog:
-        click.echo(f"learners {'would' if dry_run else 'will'} go on with {at.backlog:,} records from Kafka")
+        click.echo(
+            f"learners {'would' if dry_run else 'will'} go on with {counted(at.backlog, 'record')} from Kafka"
+        )
     if terminal.bad_rows:
-        click.echo(f"left out {terminal.bad_rows:,} samples that these settings cannot count")
+        click.echo(f"left out {counted(terminal.bad_rows, 'sample')} that these settings cannot count")
         sys.exit(1)
 
 

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
 
+_backlog_option = click.option(
+    "--ignore-backlog", is_flag=True, help="Go by the model as it stands, without waiting for the learners."
+)
 _UNITS = {"w": 604_800_000, "d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1_000}
 _BACKLOG = "waiting for the learners"
 
@@ -29,6 +32,7 @@ _BACKLOG = "waiting for the learners"
 @click.option("--class", "classes", multiple=True, help="Those of this class. Can be repeated.")
 @click.option("--since", metavar="TIME", help="Those from this time on: ISO 8601 or epoch milliseconds.")
 @click.option("--until", metavar="TIME", help="Those before this time. With no zone, a time is in UTC.")
+@_backlog_option
 @dry_run_option
 def forget(
     config: Config,
@@ -37,6 +41,7 @@ def forget(
     classes: tuple[str, ...],
     since: str | None,
     until: str | None,
+    ignore_backlog: bool,
     dry_run: bool,
 ) -> None:
     """Remove samples by id, source, class or time.
@@ -44,22 +49,22 @@ def forget(
     A sample goes if it meets every kind of condition given. The backlog is learned first. A sample that had
     replaced an earlier one does not bring that one back.
     """
-    from streambayes.cli.terminal import Terminal
+    from streambayes.cli.terminal import Terminal, counted
     from streambayes.store.selection import Selection, find
     from streambayes.stream.publisher import Publisher
-    from streambayes.stream.upkeep import carry_out, forgets
+    from streambayes.stream.upkeep import carry_out, forgets, settled
 
     selection = Selection(ids, sources, classes, _time("--since", since), _time("--until", until))
     selection.check()
     with Publisher(config[Services]) as publisher, Terminal() as terminal:
-        publisher.wait_for_backlog(partial(terminal.progress, _BACKLOG))
+        settled(publisher, ignore_backlog, partial(terminal.progress, _BACKLOG))
         found = find(publisher.store, selection, partial(terminal.progress, "searching"))
         if not dry_run:
             statements = forgets(publisher.services.model, selection, found, _now())
             carry_out(publisher, statements, partial(terminal.progress, "forgetting"))
-    click.echo(f"{'would forget' if dry_run else 'forgot'} {len(found.times):,} samples")
+    click.echo(f"{'would forget' if dry_run else 'forgot'} {counted(len(found.times), 'sample')}")
     _list(found.classes)
-    if found.times:
+    if found.times and (dry_run or found.replaced):
         click.echo(f"{found.replaced:,} of them had replaced earlier samples, which do not come back")
 
 
@@ -68,9 +73,16 @@ def forget(
 @click.option("--into", metavar="CLASS", help="The class that they become, new or not.")
 @click.option("--undo", is_flag=True, help="Make them classes of their own again.")
 @click.option("--force", is_flag=True, help="Even if a class has no samples yet, or only one would be left.")
+@_backlog_option
 @dry_run_option
 def merge(
-    config: Config, classes: tuple[str, ...], into: str | None, undo: bool, force: bool, dry_run: bool
+    config: Config,
+    classes: tuple[str, ...],
+    into: str | None,
+    undo: bool,
+    force: bool,
+    ignore_backlog: bool,
+    dry_run: bool,
 ) -> None:
     """Rename or merge classes, or undo that.
 
@@ -78,14 +90,14 @@ def merge(
     """
     from streambayes.cli.terminal import Terminal
     from streambayes.stream.publisher import Publisher
-    from streambayes.stream.upkeep import Merger, carry_out
+    from streambayes.stream.upkeep import Merger, carry_out, settled
 
     if undo == (into is not None):
         raise Misconfigured("give either --into CLASS or --undo")
     merger = Merger(classes, into)
     with Publisher(config[Services]) as publisher, Terminal() as terminal:
         progress = partial(terminal.progress, _BACKLOG)
-        aliases = publisher.wait_for_backlog(progress).aliases
+        aliases = settled(publisher, ignore_backlog, progress).aliases
         spellings = publisher.store.classes().spellings
         if not force:
             merger.check(spellings, aliases)
@@ -131,8 +143,9 @@ def window(config: Config, samples: int | None, age: str | None, off: bool, dry_
 
 @command(Services, Outside, Mappings)
 @click.option("--only", type=click.Choice(["samples", "articles"]), help="Leave the other kind of rejects.")
+@_backlog_option
 @dry_run_option
-def replay(config: Config, only: str | None, dry_run: bool) -> None:
+def replay(config: Config, only: str | None, ignore_backlog: bool, dry_run: bool) -> None:
     """Send rejects back after a fix.
 
     Each keeps its first identity and time, so nothing counts twice and later corrections stand. --map and
@@ -141,9 +154,11 @@ def replay(config: Config, only: str | None, dry_run: bool) -> None:
     from streambayes.cli.terminal import Terminal, plain
     from streambayes.stream.publisher import Publisher
     from streambayes.stream.replay import send_back
+    from streambayes.stream.upkeep import settled
 
     with Publisher(config[Services]) as publisher, Terminal() as terminal:
         progress = partial(terminal.progress, _BACKLOG)
+        settled(publisher, ignore_backlog or only == "articles", progress)
         accounts = send_back(publisher, config[Outside], config[Mappings], only, dry_run, progress)
     for kind, account in accounts.items():
         click.echo(

@@ -8,6 +8,7 @@ from streambayes.errors import Outage
 from streambayes.files.model_file import Header, ModelWriter, writing
 from streambayes.models.settings import Given
 from streambayes.store.feed import BrokenFeed
+from streambayes.store.follower import load_replica
 from streambayes.store.replica import Replica
 from streambayes.store.scale import fitted_scale
 from streambayes.store.state import State, new_token
@@ -29,8 +30,7 @@ def export_model(store: Store, path: Path, progress: Callable[[int, int], object
     exportable(store)
     try:
         with writing(path) as file:
-            replica = Replica(store, store.state_fields(), Given())
-            replica.load()
+            replica = load_replica(store, Given())
             with paused(store) as (_, renew):
                 state = exportable(store)
                 replica.catch_up()

@@ -35,8 +35,9 @@ class Selection:
             raise Misconfigured(
                 "say which samples, with --id, --source, --class, --since or --until; `drop` removes a whole model"
             )
-        if not all(0 < len(id_) <= limits.NAME_LENGTH for id_ in self.ids):
-            raise Misconfigured(f"an id is text of 1 to {limits.NAME_LENGTH:,} characters")
+        for id_ in self.ids:
+            if not 0 < len(id_) <= limits.NAME_LENGTH or id_.encode(errors="ignore").decode() != id_:
+                raise Misconfigured(f"an id is text of 1 to {limits.NAME_LENGTH:,} characters, in UTF-8")
         if self.since is not None and self.until is not None and self.since >= self.until:
             raise Misconfigured("--since must be before --until")
 

@@ -1,7 +1,6 @@
 """What a learner does beside learning: it applies the window, and keeps the calibration current."""
 
 import logging
-import math
 import threading
 import time
 from collections import Counter
@@ -67,7 +66,7 @@ class _Calibrator:
         self._seen_since = 0.0
         self._fitted: object = None
         self._fitted_sizes: Counter[str] = Counter()
-        self._rested_at = -math.inf
+        self._work = self._rested_at = 0.0
 
     def step(self, head: State) -> None:
         content, now = _content(head), time.monotonic()
@@ -100,7 +99,9 @@ class _Calibrator:
             self._store.commit(head, scale=scale)
             log.debug("calibrated", extra={"scale": scale})
         self._fitted, self._fitted_sizes = (_content(head), scale), sizes
-        self._rested_at = time.monotonic() + max(_REST_PER_WORK * (time.thread_time() - started), _QUIET)
+        # The lesser of two, since a first fit also imports and compiles.
+        before, self._work = self._work, time.thread_time() - started
+        self._rested_at = time.monotonic() + max(_REST_PER_WORK * min(before, self._work), _QUIET)
 
     def _go_on(self) -> None:
         self._loop.beat()

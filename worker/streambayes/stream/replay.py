@@ -251,7 +251,7 @@ def send_back(
 ) -> dict[str, Account]:
     """Replay the rejects of "samples", of "articles" or of both, and say what became of each kind."""
     learns, classifies = only != "articles", only != "samples"
-    state = publisher.wait_for_backlog(progress) if learns else publisher.store.live_state()
+    state = publisher.store.live_state()
     samples = Samples(publisher, state.settings, outside, mappings, dry_run)
     articles = Articles(publisher, state.settings, outside, mappings, dry_run)
     for reject in publisher.archive.rejects():

@@ -4,11 +4,25 @@ import difflib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from streambayes import limits
-from streambayes.errors import Misconfigured, StreambayesError
+from streambayes.errors import Misconfigured, Outage, StreambayesError
 from streambayes.features.records import Statement, Upkeep
 from streambayes.models.classes import Alias, Aliases, class_of, roster, spelling_of
 from streambayes.store.selection import Found, Selection
+from streambayes.store.state import State
 from streambayes.stream.publisher import Progress, Publisher
+
+
+def settled(publisher: Publisher, ignore_backlog: bool, progress: Progress) -> State:
+    """The model's state, once it has taken in what its topics hold now."""
+    state = publisher.store.live_state()
+    if ignore_backlog:
+        return state
+    try:
+        return publisher.wait_for_backlog(progress)
+    except Outage as outage:
+        if len(state.topic_ids) > 1:
+            raise Outage(f"{outage} If a topic is no longer read, add --ignore-backlog.") from None
+        raise
 
 
 def carry_out(publisher: Publisher, statements: Iterable[Statement], progress: Progress) -> None:
