@@ -4,18 +4,23 @@ import pytest
 
 from tests.connections.serving import assert_serves, started
 from tests.live import Live
-from tests.services.checking import check
+from tests.services.checking import check, closed_port
 from tests.services.kafka import SecureKafkaServer
 from tests.services.topics import create_topic, send
 from tests.services.workers import Worker
 
 PASSWORD = "kafka-Secret-4417"
+LISTENING, ADVERTISED = closed_port(), closed_port()
 KINDS = ("samples", "articles", "results", "rejects")
 
 
 @pytest.fixture(scope="module")
 def broker():
-    with SecureKafkaServer({"app": PASSWORD}) as server:
+    server = SecureKafkaServer({"app": PASSWORD})
+    server.properties["listeners"] += f",ASTRAY://{LISTENING}"
+    server.properties["advertised.listeners"] += f",ASTRAY://{ADVERTISED}"
+    server.properties["listener.security.protocol.map"] += ",ASTRAY:PLAINTEXT"
+    with server:
         yield server
 
 
@@ -128,3 +133,9 @@ def test_worker_with_a_wrong_password_stops_and_says_so(broker, redis_url, model
         assert worker.wait(120) == 1
         assert "refused the credentials" in worker.log()
         assert "Secret" not in worker.log()
+
+
+def test_check_names_an_advertised_address_that_leads_nowhere(broker, redis_url, model):
+    problem = check(LISTENING, redis_url, model).problem
+    assert ADVERTISED in problem
+    assert "advertised.listeners" in problem

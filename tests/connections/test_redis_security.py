@@ -2,10 +2,12 @@
 
 import pytest
 
+from streambayes.demo.processes import LOOPBACK, free_port
 from tests.connections.serving import assert_goes_on, assert_serves, started
 from tests.live import Live
 from tests.services.checking import check
-from tests.services.redis import RedisServer, TlsRedisServer
+from tests.services.redis import SLOTS, RedisServer, SentinelServer, TlsRedisServer
+from tests.services.waiting import eventually
 from tests.services.workers import Worker
 
 PASSWORD = "redis-Secret/77@"
@@ -101,8 +103,30 @@ def test_check_names_each_fault_of_tls(kafka, server, model):
     with TlsRedisServer() as secure:
         assert "ssl_ca_certs" in check(kafka, secure.url, model).problem
         assert "use rediss://" in check(kafka, f"redis://{secure.address}", model).problem
-        secure.client().config_set("tls-ca-cert-file", str(secure.ca_file))
         secure.client().config_set("tls-auth-clients", "yes")
         url = f"{secure.url}?ssl_ca_certs={secure.ca_file}"
         assert "client certificate" in check(kafka, url, model).problem
         check(kafka, f"{url}&ssl_certfile={secure.folder / 'server.pem'}", model).passes()
+
+
+def test_sentinel_is_reached_under_tls(kafka, model):
+    with TlsRedisServer() as primary:
+        sentinel, identity = SentinelServer(), primary.folder / "server.pem"
+        sentinel.options += [
+            *("port 0", f"tls-port {sentinel.port}", "tls-replication yes", "tls-auth-clients no"),
+            *(f"tls-cert-file {identity}", f"tls-key-file {identity}", f"tls-ca-cert-file {primary.ca_file}"),
+            f"sentinel monitor main {LOOPBACK} {primary.port} 1",
+        ]
+        with sentinel:
+            url = f"rediss+sentinel://{sentinel.address}/main"
+            assert "ssl_ca_certs" in check(kafka, url, model).problem
+            check(kafka, f"{url}?ssl_ca_certs={primary.ca_file}", model).passes()
+
+
+def test_cluster_is_reached_under_tls(kafka, model):
+    with TlsRedisServer("cluster-enabled yes", f"cluster-port {free_port()}", "tls-cluster yes") as node:
+        node.client().execute_command("CLUSTER", "ADDSLOTSRANGE", 0, SLOTS - 1)
+        eventually(lambda: node.client().cluster("INFO")["cluster_state"] == "ok")
+        url = f"rediss+cluster://{node.address}"
+        assert "ssl_ca_certs" in check(kafka, url, model).problem
+        check(kafka, f"{url}?ssl_ca_certs={node.ca_file}", model).passes()

@@ -69,10 +69,10 @@ class TlsRedisServer(RedisServer):
         write_certificates(self.ca_file, Path(identity))
         ports = ["--port", "0", "--tls-port", str(self.port)]
         tls = ["--tls-cert-file", identity, "--tls-key-file", identity, "--tls-auth-clients", "no"]
-        return [*super().prepare(), *ports, *tls]
+        return [*super().prepare(), *ports, *tls, "--tls-ca-cert-file", str(self.ca_file)]
 
 
-class _Sentinel(RedisServer):
+class SentinelServer(RedisServer):
     ready_line = "+monitor"
 
     def prepare(self) -> list[str]:
@@ -122,7 +122,7 @@ class RedisSentinel(_Deployment):
             f"sentinel down-after-milliseconds {self.service} 1000",
             f"sentinel failover-timeout {self.service} 3000",
         )
-        self.sentinels = [_Sentinel(*watch, build=build) for _ in range(3)]
+        self.sentinels = [SentinelServer(*watch, build=build) for _ in range(3)]
 
     @property
     def addresses(self) -> list[str]:

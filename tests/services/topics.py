@@ -100,3 +100,10 @@ def receive(kafka: str, topic: str, count: int, timeout: float = 30, *, exact: b
         messages = list(islice(stream, count))
     assert len(messages) == count or not exact, f"{topic} gave {len(messages)} of {count} in {timeout:g} s"
     return messages
+
+
+def end_offsets(kafka: str, topic: str) -> list[int]:
+    """By partition. With no transactions and no retention, their sum is the number of records."""
+    with observer(kafka) as consumer:
+        partitions = [TopicPartition(topic, number) for number in partitions_of(consumer, topic)]
+        return [consumer.get_watermark_offsets(partition, 30)[1] for partition in partitions]

@@ -10,11 +10,14 @@ from streambayes.errors import Misconfigured
 def read_secret(path: str, setting: str) -> str:
     """The file's text without its last line break. Errors leave out the path, which may be the secret itself."""
     try:
-        return Path(path).read_text("utf-8-sig").rstrip("\r\n")
+        secret = Path(path).read_text("utf-8-sig").rstrip("\r\n")
     except OSError as error:
         raise Misconfigured(f"cannot read the file that {setting} names: {error.strerror}") from None
     except UnicodeDecodeError:
         raise Misconfigured(f"the file that {setting} names is not UTF-8") from None
+    if not secret:
+        raise Misconfigured(f"the file that {setting} names is empty")
+    return secret
 
 
 def masked(text: str, secrets: Iterable[str]) -> str:

@@ -6,6 +6,7 @@ from streambayes.errors import Outage
 from streambayes.findings import Findings
 from streambayes.models.settings import Counting, Given
 from streambayes.settings import Role
+from streambayes.store.connection import IN_A_CLUSTER
 from streambayes.store.rights import missing_rights
 from streambayes.store.store import Store
 
@@ -26,6 +27,10 @@ def check_store(store: Store, roles: Collection[Role], given: Given, findings: F
             findings.problem(f"{where} denies the user a permission on the model's keys: {rights}")
         else:
             findings.ok("the Redis user has the rights that are needed")
+    with findings.trying(), store.redis() as client:
+        # It holds the model's slot, or it would have refused above. That lasts until the slot moves.
+        if not store.redis.url.setup and client.info("cluster").get("cluster_enabled"):
+            findings.problem(f"{where} {IN_A_CLUSTER}")
     with findings.trying():
         _check_memory(store, roles, findings)
     with findings.trying():

@@ -21,6 +21,7 @@ START_OVER = (
     "Restore Redis from a backup, `streambayes import` an export, or run `streambayes recover --start-over` "
     "to learn anew from what the topics still hold"
 )
+IN_A_CLUSTER = "is part of a cluster; start --redis with redis+cluster://"
 
 _TIMEOUTS = {"socket_timeout": 10, "socket_connect_timeout": 3}
 _FIXED = {
@@ -28,6 +29,7 @@ _FIXED = {
     "decode_responses": False,
     "retry": Retry(NoBackoff(), 0),
     "socket_read_size": 1 << 20,
+    "driver_info": None,  # announcing the library takes a right of its own, and a refusal goes to the ACL log
 }
 # Replies that no waiting will change, and what they say about the server.
 _MISTAKES = {
@@ -35,7 +37,7 @@ _MISTAKES = {
     "CERTIFICATE_REQUIRED": "wants a client certificate; add ?ssl_certfile=PATH&ssl_keyfile=PATH to --redis",
     "cluster support disabled": "is not a cluster; start --redis with redis://",
     "DB index is out of range": "has no database of the number in --redis",
-    "SELECT is not allowed": "is part of a cluster; start --redis with redis+cluster://",
+    "SELECT is not allowed": IN_A_CLUSTER,
     "unknown command 'SENTINEL'": "is not a sentinel; list the sentinels in --redis",
     "unknown command": "lacks a command; if it is a sentinel, start --redis with redis+sentinel://",
     "Error compiling script": "is too old; Redis 7.0 or later, or Valkey, is needed",
@@ -105,7 +107,7 @@ class Connection:
                 f"{where} denied a permission: {text}. `streambayes check` lists those that are needed"
             )
         if isinstance(error, exceptions.AskError) and self.url.setup != "cluster":
-            return Misconfigured(f"{where} is part of a cluster; start --redis with redis+cluster://")
+            return Misconfigured(f"{where} {IN_A_CLUSTER}")
         for sign, meaning in _MISTAKES.items():
             if sign in text:
                 return Misconfigured(f"{where} {meaning} ({text})")
@@ -128,9 +130,7 @@ def _client_for(url: Url) -> Any:
             startup_nodes=seeds, require_full_coverage=False, dynamic_startup_nodes=False, **options
         )
     own = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
-    shared = {
-        name: options[name] for name in options if name.startswith(("ssl", "socket", "retry", "protocol"))
-    }
+    shared = {name: options[name] for name in options if name.startswith(("ssl", "socket", *_FIXED))}
     return _Sentinels(url.nodes, sentinel_kwargs=shared | own).master_for(url.service, **options)
 
 

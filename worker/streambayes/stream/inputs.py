@@ -15,7 +15,7 @@ from streambayes.stream.topics import EARLIEST, LATEST, Topics
 
 _TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
 _FILE = re.compile(r".*(/.*|\.(jsonl?|ndjson|[ct]sv|tab|arff|txt|eml|mbo?x|gz|bz2|xz|zst))", re.IGNORECASE)
-_CONTENT = {"text", "tags", "features"}
+CONTENT = {"text", "tags", "features"}
 
 
 class Inputs(Generic[Record]):
@@ -53,7 +53,7 @@ class Inputs(Generic[Record]):
             return "`id`"
         if self.learns and not mapped & {"class", "forget"}:
             return "`class`"
-        if not (mapped & _CONTENT or (self.learns and "id" in mapped)):
+        if not (mapped & CONTENT or (self.learns and "id" in mapped)):
             return "`text`, `tags` or `features`"
         return None
 

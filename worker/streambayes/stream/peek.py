@@ -16,7 +16,7 @@ from streambayes.models.lesson import Lesson
 from streambayes.models.settings import Counting
 from streambayes.stream.claims import RecordClaims
 from streambayes.stream.clients import TIMEOUT, Kafka
-from streambayes.stream.inputs import Inputs
+from streambayes.stream.inputs import CONTENT, Inputs
 from streambayes.stream.reader import Reader
 from streambayes.stream.topics import EARLIEST, LATEST, Topics
 
@@ -98,24 +98,22 @@ def _article(inputs: Inputs[Article], message: Any) -> _View:
 
 def judge(inputs: Inputs[Any], topic: str, seen: list[Seen], findings: Findings) -> None:
     """A topic none of whose latest records can be used is taken to be misconfigured."""
-    what = (
-        f"the latest {len(seen)} records of {topic!r}" if len(seen) > 1 else f"the latest record of {topic!r}"
-    )
-    role = "samples" if inputs.learns else "articles"
+    records = f"{len(seen)} records" if len(seen) > 1 else "record"
+    what, role = f"the latest {records} of {topic!r}", "samples" if inputs.learns else "articles"
     rejected = [each for each in seen if each.kind == "rejected"]
-    kept = [each for each in seen if each.kind not in ("rejected", "filtered")]
-    empty = [
-        e for e in kept if e.kind == "article" and not any(map(e.fields.get, ("text", "tags", "features")))
-    ]
+    used = [each for each in seen if each.kind in ("sample", "relabel", "article")]
+    mapping = inputs.decoders[topic].mapping
+    # With no content mapped, a samples topic may well be one of corrections.
+    wants_content = not inputs.learns or (mapping and any(map(mapping.fields.get, CONTENT)))
     if not seen:
         findings.note(f"topic {topic!r} holds no {role} yet")
     elif rejected:
-        say = findings.note if any(each.kind != "forget" for each in kept) else findings.problem
         place, _, fields = rejected[-1]
+        say = findings.note if used else findings.problem
         say(f"as {role}, {len(rejected)} of {what} would be rejected. {place}: {fields['reason']}")
-    elif not kept:
+    elif all(each.kind == "filtered" for each in seen):
         findings.note(f"as {role}, {what} would be filtered out; see whether --where is right")
-    elif empty == kept:
+    elif wants_content and used and not any(each.fields.get(name) for each in used for name in CONTENT):
         findings.problem(f"as {role}, {what} would have no text, tags or features; fill them with --map")
     else:
         findings.ok(f"{what} can be read as {role}")

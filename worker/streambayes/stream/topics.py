@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -66,7 +67,9 @@ class Topics:
             self.create(topic)
         for _ in range(50):  # a new topic takes a moment to show
             if all(map(self.exists, missing)):
-                return
+                with suppress(Outage):  # and its leaders a moment more
+                    self.offsets(self.partitions(missing), LATEST)
+                    return
             self._consumer.poll(0.1)
         raise Outage(f"Kafka has yet to show the new topic {missing[0]!r}")
 

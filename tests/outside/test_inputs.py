@@ -1,0 +1,75 @@
+"""Settings for outside topics that are refused before anything connects."""
+
+import json
+
+import pytest
+
+from streambayes.errors import Misconfigured
+from streambayes.features.records import Article, Statement
+from streambayes.settings import Input, Mappings, Outside, Services
+from streambayes.stream.inputs import Inputs, check_mappings
+from tests.outside.newsroom import deletion, edit, settings
+from tests.services.checking import closed_port
+from tests.services.workers import streambayes
+
+NEWS = Services(model="news")
+
+
+@pytest.mark.parametrize(
+    ("topic", "message"),
+    [("news.results", "own answers"), ("news.rejects", "own topics"), ("^cms.*", "name"), ("a,b", "repeat")],
+)
+def test_topic_that_cannot_be_an_outside_one_is_refused(topic, message):
+    with pytest.raises(Misconfigured, match=message):
+        Inputs(Statement, NEWS, Outside(samples_from=(topic,)), Mappings())
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "lacking"),
+    [
+        (Statement, {"text": "body"}, "`class`"),
+        (Statement, {"class": "desk"}, "`text`"),
+        (Statement, {"class": "desk", "text": "body", "forget": "gone"}, "`id`"),
+        (Article, {"id": "uuid"}, "`text`"),
+    ],
+)
+def test_mapping_that_hides_a_needed_field_is_refused(kind, fields, lacking):
+    with pytest.raises(Misconfigured, match=f"map {lacking}"):
+        Inputs(kind, NEWS, Outside(samples_from=("cms",), articles_from=("cms",)), Mappings(map=fields))
+
+
+def test_start_that_is_no_time_is_refused():
+    with pytest.raises(Misconfigured, match="--start"):
+        Inputs(Article, NEWS, Outside(start="yesterday"), Mappings())
+
+
+def test_misspelt_input_is_refused_but_one_for_a_file_or_another_worker_is_not():
+    outside, given = Outside(samples_from=("cms",)), Input(where="live")
+    with pytest.raises(Misconfigured, match="'csm'"):
+        check_mappings(outside, Mappings(inputs={"csm": given}))
+    assert check_mappings(outside, Mappings(inputs={"export.csv": given})) == []
+    (warning,) = check_mappings(outside, Mappings(inputs={"samples:cms": given, "wire": given}))
+    assert "'wire'" in warning
+
+
+def test_worker_refuses_a_mapping_that_no_topic_would_use():
+    done = streambayes(
+        "run", "--kafka", closed_port(), "--redis", f"redis://{closed_port()}", "--map", "text=body"
+    )
+    assert (done.returncode, "--samples-from" in done.stderr) == (1, True)
+
+
+def test_dump_of_the_topic_is_learned_from_a_file_with_the_same_settings(tmp_path):
+    events = [edit(1, "sport", "goal"), edit(2, "law", "vote"), edit(3, "law", "court"), deletion(3)]
+    (dump := tmp_path / "cms.jsonl").write_text(
+        "\n".join(map(json.dumps, [*events, edit(4, "x", "x", status="draft")]))
+    )
+    (table := tmp_path / "old.csv").write_text("Desk,Story\narts,film\n")
+    config = settings(tmp_path, "cms", "cms")
+    own = f"source = ''\n[inputs.'{table}'.map]\nclass = 'Desk'\ntext = 'Story'\n"
+    config.write_text(config.read_text() + own)
+
+    done = streambayes("learn", dump, table, "--config", config, "--model-file", model := tmp_path / "model")
+    assert done.returncode == 0, done.stderr
+    status = json.loads(streambayes("status", "--json", "--model-file", model).stdout)
+    assert status["classes"] == {"sport": 1, "law": 1, "arts": 1}
