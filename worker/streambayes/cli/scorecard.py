@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import click
 from rich.cells import cell_len, set_cell_size
 
-from streambayes.cli.terminal import plain
+from streambayes.cli.terminal import aligned, plain
 from streambayes.evaluation.metrics import Confusion, Figures, commonest_mistakes
 from streambayes.evaluation.report import Report, percent
 
@@ -68,14 +68,9 @@ def _matrix(confusion: Confusion) -> list[str]:
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]], names: int = 1) -> list[str]:
-    """The first columns hold `names`, and the rest figures. Unlike a Rich table, it never cuts a figure short."""
-    widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
-
-    def line(cells: Sequence[str]) -> str:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
-        return "  ".join(cell + gaps[at] if at < names else gaps[at] + cell for at, cell in enumerate(cells))
-
-    return [_bold(line(header)), *map(line, rows)]
+    """The first columns hold `names`, and the rest figures."""
+    titles, *lines = aligned([header, *rows], [column < names for column in range(len(header))])
+    return [_bold(titles), *lines]
 
 
 def _name(name: str) -> str:
