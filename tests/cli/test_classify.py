@@ -134,6 +134,7 @@ def test_a_table_is_read_by_the_models_own_names_and_types(tmp_path, header):
 
 def test_what_cannot_be_answered_says_why(base, tmp_path):
     assert "--text: the record holds a lone surrogate" in base.fails("classify", "--text", "caf\udce9")
+    assert "--map text=FIELD" in base.run("classify", "-", input='{"body": "goal"}').stderr
     assert "give --text" in base.run("classify", code=2).stderr
     assert "nowhere.csv cannot be read" in base.fails("classify", tmp_path / "nowhere.csv")
     other = on_file(tmp_path / "other")

@@ -136,6 +136,7 @@ def test_each_bad_row_is_named_by_line_and_cause_and_the_rest_are_learned(cli, p
     [
         (b"class,text\n", "there are no rows"),
         (b"class,text\n,goal\n", "1 bad"),
+        (b"class,text,time\na,goal,14/03/2026\n", "ignore it with --map time="),
         (b"kind,text\na,goal\n", "--map class=COLUMN"),
         (NEWS.encode() + "体育,足球\n".encode("gb18030"), "a.csv:5: This is not utf-8"),
     ],
@@ -210,6 +211,14 @@ def test_a_row_of_units_is_one_bad_row(cli, path, write, tmp_path):
     assert "a.csv:2: 'Width' is 'cm'. Other rows have numbers there." in done.stderr
     on_file(tmp_path / "clean").learn(write("a.csv", FLOWERS))
     assert counters(path) == counters(tmp_path / "clean")
+
+
+def test_names_that_look_alike_are_pointed_out_and_two_encodings_of_an_accent_are_one(cli, write):
+    rows = "colour,class\nred,sport\nRed,sport.\ncafe\u0301,law\ncaf\u00e9,law\n"
+    said = cli.run("learn", write("a.csv", rows)).stderr
+    assert "classes look alike but count apart (1): 'sport' and 'sport.'" in said
+    assert "values look alike but count apart (1): 'colour=Red' and 'colour=red'" in said
+    assert cli.status()["vocabulary"] == 3
 
 
 def test_other_counting_settings_are_refused_and_scoring_settings_are_kept(cli, write):

@@ -12,10 +12,14 @@ import pytest
 
 import streambayes
 from streambayes.models.settings import ALGORITHMS
+from streambayes.settings import Services
+from streambayes.store.store import Store
 from streambayes.stream import backfill
 from tests import reference
 from tests.commands import Commands, jsonl, mail_like, on_file, on_live
+from tests.docs import Examples
 from tests.live import BASE, Live
+from tests.services.redis import RedisServer
 from tests.services.waiting import eventually
 from tests.services.workers import COMMAND
 
@@ -23,10 +27,13 @@ from tests.services.workers import COMMAND
 def evidence(results, scale):
     """What the counters decide. Calibration only stretches the log odds, and a live model's comes later."""
     return [
-        pytest.approx([result["class"], math.log(odds["spam"] / odds["Ham"]) / scale, explained], abs=1e-9)
+        fact
         for result in results
-        for odds in [result["probabilities"]]
-        for explained in [" ".join(sorted(part["feature"] for part in result["explanation"]))]
+        for fact in (
+            result["class"],
+            math.log(result["probabilities"]["spam"] / result["probabilities"]["Ham"]) / scale,
+            " ".join(sorted(part["feature"] for part in result["explanation"])),
+        )
     ]
 
 
@@ -41,7 +48,7 @@ def test_a_file_the_api_and_a_live_model_give_the_same_answers(algorithm, live, 
     assert file.learn(samples_file, "--algorithm", algorithm) == {"learned": 60}
     results, scale = file.classify(*options), file.status()["scale"]
     assert sum(r["class"] == a["class"] for r, a in zip(results, articles, strict=True)) >= 9
-    expected = [answer.expected for answer in evidence(results, scale)]
+    expected = pytest.approx(evidence(results, scale), abs=1e-9)
 
     in_memory = streambayes.Classifier(algorithm)
     in_memory.learn(samples)
@@ -140,3 +147,23 @@ def test_with_no_model_each_command_says_how_to_make_one(live, monkeypatch):
         assert "does not exist; a learner" in cli.fails(*arguments)
     with pytest.raises(streambayes.Misconfigured, match="does not exist"):
         streambayes.LiveClassifier(live.model, live.redis_url)
+
+
+def test_the_python_page_runs_and_a_live_classifier_outlasts_redis_but_not_a_drop(kafka, model, tmp_path):
+    with RedisServer() as server, Live(kafka, server.url, model) as live:
+        live.start("learner")
+        on_live(live).learn(jsonl(tmp_path / "a.jsonl", BASE))
+        examples = Examples(tmp_path, model_name=model, redis_url=server.url)
+        examples.run_page("python.md")
+        assert examples.names["result"].class_ == "sport"
+
+        opened = streambayes.LiveClassifier(model, server.url, max_age=0)
+        server.stop()
+        assert opened.classify("goal").class_ == "sport"
+        server.start()
+        on_live(live).learn("-", input='{"id": "s", "class": "games"}')
+        assert opened.classify("goal").class_ == "games"
+
+        Store(Services(redis=server.url, model=model)).drop()
+        with pytest.raises(streambayes.Misconfigured, match="was dropped"):
+            opened.classify("goal")

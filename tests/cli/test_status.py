@@ -1,6 +1,7 @@
 import pytest
 
 from tests.commands import Commands, jsonl, on_file
+from tests.docs import Examples
 from tests.live import BASE
 
 NEWS = [
@@ -82,3 +83,7 @@ def test_a_terminal_obeys_nothing_in_a_name(trained):
         shown = cli.run("status", *arguments, color=True).stdout
         assert r"\x1b[31mred\nline" in shown
         assert "\x1b" not in shown
+
+
+def test_the_page_on_the_commands_shows_what_they_print(tmp_path):
+    Examples(tmp_path).run_page("commands.md")

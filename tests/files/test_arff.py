@@ -91,6 +91,12 @@ def test_a_header_that_cannot_be_used_says_why(write, source, content, message):
         source(write("a.arff", content))
 
 
+def test_a_relational_attribute_is_refused_by_name(write, source):
+    content = "@relation r\n@attribute bag relational\n@attribute x numeric\n@end bag\n@attribute class {a}\n@data\n"
+    with pytest.raises(Misconfigured, match=r"a\.arff:2: .*attribute bag is relational"):
+        source(write("a.arff", content))
+
+
 def text_of(path):
     return (gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()).decode()
 

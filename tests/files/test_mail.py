@@ -48,6 +48,16 @@ def test_an_mbox_gives_each_message(tmp_path, write, records, pack):
     assert [record.text for record in records(path, {"text": "body"})] == ["one\nFrom here on", "two"]
 
 
+@pytest.mark.parametrize("name", ["a.mbox", "Junk"])
+@pytest.mark.parametrize(("start", "line_end"), [("", "\r"), ("", "\r\n"), ("\ufeff", "\n")])
+def test_an_mbox_reads_the_same_however_it_was_saved(write, records, name, start, line_end):
+    box = "".join(
+        f"From a@b Mon Jan  4 2027\nFrom: a@b\nSubject: {word}\n\ncafé\n\n" for word in ("one", "two")
+    )
+    path = write(name, start + box.replace("\n", line_end))
+    assert [record.text for record in records(path)] == ["one\na@b\ncafé", "two\na@b\ncafé"]
+
+
 def test_a_maildir_gives_its_delivered_messages(tmp_path, write, records):
     mailbox.Maildir(tmp_path / "mail").add(message("one"))
     write("mail/tmp/half", "From: a\n\nunfinished")

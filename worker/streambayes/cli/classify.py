@@ -102,7 +102,11 @@ def _of_files(
                 if row.error:
                     raise row.error
                 if row.record:
-                    batch.append(model.check(row.record))
+                    batch.append(article := model.check(row.record))
+                    if article.text is None and article.tags is None and article.features is None:
+                        report.note(
+                            "Some rows have no text, tags or features. Other names need --map text=FIELD."
+                        )
             except BadRecord as error:
                 report.bad(row.place, error)
                 batch.append((row.record or Article(), error))

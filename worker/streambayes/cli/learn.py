@@ -73,7 +73,7 @@ def _learn_locally(
     from streambayes.files.learning import learn_files
     from streambayes.files.model_file import Header, locked
     from streambayes.files.saved import load_local, save_model
-    from streambayes.models.describe import attributes
+    from streambayes.models.describe import attributes, text_values
     from streambayes.models.local import LocalModel
     from streambayes.store.footprint import footprint
 
@@ -87,6 +87,7 @@ def _learn_locally(
             model = LocalModel(files.settings(config.given))
             header = Header(settings=model.settings, token=model.token, name=config[Services].model)
         summary = _summary(learn_files(model, files), report, model.settings, model.counts.roster)
+        _note_lookalikes("values", text_values(model), "If they are one, spell them alike.", report)
         if dry_run:
             summary["redis_bytes"] = footprint(model.counts.totals(), model.entries)
         elif path:
@@ -130,7 +131,11 @@ def _summary(
     if not outcomes:
         counts = f"the rows are {report.bad_rows:,} bad and {report.filtered:,} filtered out"
         why = counts if report.bad_rows or report.filtered else "there are no rows"
-        raise Misconfigured(f"nothing to learn: {why}")
+        hint = (
+            ". Fields with other names need a mapping, such as --map class=label" if report.bad_rows else ""
+        )
+        raise Misconfigured(f"nothing to learn: {why}{hint}")
+    _note_lookalikes("classes", roster.spellings, "If they are one, spell them alike or merge them.", report)
     rows = {outcome.value: count for outcome, count in outcomes.items()}
     return {
         "rows": dict.fromkeys(_OUTCOMES, 0) | rows | {"filtered": report.filtered, "bad": report.bad_rows},
@@ -138,6 +143,14 @@ def _summary(
         "samples": sum(roster.samples),
         "classes": by_size(roster),
     }
+
+
+def _note_lookalikes(what: str, names: list[str], advice: str, report: "Report") -> None:
+    from streambayes.models.describe import lookalikes
+
+    if pairs := lookalikes(names):
+        shown = ", ".join(f"{one!r} and {other!r}" for one, other in pairs[:5])
+        report.note(f"These {what} look alike but count apart ({len(pairs):,}): {shown}. {advice}")
 
 
 def _print(summary: dict[str, Any], dry_run: bool) -> None:

@@ -3,7 +3,6 @@
 import re
 import sys
 import time
-import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Self
 
@@ -51,23 +50,27 @@ def print_table(titles: Sequence[str], rows: Iterable[Iterable[str | float]]) ->
     """Text goes to the left of its column, and numbers to the right."""
     values = [list(row) for row in rows]
     lines = [list(titles), *([_cell(value) for value in row] for row in values)]
-    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        cells = []
-        for cell, width, value in zip(line, widths, values[0] if values else titles, strict=True):
-            padding = " " * (width - _width(cell))
-            cells.append(cell + padding if isinstance(value, str) else padding + cell)
-        click.echo("  ".join(cells).rstrip())
+    left = [isinstance(value, str) for value in (values[0] if values else titles)]
+    click.echo("\n".join(aligned(lines, left)))
+
+
+def aligned(lines: Sequence[Sequence[str]], left: Sequence[bool]) -> list[str]:
+    """Cells in columns, each to the left or to the right. Wide characters count double."""
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+
+    def padded(cell: str, width: int, to_left: bool) -> str:
+        gap = " " * (width - cell_len(cell))
+        return cell + gap if to_left else gap + cell
+
+    return ["  ".join(map(padded, line, widths, left)).rstrip() for line in lines]
 
 
 def _cell(value: str | float) -> str:
     if isinstance(value, str):
         return plain(value)
     return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
-
-
-def _width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
 
 
 class Terminal(Report):

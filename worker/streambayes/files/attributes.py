@@ -1,5 +1,6 @@
 """Matches a table's columns to the attributes that a model, or an earlier table, has already."""
 
+import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
@@ -13,11 +14,11 @@ class Attributes:
     def spellings(self, columns: Iterable[str]) -> dict[str, str]:
         """The columns that are known in another letter case, with that spelling. The rest become known."""
         names = dict.fromkeys(columns)
-        free = {name.casefold(): name for name in self._spelled if name not in names}
+        free = {_folded(name): name for name in self._spelled if name not in names}
         found = {}
         for name in names:
-            if name not in self._spelled and name.casefold() in free:
-                found[name] = free.pop(name.casefold())
+            if name not in self._spelled and _folded(name) in free:
+                found[name] = free.pop(_folded(name))
         self._spelled.update((name, None) for name in names if name not in found)
         return found
 
@@ -32,3 +33,7 @@ class Attributes:
     @cached_property
     def _spelled(self) -> dict[str, None]:
         return dict.fromkeys(self._known)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -193,7 +193,14 @@ def _claim(statement: Statement, claims: Claims) -> Claim:
     """The reader has given a time to every statement, and an id to each that has content."""
     if statement.upkeep:
         raise BadRecord(Cause.INVALID_FIELD, "the field `streambayes` is for upkeep commands, not for files")
-    return claims.of(statement, "", 0)
+    try:
+        return claims.of(statement, "", 0)
+    except BadRecord as error:
+        if error.reason.startswith("`time`"):
+            raise BadRecord(
+                error.cause, f"{error.reason}; write it as 2026-03-14, or ignore it with --map time="
+            ) from None
+        raise
 
 
 def _unnamed_algorithm(place: str, *, table: bool, live: bool) -> Misconfigured:

@@ -3,7 +3,7 @@
 import difflib
 import heapq
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +11,15 @@ import numpy as np
 from streambayes.errors import Misconfigured
 from streambayes.features.characters import SCRIPTS, fold
 from streambayes.models.classes import class_of, spelling_of
-from streambayes.models.counts import Cells
+from streambayes.models.counts import UNIT
 from streambayes.models.model import Model
-from streambayes.models.readings import NOMINAL, NUMBER, TERM
+from streambayes.models.readings import NOMINAL, NUMBER
 
 _COUNT = "count:"
 _BY_PRESENCE = {"bernoulli", "bags", "fisher", "binned"}
 _NOMINAL = re.compile(r"((?:[^\\=]|\\.)*)=", re.DOTALL)
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
-_UNSEEN = 0.5
+_UNSEEN = UNIT / 2
 """The count that the other classes are taken to have beyond their own, so that a ratio to it is finite."""
 
 
@@ -38,15 +38,17 @@ class Evidence(NamedTuple):
 def telling(model: Model, name: str, most: int) -> list[Evidence]:
     """A class's features by p · ln²(p / q), where p is a feature's frequency there, and q that in the rest."""
     column, totals = _column(model, name), _totals(model)
-    best: list[tuple[float, int]] = []
+    names = model.counts.vocabulary.names
+    ranks: list[tuple[float, str, int]] = []
     for cells in model.counts.all_cells():
-        own = cells.sums(cells.counts * (cells.columns == column))
+        thousandths = cells.thousandths.astype(np.float64)
+        own = cells.sums(thousandths * (cells.columns == column))
         p = own / totals[column]
-        q = (cells.sums(cells.counts) - own + _UNSEEN) / (totals.sum() - totals[column] + 1)
+        q = (cells.sums(thousandths) - own + _UNSEEN) / (totals.sum() - totals[column] + UNIT)
         merit = np.log(np.maximum(p / q, 1)) ** 2 * p
-        chosen = [at for at in np.lexsort((-own, -merit))[:most].tolist() if merit[at] > 0]
-        best += zip(merit[chosen].tolist(), cells.features[chosen].tolist(), strict=True)
-    features = [feature for _, feature in heapq.nlargest(most, best, key=lambda pair: pair[0])]
+        chosen = np.flatnonzero((merit > 0) & (merit >= np.sort(merit)[-most:][0]))
+        ranks += ((-merit[at], names[cells.features[at]], cells.features[at]) for at in chosen)
+    features = [feature for *_, feature in heapq.nsmallest(most, ranks)]
     spelling = model.counts.roster.spellings[column]
     return [found for found in _evidence(model, features, totals) if found.class_ == spelling]
 
@@ -76,6 +78,18 @@ def attributes(model: Model) -> dict[str, bool]:
     return nominal
 
 
+def lookalikes(names: Iterable[str]) -> list[tuple[str, str]]:
+    """Pairs of names that differ only in letter case, in width or by a last point, and so may be meant as one."""
+    first: dict[str, str] = {}
+    pairs = ((first.setdefault(fold(name).removesuffix("."), name), name) for name in sorted(names))
+    return [(one, other) for one, other in pairs if one != other]
+
+
+def text_values(model: Model) -> list[str]:
+    """Each as `attribute=value`."""
+    return [name.removeprefix(NOMINAL) for name in model.counts.vocabulary.names if name.startswith(NOMINAL)]
+
+
 def _attribute(feature: str) -> str:
     rest = feature.partition(":")[2]
     if feature.startswith(NOMINAL):
@@ -93,23 +107,23 @@ def _column(model: Model, name: str) -> int:
 
 
 def _totals(model: Model) -> np.ndarray:
-    """T_c."""
+    """T_c in thousandths, whose sums are exact in any order."""
     totals = np.zeros(len(model.counts.roster.classes))
     for cells in model.counts.all_cells():
-        totals += np.bincount(cells.columns, cells.counts, len(totals))
+        totals += np.bincount(cells.columns, cells.thousandths, len(totals))
     return totals
 
 
 def _evidence(model: Model, features: list[int], totals: np.ndarray) -> Iterator[Evidence]:
     counts, counting = model.counts, model.settings.counting
-    cells: Cells = counts.cells(np.array(features, np.int32))
-    shares = cells.counts / cells.spread(cells.sums(cells.counts))
+    cells = counts.cells(np.array(features, np.int32))
+    shares = cells.thousandths / cells.spread(cells.sums(cells.thousandths.astype(np.float64)))
     for feature, column, count, share in zip(
         cells.spread(cells.features), cells.columns, cells.counts.tolist(), shares.tolist(), strict=True
     ):
         name = counts.vocabulary.names[feature]
-        tabular = counting.name == "mixed" and name.startswith((NOMINAL, NUMBER, TERM))
-        whole = counts.sizes if tabular or counting.name in _BY_PRESENCE else totals
+        tabular = counting.name == "mixed" and name.startswith((NOMINAL, NUMBER))
+        whole = counts.sizes if tabular or counting.name in _BY_PRESENCE else totals / UNIT
         if name.startswith(NUMBER):
             attribute, step = _attribute(name), float(name.rpartition("=")[2])
             name = f"{NUMBER}{attribute}={step * counting.precision_of(attribute):.15g}"

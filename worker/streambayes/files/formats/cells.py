@@ -81,6 +81,7 @@ class Cells:
         """A column holds either numbers or text, so that a typo is not a new category."""
         if not isinstance(cell, str) or (self._nominal and column.casefold() in self._nominal):
             return cell
+        cell = unicodedata.normalize("NFC", cell)
         if column in self._named:
             return None if cell in _MISSING else cell
         value = self._value(column, cell)
