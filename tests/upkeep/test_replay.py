@@ -42,28 +42,30 @@ def test_a_mapping_repairs_rejects_and_what_is_still_bad_is_not_rejected_again(l
     live.learn(BASE)
     wanted = samples("a", 30)
     misnamed = [{"id": s["id"], "label": s["class"], "text": s["text"]} for s in wanted]
-    live.learn([*misnamed, b"{broken"])
+    misnamed[1]["unused"] = "x" * (1_048_000 - 200)  # too large to be rejected whole
+    relabel = {"id": "a2", "class": "sport", "time": 9 * 10**12}  # of a sample that is among the rejects
+    live.learn([relabel, *misnamed, b"{broken"])
     live.send("articles", [{"id": "q", "text": ["goal"]}, {"text": ["vote"]}], headers={"trace": b"1"})
-    live.rejects(33)
+    assert sum("truncated" in headers for _, headers in live.rejects(34)) == 1
 
     said = command(live, "replay", code=1)
-    assert "samples: 0 sent back, 0 needless, 31 still bad" in said
+    assert "samples: 0 sent back, 0 needless, 32 still bad" in said
     assert "30  no_class" in said
 
     live.learn([{"id": "a0", "forget": True}])
-    said = command(live, "replay", "--only", "samples", "--map", "class=label", code=1)
-    assert "samples: 29 sent back, 1 needless, 1 still bad" in said
-    holds(live, BASE + wanted[1:])
+    said = command(live, "replay", "--only", "samples", "--map", "class=label || class", code=1)
+    assert "samples: 30 sent back, 1 needless, 1 still bad" in said
+    holds(live, [*BASE, wanted[1], wanted[2] | relabel, *wanted[3:]])
 
     for sent, needless in (2, 0), (0, 2):
         said = command(live, "replay", "--only", "articles", "--map", "text=text[0]")
         assert f"articles: {sent} sent back, {needless} needless" in said
     results = {result["id"].partition(":")[0]: result["class"] for result in live.results(2)}
     assert results == {"q": "sport", "kafka": "politics"}
-    assert (records_in(live, "articles"), records_in(live, "rejects")) == (4, 33)
+    assert (records_in(live, "articles"), records_in(live, "rejects")) == (4, 34)
 
 
-def test_an_outside_topics_rejects_count_once_even_if_the_topic_is_learned_again(live):
+def test_an_outside_topics_rejects_count_once_and_upkeep_works_when_it_is_no_longer_read(live):
     topic = f"{live.model}-theirs"
     create_topic(live.kafka, topic)
     wanted = samples("a", 20)
@@ -74,7 +76,7 @@ def test_an_outside_topics_rejects_count_once_even_if_the_topic_is_learned_again
     worker.stop()
 
     fixed = *outside, "--map", "class=section"
-    started(live, *fixed, role="learner")
+    worker = started(live, *fixed, role="learner")
     assert "--samples-from" in command(live, "replay", code=1)
     assert "samples: 20 sent back" in command(live, "replay", *fixed)
     holds(live, wanted)
@@ -83,3 +85,9 @@ def test_an_outside_topics_rejects_count_once_even_if_the_topic_is_learned_again
     live.wait_learned()
     live.wait_learned(topic)
     holds(live, wanted)
+
+    worker.stop()
+    started(live, role="learner")
+    send(live.kafka, topic, [{"body": "never to be read", "section": "law"}])
+    command(live, "forget", "--class", "law", "--ignore-backlog")
+    holds(live, [sample for sample in wanted if sample["class"] != "law"])

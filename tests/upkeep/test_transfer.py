@@ -120,7 +120,7 @@ def test_samples_that_other_settings_cannot_count_are_named(live, tmp_path):
     new = beside(live)
     said = command(new, "import", path, "--algorithm", "fisher", code=1)
     assert "limit of 2 classes" in said
-    assert "left out 1 samples" in said
+    assert "left out 1 sample " in said
     command(new, "verify")
 
 
