@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import fmean
 from typing import Self
 
-from tests.data import load
+from tests.data import SHARED_DATA, load
 
 LANGUAGES = {"ag_news": "en", "20ng": "en", "toutiao": "zh", "cnews": "zh"}
+OTHERS = {"reuters_r52": "en", "bbc": "en", "thucnews_titles": "zh"}
+"""Sets that no loop was tuned on."""
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,14 @@ class DataSet:
     test: list[dict]
 
     @classmethod
-    def read(cls, folder: Path, name: str) -> Self:
+    def read(cls, name: str) -> Self:
+        language = (LANGUAGES | OTHERS)[name]
+
         def split(which: str) -> list[dict]:
-            rows = load(folder, f"{LANGUAGES[name]}/{name}", which)
+            rows = load(SHARED_DATA, f"{language}/{name}", which)
             return [{field: row[field] for field in ("id", "class", "text")} for row in rows]
 
-        return cls(name, LANGUAGES[name], split("train"), split("test"))
+        return cls(name, language, split("train"), split("test"))
 
     def articles_in(self, megabytes: float) -> int:
         """How many test articles hold about that much text."""
@@ -35,6 +38,10 @@ class DataSet:
     def articles(self, count: int) -> Iterator[dict]:
         """The test articles over and over. Each one's id is its place in the stream."""
         return ({"id": str(n), "text": self.test[n % len(self.test)]["text"]} for n in range(count))
+
+    def samples(self, count: int) -> Iterator[dict]:
+        """The training samples over and over, under new ids."""
+        return (self.train[n % len(self.train)] | {"id": str(n)} for n in range(count))
 
     def accuracy(self, results: Iterator[dict]) -> float:
         """The share of right answers, counting each test article once. Reads no further than it must."""

@@ -1,9 +1,11 @@
 """What every benchmark needs: services, a trained model, and one way to time a process from outside."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import median
 
 import psutil
 from confluent_kafka import OFFSET_END, TopicPartition
@@ -16,6 +18,9 @@ from tests.services.kafka import FULL_SPEED_JVM, KafkaServer
 from tests.services.topics import create_topic, partitions_of, send
 from tests.services.workers import Worker
 
+RUNS = 3
+SECONDS = 6
+"""The longest that one run is timed."""
 WARM_UP_SHARE = 0.1
 WARM_UP_SECONDS = 2
 SETTLE_SECONDS = 0.1
@@ -26,6 +31,19 @@ PATIENCE = 600
 class Services:
     kafka: str
     redis_url: str
+
+    @cached_property
+    def redis(self) -> Redis:
+        return Redis.from_url(self.redis_url)
+
+    def worker(self, model: str, role: str, *flags: object) -> Worker:
+        return Worker(self.kafka, self.redis_url, model, role, *flags)
+
+    def flags(self, model: str) -> list[str]:
+        return ["--kafka", self.kafka, "--redis", self.redis_url, "--model", model]
+
+    def learned(self, model: str) -> int:
+        return int(self.redis.hget(f"streambayes:{{{model}}}:state", "samples") or 0)
 
 
 @contextmanager
@@ -39,7 +57,7 @@ class Topic:
     """A new topic, to fill and to watch."""
 
     def __init__(self, kafka: str, name: str) -> None:
-        create_topic(kafka, name)
+        create_topic(kafka, name, partitions=4)
         self.kafka = kafka
         self.name = name
         self._admin = AdminClient({"bootstrap.servers": kafka, "log_level": 2})
@@ -72,16 +90,11 @@ def passing_groups(kafka: str) -> Iterator[None]:
         admin.delete_consumer_groups([group])[group].result()
 
 
-def learn(on: Services, model: str, samples: list[dict]) -> None:
+def learn(on: Services, model: str, samples: list[dict], *flags: object, topic: Topic | None = None) -> None:
     """Returns once a real learner has committed every sample."""
-    Topic(on.kafka, f"{model}.samples").fill(samples)
-    redis = Redis.from_url(on.redis_url)
-
-    def learned() -> int:
-        return sum(map(int, redis.hvals(f"streambayes:{{{model}}}:spellings")))
-
-    with Worker(on.kafka, on.redis_url, model, "learner") as learner:
-        learner.wait_until(lambda: learned() == len(samples), f"learn {len(samples)} samples", PATIENCE)
+    (topic or Topic(on.kafka, f"{model}.samples")).fill(samples)
+    with passing_groups(on.kafka), on.worker(model, "learner", *flags) as learner:
+        learner.wait_until(lambda: on.learned(model) == len(samples), "learn the samples", PATIENCE)
         learner.stop()
 
 
@@ -101,18 +114,26 @@ class Work:
         )
 
 
-def steady_state(process: Process, done: Callable[[], int], total: int, seconds: float) -> Work:
-    """Watches `process` work through `total` records, of which it has finished `done()`.
+def median_rate(runs: Sequence[Work]) -> float:
+    return median(run.records / run.seconds for run in runs)
+
+
+def median_cpu(runs: Sequence[Work]) -> str:
+    """Microseconds a record."""
+    return f"{median(1e6 * run.cpu_seconds / run.records for run in runs):,.1f}"
+
+
+def steady_state(processes: Sequence[Process], done: Callable[[], int], total: int) -> Work:
+    """Watches processes work through `total` records, of which they have finished `done()`.
 
     Start-up is left out: timing begins after a tenth of the records, or two seconds after the first if that
-    is sooner. It ends with the last record, or after `seconds`. Both ends fall on moments of progress, so
-    that large batches are not cut in half. CPU time covers all the process's threads.
+    is sooner. It ends with the last record, or after `SECONDS`. Both ends fall on moments of progress, so
+    that large batches are not cut in half. CPU time covers all their threads.
     """
-    usage = psutil.Process(process.pid)
+    process, usages = processes[0], [psutil.Process(each.pid) for each in processes]
 
     def reading() -> Work:
-        records, cpu = done(), usage.cpu_times()
-        return Work(records, time.perf_counter(), cpu.user + cpu.system)
+        return Work(done(), time.perf_counter(), sum(sum(usage.cpu_times()[:2]) for usage in usages))
 
     def advance(past: int) -> Work:
         process.wait_until(lambda: done() > past, f"get past record {past} of {total}", PATIENCE)
@@ -128,6 +149,25 @@ def steady_state(process: Process, done: Callable[[], int], total: int, seconds:
     if start.records >= total:
         raise SystemExit(f"{process.name} finished before timing began. Use a longer stream.")
     end = start
-    while end.records < total and (end - start).seconds < seconds:
+    while end.records < total and (end - start).seconds < SECONDS:
         end = advance(end.records)
     return end - start
+
+
+def answering(process: Process, results: Topic, total: int) -> Work:
+    """One pass of a new process over the articles. Its results are left in their topic."""
+    results.clear()
+    earlier = results.written()
+    with passing_groups(results.kafka), process:
+        work = steady_state([process], lambda: results.written() - earlier, total)
+        process.stop(PATIENCE)
+    return work
+
+
+def learning(on: Services, model: str, total: int, *flags: object) -> Work:
+    """One pass of a new learner over the samples, into an empty Redis."""
+    on.redis.flushall()
+    with passing_groups(on.kafka), on.worker(model, "learner", *flags) as learner:
+        work = steady_state([learner], lambda: on.learned(model), total)
+        learner.stop(PATIENCE)
+    return work

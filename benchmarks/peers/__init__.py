@@ -1,7 +1,8 @@
-"""Other classifiers, each behind the same two functions and run in the same Kafka loop.
+"""Other classifiers, each behind the same functions and run in the same Kafka loop.
 
 A peer's module has `train(samples, language, folder)`, which saves a model into the folder, and
-`load(language, folder)`, which returns a `Classify`.
+`load(language, folder)`, which returns a `Classify`. `learn_once`, with the arguments of `train`, is one pass
+of its quickest way to learn, in memory.
 """
 
 from collections.abc import Callable

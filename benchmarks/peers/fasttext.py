@@ -1,6 +1,7 @@
 """fastText: 25 epochs at rate 1, called beneath its Python wrapper."""
 
 from pathlib import Path
+from typing import Any
 
 import fasttext
 
@@ -10,16 +11,26 @@ from benchmarks.peers.common import NGRAMS, SPACED, TOP
 PREFIX = "__label__"
 
 
-def train(samples: list[dict], language: str, folder: Path) -> None:
+def learn_once(samples: list[dict], language: str, folder: Path, epochs: int = 1) -> Any:
     spaced = SPACED[language]
     lines = folder / "samples"
     lines.write_bytes(
         b"".join(f"{PREFIX}{s['class']} ".encode() + spaced(s["text"]) + b"\n" for s in samples)
     )
-    model = fasttext.train_supervised(
-        str(lines), epoch=25, lr=1.0, dim=32, wordNgrams=NGRAMS[language], bucket=500_000, thread=1, verbose=0
+    return fasttext.train_supervised(
+        str(lines),
+        epoch=epochs,
+        lr=1.0,
+        dim=32,
+        wordNgrams=NGRAMS[language],
+        bucket=500_000,
+        thread=1,
+        verbose=0,
     )
-    model.save_model(str(folder / "model"))
+
+
+def train(samples: list[dict], language: str, folder: Path) -> None:
+    learn_once(samples, language, folder, 25).save_model(str(folder / "model"))
 
 
 def load(language: str, folder: Path) -> Classify:

@@ -15,11 +15,15 @@ def _bag(language: str) -> BagOfWords:
     return BagOfWords(strip_accents=False, lowercase=False, tokenizer=FEATURES[language])
 
 
-def train(samples: list[dict], language: str, folder: Path) -> None:
+def learn_once(samples: list[dict], language: str, folder: Path) -> MultinomialNB:
     bag, model = _bag(language), MultinomialNB(alpha=0.05)
     for sample in samples:
         model.learn_one(bag.transform_one(sample["text"]), sample["class"])
-    (folder / "model").write_bytes(pickle.dumps(model))
+    return model
+
+
+def train(samples: list[dict], language: str, folder: Path) -> None:
+    (folder / "model").write_bytes(pickle.dumps(learn_once(samples, language, folder)))
 
 
 def load(language: str, folder: Path) -> Classify:

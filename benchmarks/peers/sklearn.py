@@ -24,10 +24,13 @@ def _hashed(texts: list[str], language: str) -> csr_matrix:
     return hasher.transform(map(Counter, features) if long else features)
 
 
-def train(samples: list[dict], language: str, folder: Path) -> None:
+def learn_once(samples: list[dict], language: str, folder: Path) -> MultinomialNB:
     counts = _hashed([sample["text"] for sample in samples], language)
-    model = MultinomialNB(alpha=0.05).fit(counts, [sample["class"] for sample in samples])
-    (folder / "model").write_bytes(pickle.dumps(model))
+    return MultinomialNB(alpha=0.05).fit(counts, [sample["class"] for sample in samples])
+
+
+def train(samples: list[dict], language: str, folder: Path) -> None:
+    (folder / "model").write_bytes(pickle.dumps(learn_once(samples, language, folder)))
 
 
 def load(language: str, folder: Path) -> Classify:

@@ -18,14 +18,21 @@ def _workspace(*arguments: object) -> Workspace:
     return Workspace(arg_list=[*shared, *map(str, arguments)])
 
 
-def train(samples: list[dict], language: str, folder: Path) -> None:
+def learn_once(samples: list[dict], language: str, folder: Path) -> tuple[Workspace, list[str]]:
     classes = sorted({sample["class"] for sample in samples})
     pairs = ["--ngram", NGRAMS[language]] if NGRAMS[language] > 1 else []
     model = _workspace("--oaa", len(classes), "--bit_precision", 22, *pairs)
-    spaced = SPACED[language]
-    lines = [f"{classes.index(each['class']) + 1} | {spaced(each['text']).decode()}" for each in samples]
-    for line in lines * PASSES:
-        model.learn(line)
+    spaced, starts = SPACED[language], {name: b"%d | " % number for number, name in enumerate(classes, 1)}
+    parse, learn, finish = pylibvw.vw._parse, pylibvw.vw.learn, pylibvw.vw._finish_example
+    for sample in samples:
+        (example,) = parse(model, starts[sample["class"]] + spaced(sample["text"]))
+        learn(model, example)
+        finish(model, example)
+    return model, classes
+
+
+def train(samples: list[dict], language: str, folder: Path) -> None:
+    model, classes = learn_once(samples * PASSES, language, folder)
     model.save(folder / "model")
     (folder / "classes").write_text(json.dumps(classes))
 
