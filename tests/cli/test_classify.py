@@ -23,16 +23,6 @@ CARS = """@relation cars
 
 
 @pytest.fixture
-def trained(tmp_path):
-    def trained(samples, *options):
-        cli = on_file(tmp_path / "m.model")
-        cli.learn(jsonl(tmp_path / "samples.jsonl", samples), *options)
-        return cli
-
-    return trained
-
-
-@pytest.fixture
 def base(trained):
     return trained(BASE)
 
@@ -130,11 +120,14 @@ def test_a_table_is_read_by_the_models_own_names_and_types(tmp_path, header):
     results = cli.classify(tmp_path / "new.csv", "--explain")
     assert results == cli.classify(jsonl(tmp_path / "new.jsonl", exact), "--explain")
     assert [len(result["explanation"]) for result in results] == [2, 2]
+    misspelled = cli.run("classify", "-", "--format", "csv", input=f"{header}s\n2,4\n").stderr
+    assert f"no attribute '{header.partition(',')[2]}s', so" in misspelled
 
 
 def test_what_cannot_be_answered_says_why(base, tmp_path):
     assert "--text: the record holds a lone surrogate" in base.fails("classify", "--text", "caf\udce9")
     assert "--map text=FIELD" in base.run("classify", "-", input='{"body": "goal"}').stderr
+    assert "was made with weighted" in base.fails("classify", "--text", "goal", "--algorithm", "bags")
     assert "give --text" in base.run("classify", code=2).stderr
     assert "nowhere.csv cannot be read" in base.fails("classify", tmp_path / "nowhere.csv")
     other = on_file(tmp_path / "other")

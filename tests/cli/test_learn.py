@@ -258,6 +258,15 @@ def test_a_killed_run_leaves_the_old_model_and_the_next_learns_once(cli, path, t
     assert cli.learn("-", input=rows) == {"learned": 15_000}
 
 
+def test_runs_at_the_same_time_lose_nothing(cli, tmp_path):
+    files = [jsonl(tmp_path / f"{seed}.jsonl", mail_like(50, seed)) for seed in range(3)]
+    runs = [
+        subprocess.Popen([*COMMAND, "learn", file, *cli.flags, "--algorithm", "bernoulli"]) for file in files
+    ]
+    assert [run.wait() for run in runs] == [0, 0, 0]
+    assert cli.status()["samples"] == 150
+
+
 def test_a_terminal_gets_a_bar_and_the_summary_stays_clean(path, tmp_path):
     file = jsonl(tmp_path / "a.jsonl", mail_like(20_000, 1))
     screen, terminal = pty.openpty()

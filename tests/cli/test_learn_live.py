@@ -115,7 +115,7 @@ def test_a_killed_backfill_is_finished_by_the_next_and_takes_the_memory_foreseen
     ]
     keys = set(live.redis.scan_iter(live.key("*"), 10_000)) - {live.key("feed").encode()}
     assert foreseen == pytest.approx(
-        sum(live.redis.memory_usage(key, samples=0) or 0 for key in keys), rel=0.25
+        sum(live.redis.memory_usage(key, samples=0) or 0 for key in keys), rel=0.15
     )
 
 

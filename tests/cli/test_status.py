@@ -1,6 +1,4 @@
-import pytest
-
-from tests.commands import Commands, jsonl, on_file
+from tests.commands import Commands
 from tests.docs import Examples
 from tests.live import BASE
 
@@ -9,16 +7,6 @@ NEWS = [
     {"class": "Sport", "text": "the goal the vote"},
     {"class": "politics", "text": "the vote the vote the law"},
 ]
-
-
-@pytest.fixture
-def trained(tmp_path):
-    def trained(samples, *options):
-        cli = on_file(tmp_path / "m.model")
-        cli.learn(jsonl(tmp_path / "samples.jsonl", samples), *options)
-        return cli
-
-    return trained
 
 
 def test_it_counts_samples_classes_and_vocabulary(trained, tmp_path):

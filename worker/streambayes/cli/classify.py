@@ -13,7 +13,7 @@ from streambayes.cli.config import Config
 from streambayes.errors import BadRecord, Misconfigured, StreambayesError
 from streambayes.features.records import Article
 from streambayes.files.settings import ModelFile, Reading
-from streambayes.models.settings import Scoring
+from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Answering, Mappings, Services
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _MAX_AGE = 1.0
 
 
-@command(ModelFile, Answering, Scoring, Mappings, Reading, Services)
+@command(ModelFile, Answering, Scoring, Mappings, Reading, Services, Counting)
 @click.argument("files", nargs=-1)
 @click.option(
     "--text", "texts", multiple=True, help="Classify this text, in place of files. Can be repeated."

@@ -10,7 +10,7 @@ from streambayes.cli.command import command
 from streambayes.cli.config import Config
 from streambayes.errors import StreambayesError
 from streambayes.files.settings import ModelFile
-from streambayes.models.settings import Scoring
+from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Answering, Mappings, Outside, Running, Services
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Facts = dict[str, Any]
 
 
-@command(ModelFile, Services, Outside, Scoring)
+@command(ModelFile, Services, Outside, Scoring, Counting)
 @click.option("--class", "class_", metavar="NAME", help="Show this class's most telling features.")
 @click.option("--feature", metavar="NAME", help="Show a word's, tag's or attribute's counts, and its bags.")
 @click.option(

@@ -22,6 +22,9 @@ class Attributes:
         self._spelled.update((name, None) for name in names if name not in found)
         return found
 
+    def unknown(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if name not in self._known]
+
     def is_nominal(self, name: str) -> bool | None:
         """None if the model does not know the attribute."""
         return self._known.get(name)

@@ -14,7 +14,7 @@ _COMPACT_FIELDS, _COMPACT_BYTES = 128, 64
 
 
 def footprint(totals: Counters, entries: Mapping[str, Entry]) -> int:
-    """Bytes, without the change feed. It follows the layout of Redis 7; later versions take somewhat less."""
+    """Bytes, without the change feed. It follows the layout of Redis 7.0, and fits 8 as well."""
     ids = _lengths(map(str.encode, entries))
     size = _table(ids, _lengths(entry.pack() for entry in entries.values()))
     size += _table(ids, None)

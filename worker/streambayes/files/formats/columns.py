@@ -62,6 +62,8 @@ class Columns:
             )
         if unused := [name for name in self._others if name.casefold() not in taken]:
             self.notes += (f"{path}: not using {listed(unused)}. See --map and --feature-columns.",)
+        if not request.samples and (new := request.attributes.unknown(map(self.attribute, self.features))):
+            self.notes += (f"{path}: the model has no attribute {listed(new)}, so that adds nothing.",)
 
     def find(self, name: str) -> str:
         """The column that the user means by `name`."""
