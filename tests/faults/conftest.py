@@ -16,8 +16,8 @@ def broker() -> Iterator[KafkaServer]:
 
 
 @pytest.fixture
-def redis_server() -> Iterator[RedisServer]:
-    with RedisServer("appendonly no") as server:
+def redis_server(request) -> Iterator[RedisServer]:
+    with RedisServer("appendonly no", build=getattr(request, "param", "default")) as server:
         yield server
 
 

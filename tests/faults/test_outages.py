@@ -4,6 +4,8 @@ import socket
 import time
 from contextlib import suppress
 
+import pytest
+
 from streambayes.demo.processes import LOOPBACK
 from tests import reference
 from tests.faults.helpers import MULTINOMIAL, admin, complaint, end, made_up, state, trained
@@ -74,7 +76,8 @@ def leave_room(live, room):
     live.redis.config_set("maxmemory", int((live.redis.info("memory")["used_memory"] + room) / 0.9))
 
 
-def test_learning_pauses_short_of_a_full_redis_and_classifying_goes_on(live):
+@pytest.mark.parametrize("redis_server", ["default", "redis-8"], indirect=True)
+def test_learning_pauses_short_of_a_full_redis_and_classifying_goes_on(live, redis_server):
     worker, samples = trained(live), made_up(6_000)
     leave_room(live, 2 << 20)
     live.send("samples", samples)
@@ -82,6 +85,9 @@ def test_learning_pauses_short_of_a_full_redis_and_classifying_goes_on(live):
     assert answer(live, "goal")["class"] == "sport"
     assert len(BASE) < state(live, "samples") < len(samples)
     assert "errorstat_OOM" not in live.redis.info("errorstats")
+    eventually(
+        lambda: live.redis.info("memory")["used_memory_vm_eval"] < 256 << 10
+    )  # no garbage takes the room
 
     live.redis.config_set("maxmemory", 0)
     live.wait_learned()

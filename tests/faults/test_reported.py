@@ -86,7 +86,7 @@ def test_ids_put_in_the_class_field_stop_at_the_class_limit(live):
     assert len(live.counters()[0]) == limits.CLASSES
     assert {headers["cause"] for _, headers in live.rejects(50)} == {"model_limit"}
     eventually(lambda: worker.metric("streambayes_model_classes") == limits.CLASSES)
-    assert len(worker.metrics()) < limits.CLASSES / 2
+    assert 0 < len({series.labels.get("class") for series in worker.metrics()} - {None}) <= 101
 
 
 def test_each_bad_record_gets_a_reject_that_names_the_cause_and_the_partition_moves_on(live):
@@ -99,7 +99,7 @@ def test_each_bad_record_gets_a_reject_that_names_the_cause_and_the_partition_mo
         b'{"class": "secret", "text": "\xff"}': "malformed",
         b'{"class": "secret", "text": "\\ud800"}': "malformed",
         b'{"class": "secret", "features": {"x": NaN}}': "malformed",
-        b'{"class": "secret", "text": "secret", "x": ' + b"[" * 100_000 + b"]" * 100_000 + b"}": "malformed",
+        b'{"class": "secret", "text": "secret", "x": ' + b"[" * 100_000 + b"]" * 100_000 + b"}": "too_large",
         sample(**{"class": ["secret"]}): "invalid_field",
         **dict.fromkeys([sample(weight=weight) for weight in (0, -1, 1e300)], "invalid_field"),
         sample(**{"class": None}): "no_class",

@@ -23,6 +23,9 @@ local function digits(value)
   return string.format("%d", value) -- `tostring` rounds from 1e14
 end
 
+-- Redis 8 counts Lua's garbage as used memory, so a learner that has paused for room could wait for ever.
+if #plan.ids == 0 then collectgarbage() end
+
 -- Check.
 
 for field, expected in pairs(plan.expect) do

@@ -59,7 +59,7 @@ class Reader:
     def read(self, most_bytes: int, wait: float) -> Batch:
         """Whatever is there, up to about `most_bytes`. Blocks up to `wait` for the first record, and not for more."""
         with self._kafka.errors():
-            messages = self._held + self._fetch(self._wanted - len(self._held), 0 if self._held else wait)
+            messages = self._held or self._fetch(self._wanted, wait)  # or what is held could pile up
             positions = self._consumer.position([TopicPartition(*partition) for partition in self.cursors])
         values = list(map(Message.value, messages))
         size = sum(map(len, filter(None, values))) + _RECORD_BYTES * len(values)
@@ -93,8 +93,6 @@ class Reader:
         self._consumer.close()
 
     def _fetch(self, most: int, wait: float) -> list[Any]:
-        if most <= 0:
-            return []
         messages = self._consumer.consume(most, 0)
         if not messages and (first := self._consumer.poll(wait)) is not None:  # `consume` would wait for all
             messages = [first, *(self._consumer.consume(most - 1, 0) if most > 1 else ())]
