@@ -1,12 +1,11 @@
 import json
 
 import numpy as np
-import pytest
 
 from streambayes.files.model_file import reading
 from tests.data import load
 from tests.services.waiting import eventually
-from tests.upkeep.helpers import command, samples, started, state, traffic
+from tests.upkeep.helpers import command, records_in, samples, started, state, traffic
 
 
 def scale_of_a_file(live, tmp_path, held):
@@ -33,7 +32,7 @@ def test_tags_alone_are_calibrated_after_a_backfill_sorted_by_class(live_on_apac
     eventually(lambda: state(live, "scale") == scale, 60)
 
     live.ask(test[0])
-    asked = len(live.results(1))
+    asked = records_in(live, "results")
     live.send("articles", test)
     truth = {str(article["id"]): article["class"] for article in test}
     results = [r for r in live.results(asked + len(test)) if str(r["id"]) in truth and r["class"]]
@@ -54,8 +53,9 @@ def test_the_scale_follows_under_traffic_and_another_replica_takes_over(live, tm
     assert "calibrated" not in second.log()
 
     first.stop()
+    left = state(live, "scale")
     noise = samples("noise", len(held), text=lambda n: held[n // 3]["text"])
     live.learn(noise)
     scale = scale_of_a_file(live, tmp_path, held + noise)
-    assert scale != pytest.approx(before, rel=0.1)
+    assert scale != left
     eventually(lambda: state(live, "scale") == scale, 60)

@@ -109,10 +109,13 @@ def test_other_settings_relearn_under_a_new_name(live, tmp_path):
     assert "learned anew" in command(new, "import", path, "--algorithm", "multinomial")
     holds(new, held, "multinomial")
     started(new, role="learner")
-    live.learn(BASE)  # the old model's topic is none of the new one's business
+    live.learn(BASE)  # on the old model's topic, which the new one neither reads nor waits for
     command(new, "forget", "--class", "law")
     holds(new, [sample for sample in held if sample["class"] != "law"], "multinomial")
     holds(live, held + BASE)
+
+    following = "--samples-topic", live.topic("samples"), "--dry-run"
+    assert "would go on with 2 records" in command(beside(live, "follower"), "import", path, *following)
 
 
 def test_samples_that_other_settings_cannot_count_are_named(live, tmp_path):
