@@ -1,9 +1,12 @@
 """Settings for outside topics that are refused before anything connects."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
+from streambayes.cli.config import Config
 from streambayes.errors import Misconfigured
 from streambayes.features.records import Article, Statement
 from streambayes.settings import Input, Mappings, Outside, Services
@@ -73,3 +76,19 @@ def test_dump_of_the_topic_is_learned_from_a_file_with_the_same_settings(tmp_pat
     assert done.returncode == 0, done.stderr
     status = json.loads(streambayes("status", "--json", "--model-file", model).stdout)
     assert status["classes"] == {"sport": 1, "law": 1, "arts": 1}
+
+
+def test_settings_in_the_manual_split_one_topic_into_samples_and_articles(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "existing-topics.md").read_text("utf-8")
+    event, toml = (re.search(f"```{kind}\n(.*?)```", manual, re.DOTALL)[1] for kind in ("json", "toml"))
+    (path := tmp_path / "news.toml").write_text(toml)
+    config = Config({}, path)
+    answered = json.loads(event.replace('"editor"', '"streambayes"'))
+    events = [json.loads(event), edit(2, None, "unfiled"), answered, deletion(3)]
+
+    def ids(kind):
+        decoder = Inputs(kind, config[Services], config[Outside], config[Mappings]).decoders["cms.articles"]
+        return [record and record.id for record in map(decoder.convert, events)]
+
+    assert ids(Statement) == [8812, None, None, 3]
+    assert ids(Article) == [None, 2, None, None]

@@ -62,7 +62,7 @@ class Expression:
                 return lambda value: constant
             case "field", name, _:
                 return lambda value: value.get(name) if type(value) is dict else None
-            case "index", at, _:
+            case "index", int(at), _:
                 return lambda value: (
                     value[at] if type(value) is list and -len(value) <= at < len(value) else None
                 )

@@ -119,8 +119,9 @@ class Connection:
 def _client_for(url: Url) -> Any:
     options: dict[str, Any] = _TIMEOUTS | url.options | _FIXED
     if not url.setup:
-        place = dict(zip(("host", "port"), url.nodes[0], strict=True)) if url.nodes else {}
-        return redis.Redis(connection_pool=redis.ConnectionPool(**options | place))
+        if url.nodes:
+            options["host"], options["port"] = url.nodes[0]
+        return redis.Redis(connection_pool=redis.ConnectionPool(**options))
     options.pop("connection_class", None)
     options["ssl"] = url.tls
     if url.setup == "cluster":
@@ -148,7 +149,7 @@ class _Sentinels(redis.Sentinel):
         failures = []
         for sentinel in self.sentinels:
             try:
-                watched.update(sentinel.sentinel_masters())
+                watched.update(map(str, sentinel.sentinel_masters()))
             except exceptions.RedisError as error:
                 failures.append(error)
         if service in watched:

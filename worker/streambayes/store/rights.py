@@ -18,6 +18,7 @@ _READS = (
     "info memory",
     "xread streams KEY 0",
 )
+# A learner's rights serve every command too. Only `replay` uses a set.
 _LEARNS = (
     "del KEY",
     "eval script 0",
@@ -26,8 +27,11 @@ _LEARNS = (
     "hexists KEY field",
     "hincrby KEY field 0",
     "hset KEY field value",
+    "sadd KEY member",
     "scan 0",
     "set KEY value",
+    "smembers KEY",
+    "srem KEY member",
     "unlink KEY",
     "xadd KEY * field value",
     "xlen KEY",

@@ -94,9 +94,8 @@ def _options(services: Services, url: str) -> dict[str, Any]:
             options["password"] = read_secret(services.redis_password_file, "--redis-password-file")
         for_sentinels = ("sentinel_username", "sentinel_password") if "+sentinel:" in services.redis else ()
         for_servers = {name: value for name, value in options.items() if name not in for_sentinels}
-        redis.ConnectionPool(
-            **for_servers
-        ).make_connection()  # refuses an unknown option, and does not connect
+        # This refuses an unknown option, and does not connect.
+        redis.ConnectionPool(**for_servers).make_connection()
     except (ValueError, TypeError, AttributeError, redis.RedisError):
         raise Misconfigured(
             "--redis has an unknown or invalid option after its `?`. Those for TLS need rediss://"
