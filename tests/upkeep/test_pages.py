@@ -22,9 +22,9 @@ SAMPLES_AFTER = {
 }
 
 
-def test_the_walkthrough_runs_and_verify_passes_after_each_step(apache_kafka, redis_url, tmp_path):
-    live = Live(apache_kafka, redis_url, "walkthrough")
-    env = {"STREAMBAYES_KAFKA": apache_kafka, "STREAMBAYES_REDIS": redis_url, "STREAMBAYES_MODEL": live.model}
+def test_the_walkthrough_runs_and_verify_passes_after_each_step(kafka, redis_url, tmp_path):
+    live = Live(kafka, redis_url, "walkthrough")
+    env = {"STREAMBAYES_KAFKA": kafka, "STREAMBAYES_REDIS": redis_url, "STREAMBAYES_MODEL": live.model}
     examples, verified, counters = Examples(tmp_path, env), [], {}
     try:
         for heading, step in groupby(blocks("walkthrough.md"), lambda block: block.heading):
