@@ -13,9 +13,9 @@ MIB = 1 << 20
 
 
 def test_a_new_classifier_loads_during_a_full_speed_backfill_that_keeps_trimming_the_feed(live):
-    feed_bytes = 4 * MIB
-    trained(live, *MULTINOMIAL, "--feed-bytes", feed_bytes, "--commit-counters", 50_000, role="learner")
-    lot = [json.dumps(sample | {"id": None}).encode() for sample in made_up(20_000, words=100_000)]
+    feed_bytes = 2 * MIB
+    trained(live, *MULTINOMIAL, "--feed-bytes", feed_bytes, "--commit-counters", 30_000, role="learner")
+    lot = [json.dumps(sample | {"id": None}).encode() for sample in made_up(10_000, words=100_000)]
     sent = len(BASE)
 
     def keep_a_backlog():

@@ -5,7 +5,6 @@ from collections import Counter
 from contextlib import closing
 from signal import SIGCONT, SIGSTOP
 
-import pytest
 from confluent_kafka import IsolationLevel, Producer
 
 from tests import reference
@@ -16,10 +15,9 @@ from tests.services.topics import follow
 from tests.services.waiting import eventually
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_classifiers_that_die_or_freeze_inside_a_transaction_leave_one_answer_each(live, protocol):
+def test_classifiers_that_die_or_freeze_inside_a_transaction_leave_one_answer_each(live):
     trained(live, *MULTINOMIAL, role="learner").stop()
-    options, sent = (*PROTOCOLS[protocol], *TRANSACTIONS), []
+    options, sent = (*PROTOCOLS["classic"], *TRANSACTIONS), []
 
     def send_more():
         more = [{"id": len(sent) + n, "text": "goal" if n % 100 else ["not text"]} for n in range(10_000)]

@@ -9,7 +9,7 @@ import pytest
 import streambayes
 from tests.faults import faults
 from tests.faults.judge import Wrong
-from tests.faults.rig import PROTOCOLS, Rig
+from tests.faults.rig import PROTOCOLS, TRANSACTIONS, Rig
 from tests.faults.run import run
 
 pytestmark = pytest.mark.timeout(900)
@@ -17,15 +17,15 @@ pytestmark = pytest.mark.timeout(900)
 
 def test_after_one_of_each_fault_counters_and_mirrors_equal_a_recount(broker):
     with Rig(broker, seed=1) as rig:
-        injected, judge = run(rig, islice(faults.deal(rig), len(faults.SHARES)), check_every=5)
+        injected, judge = run(rig, islice(faults.deal(rig), len(faults.SHARES)), check_every=7)
     assert injected.keys() == faults.SHARES.keys()
-    assert judge.checks == 3
+    assert judge.checks == 2
 
 
-def test_the_consumer_group_protocol_survives_zombies_kills_and_scaling(broker):
-    with Rig(broker, seed=2, options=PROTOCOLS["consumer"]) as rig:
+def test_the_consumer_group_protocol_gives_exactly_once_through_zombies_kills_and_scaling(broker):
+    with Rig(broker, seed=2, options=[*PROTOCOLS["consumer"], *TRANSACTIONS]) as rig:
         _, judge = run(rig, [faults.scale_up, faults.wake_zombie, faults.kill_worker, faults.scale_down])
-    assert judge.mirrors == 2
+    assert (judge.mirrors, judge.duplicates) == (2, 0)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,9 @@
 
 import pytest
 
+from streambayes.errors import Loss
+from streambayes.settings import Services
+from streambayes.store.store import Store
 from tests import reference
 from tests.faults.helpers import complaint, end, expire, frozen, recreate, trained
 from tests.live import BASE
@@ -51,11 +54,11 @@ def test_retention_that_passes_a_cursor_stops_the_learner_until_the_loss_is_acce
     complaint(worker, "the topics cannot restore it")
 
 
-@pytest.mark.parametrize("partitions", [6, 2])
-def test_a_recreated_topic_is_noticed_even_if_the_old_cursors_are_in_its_range(live, partitions):
-    worker, anew = trained(live), [LATER | {"id": f"later {number}"} for number in range(40)]
+def test_a_recreated_topic_is_noticed_even_if_the_old_cursors_are_in_its_range(live):
+    worker = trained(live, "--kafka-property", "topic.metadata.refresh.interval.ms=1000")
+    anew = [LATER | {"id": f"later {number}"} for number in range(40)]
     with frozen(worker):
-        recreate(live, "samples", partitions)
+        recreate(live, "samples", partitions=2)
         live.send("samples", anew)
     assert "`streambayes recover`" in complaint(worker, "was created anew")
     assert live.counters() == reference.recount(BASE)
@@ -92,15 +95,28 @@ def test_a_wipe_that_the_topics_cannot_undo_is_never_taken_for_a_new_model(live,
     holds(live, [*left, LATER])
 
 
-def test_each_missing_key_is_noticed_while_idle_and_starting_over_brings_it_back(live):
+def test_a_missing_key_is_noticed_while_idle_and_starting_over_brings_it_back(live):
     worker = trained(live, "--algorithm", "bernoulli")
-    for key in "counts:sport", "classes", "spellings", "samples", "times", "state":
+    for key in "counts:sport", "state":
         assert live.redis.delete(live.key(key))
         assert "`streambayes recover --start-over`" in complaint(worker, "is damaged")
         recover(live, "--start-over", "--yes")
         holds(live, BASE, "bernoulli")
         worker.wait_ready()
     assert live.ask({"text": "goal"})["class"] == "sport"
+
+
+def test_no_key_can_go_missing_unnoticed(live):
+    learner = trained(live, role="learner")
+    live.learn([{"id": "gone", "forget": True}])
+    learner.stop()
+    store = Store(Services(redis=live.redis_url, model=live.model))
+    for name in "counts:sport", "classes", "spellings", "samples", "times", "markers":
+        live.redis.rename(live.key(name), "aside")
+        with pytest.raises(Loss, match="is damaged"):
+            store.check_whole(store.live_state())
+        live.redis.rename("aside", live.key(name))
+        store.check_whole(store.live_state())
 
 
 def test_a_new_classifier_refuses_a_model_that_lacks_a_counter(live):

@@ -7,6 +7,9 @@ from contextlib import suppress
 import pytest
 
 from streambayes.demo.processes import LOOPBACK
+from streambayes.errors import Outage
+from streambayes.settings import Services
+from streambayes.store.store import Store
 from tests import reference
 from tests.faults.helpers import MULTINOMIAL, admin, complaint, end, made_up, state, trained
 from tests.faults.rig import PROTOCOLS
@@ -70,6 +73,21 @@ def test_a_worker_that_starts_while_redis_is_down_waits_for_it(live, redis_serve
     worker.wait_ready()
     live.learn(BASE)
     assert live.ask({"text": "goal"})["class"] == "sport"
+
+
+def test_a_scan_fails_rather_than_go_on_in_a_restarted_redis_whose_order_is_another(live, redis_server):
+    learner = trained(live, role="learner")
+    live.learn(made_up(5_000))
+    learner.stop()
+    live.redis.save()
+    store = Store(Services(redis=live.redis_url, model=live.model))
+    pages = store.scan_entries()
+    assert len(next(pages)) < 5_000
+    redis_server.kill()
+    redis_server.start()
+    with pytest.raises(Outage):
+        next(pages)
+    assert len(set().union(*store.scan_entries())) == 5_000 + len(BASE)
 
 
 def leave_room(live, room):

@@ -36,7 +36,8 @@ def test_the_pause_of_a_verify_that_was_killed_ends_by_itself(live):
         while not live.redis.exists(live.key("lease:pause")):
             assert verify.poll() is None
         verify.kill()
-    assert live.redis.ttl(live.key("lease:pause")) > 0
+    assert 0 < live.redis.pttl(live.key("lease:pause")) <= 10_000
+    live.redis.pexpire(live.key("lease:pause"), 2_000, lt=True)
     live.learn(made_up(1, "after"))
     assert not live.redis.exists(live.key("lease:pause"))
     assert state(live, "samples") == 8_003

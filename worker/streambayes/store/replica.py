@@ -37,9 +37,14 @@ class Replica:
                 self.model.update(Counters(), samples=samples)
                 self._reach(heads.pop())
                 go_on()
-        counts = self.model.counts
-        if counts.mass != self.state.mass or sum(counts.spellings.values()) != self.state.samples:
+        if not self._is_whole():
             raise self._store.damaged("its counters do not add up to what was committed")
+
+    def _is_whole(self) -> bool:
+        model, state = self.model, self.state
+        if model.algorithm.reads_samples and len(model.samples) != state.samples:
+            return False
+        return (model.counts.mass, sum(model.counts.spellings.values())) == (state.mass, state.samples)
 
     def catch_up(self) -> None:
         """Apply the feed at least as far as its head is now."""

@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -246,27 +245,28 @@ class Store:
             ]
 
     def _classes(self, witness: Witness | None) -> Counters:
-        keys = self.keys
-        hashes = self._ask(lambda ask: ask.hgetall(keys.classes).hgetall(keys.spellings), witness)
+        with self._one_connection() as client:
+            hashes = client.hgetall(self.keys.classes), client.hgetall(self.keys.spellings)
+            if witness:
+                witness(self.parse(client.hgetall(self.keys.state)))
         with self._reading("the counter of a class"):
             classes, spellings = ({name.decode(): int(value) for name, value in h.items()} for h in hashes)
         return Counters({}, classes, spellings)
 
     def _scan(self, key: str, count: int, witness: Witness | None) -> Iterator[dict[bytes, bytes]]:
-        cursor = None
-        while cursor != 0:
-            ((cursor, page),) = self._ask(methodcaller("hscan", key, cursor or 0, count=count), witness)
-            yield page
+        with self._one_connection() as client:
+            cursor = None
+            while cursor != 0:
+                cursor, page = client.hscan(key, cursor or 0, count=count)
+                if witness:
+                    witness(self.parse(client.hgetall(self.keys.state)))
+                yield page
 
-    def _ask(self, queue: Callable[[Any], object], witness: Witness | None) -> list[Any]:
-        """The replies to some reads. The state is read on the same connection, so no failover comes in between."""
-        with self.redis() as client, client.pipeline(transaction=False) as pipeline:
-            queue(pipeline)
-            pipeline.hgetall(self.keys.state)
-            *replies, fields = pipeline.execute()
-        if witness:
-            witness(self.parse(fields))
-        return replies
+    @contextmanager
+    def _one_connection(self) -> Iterator[Any]:
+        """Its loss is an `Outage`. The pool would connect anew unseen, and on another server a scan skips fields."""
+        with self.redis(), self.redis.node(self.keys.state).client() as client:
+            yield client
 
     @contextmanager
     def _reading(self, what: str) -> Iterator[None]:

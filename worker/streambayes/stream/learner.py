@@ -85,7 +85,8 @@ class Learner(RoleLoop[Statement]):
         self._waiting = False
         """Whether a partition was put back until the next alignment."""
         self._noted: dict[Partition, str] = {}
-        self._rejected: set[tuple[str, str, int, int]] = set()
+        self._rejected: set[tuple[Partition, int, str]] = set()
+        """The origins of the rejects that are sent, and that no cursor has passed yet."""
         self._pace = Pace(plan.running.commit_counters)
         self._check_in, self._inspection = Timer(0.25), Timer(3)
 
@@ -164,12 +165,15 @@ class Learner(RoleLoop[Statement]):
             state.cursors.get(partition) != move.start for partition, move in work.batch.moves.items()
         ):
             raise Conflict("cursor")  # an id may be unknown only because Redis has lost its tail
-        origins = [(state.topic_ids[m.topic()], m.topic(), m.partition(), m.offset()) for m, _ in work.bad]
-        for origin, (message, bad) in zip(origins, work.bad, strict=True):
-            if origin not in self._rejected:
-                self.rejects.send(message, bad, origin[0])
+        sent = {origin for origin in self._rejected if origin[1] >= state.cursors.get(origin[0], 0)}
+        for message, bad in work.bad:
+            topic_id = state.topic_ids[message.topic()]
+            origin = Partition(message.topic(), message.partition()), message.offset(), topic_id
+            if origin not in sent:
+                self.rejects.send(message, bad, topic_id)
+                sent.add(origin)
         self.writer.confirm()
-        self._rejected.update(origins)
+        self._rejected = sent
 
     def _commit(self, commit: Commit, work: _Work) -> None:
         """Runs in the background."""
@@ -178,7 +182,6 @@ class Learner(RoleLoop[Statement]):
                 if self.stop.wait(0.1):
                     raise Paused("stopped while commits were paused")
         self._reached |= {partition: move.end for partition, move in work.batch.moves.items()}
-        self._rejected.clear()
         self.metrics.samples(work.outcomes, [class_of(sample.spelling) for sample in work.new])
         self.metrics.audits(work.verdicts)
         self.metrics.latency("learner", work.batch.timestamps(), len(work.batch.messages))
