@@ -19,6 +19,8 @@ BATCH = 2_000
 
 Table = Iterator[Sequence[str]]
 """The header, then the rows."""
+KEPT = "…"
+"""A cell that was not measured, and stays as the page has it."""
 Rows = Sequence[Statement]
 
 

@@ -1,6 +1,7 @@
 """The algorithms on text, word counts and tags."""
 
 import time
+import warnings
 from functools import partial
 from itertools import cycle, islice
 from statistics import fmean
@@ -9,6 +10,7 @@ import msgspec
 from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.algorithms.running import (
+    KEPT,
     Rows,
     Table,
     accuracy,
@@ -41,7 +43,7 @@ WORD_COUNTS = ["re0", "re1", "tr11", "wap", "fbis", "tr12", "tr23", "tr31"]
 UPDATES_A_SECOND, SAMPLES_AN_UPDATE, SECONDS = 20, 5, 3
 
 
-def algorithms() -> Table:
+def algorithms(speed_only: bool = False) -> Table:
     """Test accuracy on text alone, and speed on ag_news. `fisher` takes two classes, so it has sms alone."""
     names = (name.split("/")[1].removesuffix("_titles").removeprefix("reuters_") for name in TEXT_SETS)
     yield "algorithm", *names, "mean", "samples/s", "articles/s"
@@ -50,12 +52,10 @@ def algorithms() -> Table:
         variants[f"`{name}`, word pairs"] = settings_for(name, word_pairs=True)
     for title, settings in variants.items():
         sets = ["spam/sms"] if settings.counting.name == "fisher" else TEXT_SETS
-        scores = {name: held_out(settings, *text_set(name, "text")) for name in sets}
         train, test = text_set("en/ag_news" if sets == TEXT_SETS else sets[0], "text")
         yield (
             title,
-            *(percent(scores[name]) if name in sets else "–" for name in TEXT_SETS),
-            percent(fmean(scores.values())) if sets == TEXT_SETS else "–",
+            *([KEPT] * (len(TEXT_SETS) + 1) if speed_only else accuracies(settings, sets)),
             rate(len(train), fastest(partial(learned, settings, train))),
             rate(len(test), fastest(partial(answers, learned(settings, train), test))),
         )
@@ -95,11 +95,21 @@ def bags_on_tags() -> Table:
         yield title, *scores, rate(len(test), fastest(partial(answers, models[0], test)))
 
 
+def accuracies(settings: Settings, sets: list[str]) -> list[str]:
+    scores = {name: held_out(settings, *text_set(name, "text")) for name in sets}
+    if sets == TEXT_SETS:
+        scores["mean"] = fmean(scores.values())
+    return [percent(scores[name]) if name in scores else "–" for name in [*TEXT_SETS, "mean"]]
+
+
 def held_out(settings: Settings, train: Rows, test: Rows) -> float:
     return accuracy(answers(learned(settings, train), test), test)
 
 
 def ten_fold(settings: Settings, rows: Rows) -> float:
+    warnings.filterwarnings(
+        "ignore", "The least populated class"
+    )  # some have fewer rows than there are folds
     folds = StratifiedKFold(10, shuffle=True, random_state=0).split(rows, [row.class_ for row in rows])
     return sum(
         len(test) * held_out(settings, [rows[at] for at in train], [rows[at] for at in test])
