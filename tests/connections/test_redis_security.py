@@ -3,6 +3,8 @@
 import pytest
 
 from streambayes.demo.processes import LOOPBACK, free_port
+from streambayes.settings import Services
+from streambayes.store.store import Store
 from tests.connections.serving import assert_goes_on, assert_serves, started
 from tests.live import Live
 from tests.services.checking import check
@@ -130,3 +132,10 @@ def test_cluster_is_reached_under_tls(kafka, model):
         url = f"rediss+cluster://{node.address}"
         assert "ssl_ca_certs" in check(kafka, url, model).problem
         check(kafka, f"{url}?ssl_ca_certs={node.ca_file}", model).passes()
+
+
+def test_tls_with_no_login_connects_every_time(model):
+    """The server's session tickets come after the handshake, and the client can take them for a stray reply."""
+    with TlsRedisServer() as server:
+        services = Services(redis=f"{server.url}?ssl_ca_certs={server.ca_file}", model=model)
+        assert [Store(services).state() for _ in range(40)] == [None] * 40

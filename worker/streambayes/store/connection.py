@@ -29,7 +29,6 @@ _FIXED = {
     "decode_responses": False,
     "retry": Retry(NoBackoff(), 0),
     "socket_read_size": 1 << 20,
-    "driver_info": None,  # announcing the library takes a right of its own, and a refusal goes to the ACL log
 }
 # Replies that no waiting will change, and what they say about the server.
 _MISTAKES = {
@@ -117,7 +116,7 @@ class Connection:
 
 
 def _client_for(url: Url) -> Any:
-    options: dict[str, Any] = _TIMEOUTS | url.options | _FIXED
+    options: dict[str, Any] = _TIMEOUTS | _unannounced(url.options) | _FIXED
     if not url.setup:
         if url.nodes:
             options["host"], options["port"] = url.nodes[0]
@@ -132,7 +131,18 @@ def _client_for(url: Url) -> Any:
         )
     own = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
     shared = {name: options[name] for name in options if name.startswith(("ssl", "socket", *_FIXED))}
-    return _Sentinels(url.nodes, sentinel_kwargs=shared | own).master_for(url.service, **options)
+    return _Sentinels(url.nodes, sentinel_kwargs=shared | _unannounced(own)).master_for(
+        url.service, **options
+    )
+
+
+def _unannounced(options: dict[str, Any]) -> dict[str, Any]:
+    """An ACL user may not announce the library, and each refusal would go to the ACL log.
+
+    With no login, the announcement must stay. A first reply clears TLS's session tickets from the socket, which
+    the library would otherwise take for stray data.
+    """
+    return options | {"driver_info": None} if options.get("username") or options.get("password") else options
 
 
 class _Sentinels(redis.Sentinel):

@@ -138,7 +138,8 @@ class Kafka:
             self._last_error = error
 
     def _text(self, error: KafkaError) -> str:
-        return masked(error.str(), self._secrets)
+        text = error.str()  # some end where the broker's own words would follow
+        return masked(text + error.name() if text.endswith(": ") else text, self._secrets)
 
 
 def _check_names(services: Services) -> None:

@@ -1,6 +1,7 @@
 """Asking Kafka about topics, and creating the model's own."""
 
 import logging
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -24,6 +25,11 @@ log = logging.getLogger(__name__)
 
 EARLIEST, LATEST = OFFSET_BEGINNING, OFFSET_END
 _NO_ID = "A" * 22
+_COORDINATOR_STARTING = (
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.NOT_COORDINATOR,
+)
 
 
 class Committed(NamedTuple):
@@ -169,16 +175,19 @@ class Topics:
         return self._kafka.admin()
 
     def _rights(self, describe: Callable[..., Any], asked: object) -> set[str] | None:
+        deadline = time.monotonic() + 6 * TIMEOUT
         with self._kafka.errors():
-            (future,) = describe(
-                asked, include_authorized_operations=True, request_timeout=3 * TIMEOUT
-            ).values()
-            error = future.exception()
-            if error and error.args[0].code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+            while True:
+                (future,) = describe(
+                    asked, include_authorized_operations=True, request_timeout=3 * TIMEOUT
+                ).values()
+                code = (error := future.exception()) and error.args[0].code()
+                if code not in _COORDINATOR_STARTING or time.monotonic() > deadline:
+                    break
+                time.sleep(0.2)
+            if code == KafkaError.GROUP_AUTHORIZATION_FAILED:
                 return set()
-            if error and error.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND:
-                return None
-            allowed = future.result().authorized_operations
+            allowed = None if code == KafkaError.GROUP_ID_NOT_FOUND else future.result().authorized_operations
         return {operation.name.title().replace("_", "") for operation in allowed} if allowed else None
 
     def _cluster(self, topic: str) -> Any:
