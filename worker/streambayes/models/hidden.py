@@ -16,7 +16,7 @@ from streambayes.models.counts import UNIT, Cells, Counts
 from streambayes.models.gain import ROUNDING, GainRatios, exact_sum
 from streambayes.models.index import Index, Page
 from streambayes.models.multinomial import Multinomial
-from streambayes.models.pairs import pair_sums
+from streambayes.models.pair_sums import pair_sums
 from streambayes.models.samples import Sample
 from streambayes.models.settings import Settings
 from streambayes.models.table import Table

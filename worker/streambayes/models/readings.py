@@ -88,9 +88,10 @@ def read(documents: Sequence[Document], counting: Counting) -> tuple[Nominals, N
     """The text values and the measurements of checked documents."""
     rows = [document.features or {} for document in documents]
     starts = offsets(np.fromiter(map(len, rows), np.int64, len(rows)))
+    keys: list[str] = reduce(iadd, rows, [])  # quicker than `chain`
     listed: list[Value] = reduce(iadd, map(dict.values, rows), [])
     values = np.fromiter(listed, object, len(listed))
-    names, owners = _numbered(reduce(iadd, rows, []), len(rows))
+    names, owners = _numbered(keys, len(rows))
     types, of_type = _numbered(list(map(type, listed)), len(rows))
     kinds = np.array([_KINDS.get(each, _MEASURED) for each in types], np.int8)[of_type]
 
