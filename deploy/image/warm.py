@@ -52,7 +52,11 @@ def exercise(given: Given) -> None:
     model.calibrate()
 
 
-if __name__ == "__main__":
-    for algorithm in sys.argv[1:] or ALGORITHMS:
+def main(*algorithms: str) -> None:
+    for algorithm in algorithms or ALGORITHMS:
         for option in Given(), *OPTIONS.get(algorithm, []):
             exercise(Given({"algorithm": algorithm, **option.counting}, option.scoring))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -3,6 +3,7 @@
 rule_files: [alerts.yml]
 tests:
   - name: a role's last replica goes, but not one of two
+    interval: 1m
     input_series:
       - {series: 'streambayes_partitions{model="bad", role="learner", instance="a"}', values: 6x10 stale}
       - {series: 'streambayes_partitions{model="bad", role="classifier", instance="b"}', values: 6x30}
@@ -19,6 +20,7 @@ tests:
               runbook: docs/runbook.md#streambayesgone
 
   - name: a worker stays unready, but not one that is slow to start
+    interval: 1m
     input_series:
       - {series: 'streambayes_ready{model="bad", instance="a"}', values: 0x20}
       - {series: 'streambayes_ready{model="good", instance="b"}', values: 0x8 1x12}
@@ -32,6 +34,7 @@ tests:
               runbook: docs/runbook.md#streambayesnotready
 
   - name: records wait and none is taken, but not an idle role or a busy one
+    interval: 1m
     input_series:
       - {series: 'streambayes_lag_records{model="bad", role="learner"}', values: 3x20}
       - {series: 'streambayes_samples_total{model="bad"}', values: 500x20}
@@ -49,6 +52,7 @@ tests:
               runbook: docs/runbook.md#streambayesstalled
 
   - name: a backlog grows, but not one that shrinks or a small one that two replicas report
+    interval: 1m
     input_series:
       - {series: 'streambayes_lag_records{model="bad", role="classifier"}', values: 20000+1000x30}
       - {series: 'streambayes_lag_records{model="draining", role="learner"}', values: 900000-1000x30}
@@ -64,6 +68,7 @@ tests:
               runbook: docs/runbook.md#streambayesfallingbehind
 
   - name: one mirror of two is stale, but not after a short outage
+    interval: 1m
     input_series:
       - {series: 'streambayes_mirror_staleness_seconds{model="bad", instance="a"}', values: 0+60x20}
       - {series: 'streambayes_mirror_staleness_seconds{model="bad", instance="b"}', values: 0x20}
@@ -78,6 +83,7 @@ tests:
               runbook: docs/runbook.md#streambayesmirrorstale
 
   - name: articles are lost, even before a worker's first scrape, but not hours ago
+    interval: 1m
     input_series:
       - {series: 'streambayes_lost_articles_total{model="bad"}', values: 0x110 7x20}
       - {series: 'streambayes_lost_articles_total{model="new"}', values: _x110 7x20}
@@ -96,6 +102,7 @@ tests:
               runbook: docs/runbook.md#streambayesarticleslost
 
   - name: a tenth of what passes the filter is rejected, but not a hundredth or a handful
+    interval: 1m
     input_series:
       - {series: 'streambayes_rejects_total{model="bad", role="learner"}', values: 0+10x20}
       - {series: 'streambayes_samples_total{model="bad", outcome="rejected"}', values: 0+10x20}
@@ -115,6 +122,7 @@ tests:
               runbook: docs/runbook.md#streambayesrejecting
 
   - name: accuracy falls from 90% to 50%, but not in a model that was always there or one with few samples
+    interval: 1m
     input_series:
       - {series: 'streambayes_audits_total{model="bad", verdict="right"}', values: 0+90x120 10850+50x40}
       - {series: 'streambayes_audits_total{model="bad", verdict="wrong"}', values: 0+10x120 1250+50x40}
@@ -133,6 +141,7 @@ tests:
               runbook: docs/runbook.md#streambayesaccuracydropped
 
   - name: unknown features rise from 5% to 60%, but not in a model that always had so many
+    interval: 1m
     input_series:
       - {series: 'streambayes_unknown_features_ratio_sum{model="bad"}', values: 0+5x120 660+60x40}
       - {series: 'streambayes_unknown_features_ratio_count{model="bad"}', values: 0+100x160}
@@ -148,6 +157,7 @@ tests:
               runbook: docs/runbook.md#streambayesunknownfeaturesrose
 
   - name: Redis fills, but not one with no limit or the same model's in another namespace
+    interval: 1m
     input_series:
       - {series: 'streambayes_redis_memory_used_bytes{namespace="live", model="bad"}', values: 80x20}
       - {series: 'streambayes_redis_memory_limit_bytes{namespace="live", model="bad"}', values: 100x20}

@@ -80,7 +80,9 @@ class Metrics:
             "confidence_ratio", "The probability of each result that names a class.", (0.5, 0.7, 0.9, 0.99)
         )
         self._unknown = self._histogram(
-            "unknown_features_ratio", "The share of articles' features that the model has never seen.", ()
+            "unknown_features_ratio",
+            "The share of a batch's features that are unknown, once for each article.",
+            (),
         )
 
         self._sizes = [

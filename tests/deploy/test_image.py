@@ -1,0 +1,64 @@
+"""The image's warming and entry point, without an engine. test_smoke.py builds the image itself."""
+
+import importlib
+import os
+import pkgutil
+import shutil
+import sys
+
+from numba.core.dispatcher import Dispatcher
+
+from deploy.image import warm
+from streambayes import features, models
+from tests.deploy.containers import DEPLOY, IMAGE_VARIABLES, Container, output
+from tests.live import BASE
+
+
+def test_warming_reaches_every_compiled_loop():
+    """In a process of its own, where no other test has run a loop."""
+    output(sys.executable, "-c", "from tests.deploy.test_image import *; warm_and_check()", cwd=DEPLOY.parent)
+
+
+def warm_and_check():
+    warm.main()
+    modules = [
+        importlib.import_module(found.name)
+        for package in (features, models)
+        for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+    ]
+    loops = {value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)}
+    inner = {loop.py_func.__globals__.get(name) for loop in loops for name in called_by(loop)}
+    assert len(loops) > 20
+    cold = [loop for loop in loops - inner if not loop.signatures]
+    assert not cold, f"deploy/image/warm.py does not reach {cold}"
+
+
+def called_by(loop: Dispatcher) -> list[str]:
+    """A loop is cached with those that it calls."""
+    known = loop.py_func.__globals__
+    return [name for name in loop.py_func.__code__.co_names if isinstance(known.get(name), Dispatcher)]
+
+
+def test_a_worker_behind_the_entry_point_loads_the_warmed_loops_and_compiles_none(live, stack, tmp_path):
+    (tmp_path / "bin").mkdir()
+    start = shutil.copy(DEPLOY / "image/start", tmp_path / "bin")
+    assert IMAGE_VARIABLES["NUMBA_CPU_NAME"] == "generic"
+    building = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path / "loops")}
+    output(sys.executable, warm.__file__, "weighted", env=os.environ | building)
+
+    variables = building | {
+        "NUMBA_CACHE_DIR": IMAGE_VARIABLES["NUMBA_CACHE_DIR"],
+        "NUMBA_DEBUG_CACHE": "1",
+        "STREAMBAYES_KAFKA": live.kafka,
+        "STREAMBAYES_REDIS": live.redis_url,
+        "STREAMBAYES_MODEL": live.model,
+    }
+    worker = stack.enter_context(Container([start, "run"], variables, {"/tmp/loops": tmp_path / "copy"}))
+    worker.wait_ready()
+    live.learn(BASE)
+    live.ask({"text": "vote"})
+    live.learn([{"class": "sport", "text": "比赛 goal", "tags": ["cup"]}, {"id": "s", "forget": True}])
+    assert live.ask({"text": "比赛", "explain": True})["class"] == "sport"
+    assert worker.stop() == 0
+    assert "data loaded" in worker.log()
+    assert "data saved" not in worker.log()
