@@ -43,4 +43,6 @@ def run(config: Config) -> None:
     # A batch makes many objects and frees them all, so frequent collections would find nothing.
     gc.freeze()
     gc.set_threshold(200_000)
+    # A thread that comes back from a compiled loop or a socket should not wait 5 ms for its turn.
+    sys.setswitchinterval(0.0003)
     sys.exit(worker.run())

@@ -1,14 +1,34 @@
 """From articles to their results, for commands and programs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from streambayes.errors import BadRecord
 from streambayes.features.records import Article
 from streambayes.models.model import Model
-from streambayes.models.results import Result
+from streambayes.models.results import Answers, Result
 
 _CELLS = 2_000_000
 """Articles times classes that are scored at once."""
+
+
+def results_of(
+    model: Model,
+    articles: Sequence[Article],
+    name: str,
+    top: int,
+    *,
+    explain: bool,
+    observe: Callable[[Answers], object] = lambda answers: None,
+) -> list[Result]:
+    """One result for each article. They must have passed `Model.check`."""
+    results: list[Result] = []
+    step = 1 + _CELLS // max(len(model.counts.roster.classes), 1)
+    for some in (articles[first : first + step] for first in range(0, len(articles), step)):
+        observe(answers := model.classify(some))
+        results += answers.results([article.id for article in some], name, top)
+    for at in [at for at, article in enumerate(articles) if explain or article.explain is True]:
+        results[at].explanation = model.explain(articles[at])
+    return results
 
 
 def answer(
@@ -21,13 +41,7 @@ def answer(
 ) -> list[Result]:
     """One result for each article that has passed `Model.check`, and for each that comes with why it has not."""
     good = [article for article in articles if isinstance(article, Article)]
-    results: list[Result] = []
-    step = 1 + _CELLS // max(len(model.counts.roster.classes), 1)
-    for some in (good[first : first + step] for first in range(0, len(good), step)):
-        results += model.classify(some).results([article.id for article in some], name, top)
-    for article, result in zip(good, results, strict=True):
-        if explain or article.explain is True:
-            result.explanation = model.explain(article)
+    results = results_of(model, good, name, top, explain=explain)
     if len(good) == len(articles):
         return results
     answered = iter(results)

@@ -18,7 +18,7 @@ from streambayes.stream.topics import EARLIEST, LATEST
 
 log = logging.getLogger(__name__)
 
-_BATCH_BYTES = 512 << 10
+_BATCH_BYTES = 4 << 20
 
 
 class Classifier(RoleLoop[Article]):
@@ -55,8 +55,7 @@ class Classifier(RoleLoop[Article]):
                 if model is None:  # it went between the check and now
                     self.positioned = False
                     return
-                messages, results = self._answerer.classify(batch, model)
-            self._answerer.publish(messages, results)
+                self._answerer.answer(batch, model)
             self.metrics.latency("classifier", batch.timestamps(), len(batch.messages))
         self._unconfirmed |= {partition: move.end for partition, move in batch.moves.items()}
 

@@ -2,8 +2,9 @@
 
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
@@ -39,15 +40,6 @@ class Writer:
     def transactional(self) -> bool:
         return bool(self._transactional_id)
 
-    def open(self) -> Callable[..., None]:
-        """The client's own `produce`, for a hot loop. Whatever it raises goes to `send`, with the same record."""
-        with self._kafka.errors():
-            self._producer = self._producer or self._connect()
-            if self.transactional and not self._in_transaction:
-                self._producer.begin_transaction()
-                self._in_transaction = True
-        return self._producer.produce
-
     def send(
         self,
         topic: str,
@@ -57,7 +49,7 @@ class Writer:
         **options: Any,
     ) -> None:
         """Blocks while the queue is full. Raises `TooLarge`."""
-        produce = self.open()
+        produce = self._open().produce
         while True:
             try:
                 return produce(topic, value, key, headers=headers, **options)
@@ -68,17 +60,34 @@ class Writer:
                     raise TooLarge from None
                 raise self._kafka.sorted(exception.args[0]) from None
 
+    def send_all(
+        self, topic: str, values: Sequence[bytes], keys: Sequence[bytes | None], headers: Sequence[Headers]
+    ) -> list[int]:
+        """As `send` for each. Gives the places of those that are too large."""
+        producer, too_large = self._open(), []
+        with self._kafka.errors():
+            producer.poll(0)  # frees what has been delivered, while it is still in the processor's cache
+        sent: list[None] = []
+        if not any(headers):
+            with suppress(BufferError, KafkaException):  # `send` deals with that record and the rest
+                sent.extend(map(producer.produce, repeat(topic), values, keys))
+        for at in range(len(sent), len(values)):
+            try:
+                self.send(topic, values[at], keys[at], headers[at])
+            except TooLarge:
+                too_large.append(at)
+        return too_large
+
     def confirm(self) -> None:
         """Block until Kafka holds all that was sent. After an error, `abandon`."""
         self._flush()
 
     def commit_transaction(self, offsets: list[TopicPartition], group: Any) -> None:
         """Make what was sent visible, together with the group's new offsets."""
-        self.open()
-        assert self._producer is not None
+        producer = self._open()
         with self._kafka.errors():
-            self._producer.send_offsets_to_transaction(offsets, group, _TRANSACTION_SECONDS)
-            self._producer.commit_transaction(_TRANSACTION_SECONDS)
+            producer.send_offsets_to_transaction(offsets, group, _TRANSACTION_SECONDS)
+            producer.commit_transaction(_TRANSACTION_SECONDS)
         self._in_transaction = False
 
     def abandon(self) -> None:
@@ -92,6 +101,16 @@ class Writer:
                     producer.purge()
                     producer.flush(0)
         self._failures, self._in_transaction = [], False
+
+    def _open(self) -> Producer:
+        if self._producer is None:
+            with self._kafka.errors():
+                self._producer = self._connect()
+        if self._transactional_id and not self._in_transaction:
+            with self._kafka.errors():
+                self._producer.begin_transaction()
+            self._in_transaction = True
+        return self._producer
 
     def _connect(self) -> Producer:
         failures = self._failures
