@@ -46,7 +46,7 @@ def main(names: tuple[str, ...], sets: tuple[str, ...], contenders: tuple[str, .
 
     benchmarks = {each.__name__: each for each in [classifying, learning, in_memory, *_PLAIN]}
     for name in names or _NAMES:
-        show(benchmarks[name], DOCS / "performance.md" if write else None)
+        show(name, benchmarks[name], DOCS / "performance.md" if write else None)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 
 Table = Iterator[Sequence[str]]
 """The header, then the rows."""
+KEPT = "…"
+"""A cell that was not measured, and stays as the page has it."""
 
 
 def machine() -> Table:
@@ -23,18 +25,26 @@ def machine() -> Table:
     yield platform.system(), processor, str(os.cpu_count()), platform.python_version()
 
 
-def show(benchmark: Callable[[], Table], page: Path | None) -> None:
+def show(name: str, benchmark: Callable[[], Table], page: Path | None) -> None:
     """Run a benchmark. In the page, its table replaces what stands between `<!-- name -->` and `<!-- /name -->`."""
-    name, start = benchmark.__name__, time.monotonic()
-    header, *body = benchmark()
-    text = "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *body])
-    click.echo(f"{name} ({time.monotonic() - start:.0f} s)\n\n{text}")
+    start, rows = time.monotonic(), list(benchmark())
+    click.echo(f"{name} ({time.monotonic() - start:.0f} s)\n\n{_markdown(rows)}")
     if page:
-        before, opening, rest = page.read_text().partition(f"<!-- {name} -->\n")
-        _, closing, after = rest.partition(f"<!-- /{name} -->")
+        before, opening, rest = page.read_text("utf-8").partition(f"<!-- {name} -->\n")
+        table, closing, after = rest.partition(f"<!-- /{name} -->")
         if not closing:
             raise click.ClickException(f"{page} has no markers for {name}")
-        page.write_text(before + opening + text + closing + after)
+        held = {cells[0]: cells for cells in (line[2:-2].split(" | ") for line in table.splitlines())}
+        rows = [
+            [held.get(row[0], row)[at] if cell == KEPT else cell for at, cell in enumerate(row)]
+            for row in rows
+        ]
+        page.write_text(before + opening + _markdown(rows) + closing + after, "utf-8")
+
+
+def _markdown(rows: Sequence[Sequence[str]]) -> str:
+    header, *body = rows
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *body])
 
 
 def progress(text: str) -> None:

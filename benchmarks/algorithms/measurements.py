@@ -8,16 +8,14 @@ from river.naive_bayes import GaussianNB
 
 from benchmarks.algorithms.running import (
     Rows,
-    Table,
     accuracy,
     answers,
     batches,
     fastest,
     learned,
-    percent,
-    rate,
     table,
 )
+from benchmarks.tables import Table, percent, rate
 from streambayes.models.claims import Claims, Forget
 from streambayes.models.precision import with_precisions
 from streambayes.models.settings import Settings

@@ -17,10 +17,6 @@ from tests.models.building import read_table
 
 BATCH = 2_000
 
-Table = Iterator[Sequence[str]]
-"""The header, then the rows."""
-KEPT = "…"
-"""A cell that was not measured, and stays as the page has it."""
 Rows = Sequence[Statement]
 
 
@@ -78,11 +74,3 @@ def fastest(work: Callable[[], object], runs: int = 3) -> float:
         times.append(time.process_time() - start)
         gc.unfreeze()
     return min(times)
-
-
-def percent(share: float) -> str:
-    return f"{100 * share:.1f}"
-
-
-def rate(records: int, seconds: float) -> str:
-    return f"{float(f'{records / seconds:.3g}'):,.0f}"

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from benchmarks.algorithms.running import (
     Rows,
-    Table,
     answers,
     learned,
 )
+from benchmarks.tables import Table
 from streambayes.features.records import Statement
 from streambayes.files.reader import open_source
 from streambayes.files.settings import Reading

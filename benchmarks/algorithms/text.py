@@ -10,19 +10,16 @@ import msgspec
 from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.algorithms.running import (
-    KEPT,
     Rows,
-    Table,
     accuracy,
     answers,
     batches,
     fastest,
     learned,
-    percent,
-    rate,
     table,
     text_set,
 )
+from benchmarks.tables import KEPT, Table, percent, rate
 from streambayes.models.claims import Claims
 from streambayes.models.lesson import Lesson, Standing
 from streambayes.models.local import LocalModel

@@ -44,6 +44,11 @@ def test_html_gives_what_a_reader_sees(html, seen):
     assert " ".join(without_markup(html).split()) == seen
 
 
+def test_only_whole_entities_are_resolved_in_plain_text():
+    rest = " ?a=1&copy=2 &#" + "9" * 5000 + ";"
+    assert without_markup("&amp;&#xD800;" + rest) == "&\ufffd" + rest
+
+
 def test_too_many_tags_are_refused():
     with pytest.raises(BadRecord, match="HTML tags"):
         without_markup("<div>" * (limits.HTML_TAGS + 1))

@@ -34,8 +34,8 @@ def without_markup(text: str) -> str:
         if text.count("<") > limits.HTML_TAGS:
             raise BadRecord(Cause.TOO_LARGE, f"`text` has more than {limits.HTML_TAGS:,} HTML tags")
         return _visible(_PARTS_WORDS.sub(" <", _NOT_A_TAG.sub("&lt;", text)))
-    if "&" in text and _ENTITY.search(text, text.find("&"), text.rfind(";") + 1):
-        return html.unescape(text)
+    if "&" in text and ";" in text:
+        return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     return text
 
 

@@ -1,7 +1,7 @@
 """Samples as they are stored: enough to take their counts out again."""
 
 import struct
-from typing import NamedTuple
+import threading
 
 import msgspec
 import xxhash
@@ -15,6 +15,17 @@ _KEYED, _REPLACED, _COMPRESSED = 1, 2, 4
 _WORTH_COMPRESSING = 512
 
 
+class _Codecs(threading.local):
+    """Making one costs more than using it, and threads cannot share one."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=1).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_codecs = _Codecs()
+
+
 class Sample(Document, kw_only=True, array_like=True, gc=False):
     """A checked sample. Its text is free of markup, so its features never depend on an HTML library."""
 
@@ -24,7 +35,7 @@ class Sample(Document, kw_only=True, array_like=True, gc=False):
     source: str | None = None
 
 
-class Body(NamedTuple):
+class Body(msgspec.Struct, frozen=True, gc=False):
     """A sample, packed. Equal digests mean equal samples."""
 
     digest: int
@@ -35,15 +46,15 @@ class Body(NamedTuple):
     def of(cls, sample: Sample) -> "Body":
         packed = _encode(sample)
         digest = xxhash.xxh3_64_intdigest(packed)
-        if len(packed) >= _WORTH_COMPRESSING and len(small := zstandard.compress(packed, 1)) < len(packed):
+        if len(packed) >= _WORTH_COMPRESSING and len(small := _codecs.compress(packed)) < len(packed):
             return cls(digest, True, small)
         return cls(digest, False, packed)
 
     def sample(self) -> Sample:
-        return _decode(zstandard.decompress(self.packed) if self.compressed else self.packed)
+        return _decode(_codecs.decompress(self.packed) if self.compressed else self.packed)
 
 
-class Entry(NamedTuple):
+class Entry(msgspec.Struct, frozen=True, gc=False):
     """The latest word on one id. With no body, it is the marker that a forget leaves."""
 
     time: int
@@ -55,12 +66,12 @@ class Entry(NamedTuple):
 
     def header(self) -> bytes:
         """The start of the packed entry, and enough to tell it from any other."""
-        digest, compressed, _ = self.body or (0, False, b"")
-        flags = _KEYED * self.keyed | _REPLACED * self.replaced | _COMPRESSED * compressed
-        return _HEADER.pack(self.time, digest, flags)
+        return self.pack()[:HEADER_BYTES]
 
     def pack(self) -> bytes:
-        return self.header() + self.body.packed if self.body else self.header()
+        body = self.body or _NO_BODY
+        flags = _KEYED * self.keyed + _REPLACED * self.replaced + _COMPRESSED * body.compressed
+        return _HEADER.pack(self.time, body.digest, flags) + body.packed
 
     @classmethod
     def unpack(cls, stored: bytes) -> "Entry":
@@ -70,5 +81,6 @@ class Entry(NamedTuple):
         return cls(time, body, bool(flags & _KEYED), bool(flags & _REPLACED))
 
 
+_NO_BODY = Body(0, False, b"")
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Sample).decode

@@ -77,7 +77,9 @@ class Answerer:
         for topic, run in groupby(map(Message.topic, messages)):
             end = first + len(list(run))
             own, payloads = messages[first:end], [value or b"" for value in values[first:end]]
-            articles, left_out = self._inputs.decoders[topic].decode_all(payloads, list(map(Message.key, own)))
+            articles, left_out = self._inputs.decoders[topic].decode_all(
+                payloads, list(map(Message.key, own))
+            )
             if topic != self._inputs.own:  # there, a tombstone is a deletion and no fault
                 left_out |= {at: None for at in left_out if own[at].value() is None}
             part.messages.extend(self._leave_out(own, left_out) if left_out else own)
