@@ -50,6 +50,8 @@ def exercise(given: Given) -> None:
         learn_and_answer([{"id": n, "class": CLASSES[(first + n) % 2]} for n in range(3000)])
     learn_and_answer([{"id": n, "forget": True} for n in range(100, 3000)])
     model.calibrate()
+    if model.settings.counting.name != "fisher":  # which has two classes at most
+        learn_and_answer([{"id": f"own {n}", "class": n, **document(n, tabular)} for n in range(100)])
 
 
 def main(*algorithms: str) -> None:

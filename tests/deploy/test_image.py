@@ -5,6 +5,7 @@ import os
 import pkgutil
 import shutil
 import sys
+from types import CodeType
 
 from numba.core.dispatcher import Dispatcher
 
@@ -27,16 +28,17 @@ def warm_and_check():
         for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
     ]
     loops = {value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)}
-    inner = {loop.py_func.__globals__.get(name) for loop in loops for name in called_by(loop)}
+    # A loop is cached with those that it calls.
+    inner = {(loop.__module__, name) for loop in loops for name in names_in(loop.py_func.__code__)}
     assert len(loops) > 20
-    cold = [loop for loop in loops - inner if not loop.signatures]
+    cold = [loop for loop in loops if not loop.signatures and (loop.__module__, loop.__name__) not in inner]
     assert not cold, f"deploy/image/warm.py does not reach {cold}"
 
 
-def called_by(loop: Dispatcher) -> list[str]:
-    """A loop is cached with those that it calls."""
-    known = loop.py_func.__globals__
-    return [name for name in loop.py_func.__code__.co_names if isinstance(known.get(name), Dispatcher)]
+def names_in(code: CodeType) -> set[str]:
+    return set(code.co_names).union(
+        *(names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    )
 
 
 def test_a_worker_behind_the_entry_point_loads_the_warmed_loops_and_compiles_none(live, stack, tmp_path):
@@ -57,7 +59,8 @@ def test_a_worker_behind_the_entry_point_loads_the_warmed_loops_and_compiles_non
     worker.wait_ready()
     live.learn(BASE)
     live.ask({"text": "vote"})
-    live.learn([{"class": "sport", "text": "比赛 goal", "tags": ["cup"]}, {"id": "s", "forget": True}])
+    chinese = [{"class": "sport", "text": "比赛", "tags": ["cup"]}, {"class": "politics", "text": "选举"}]
+    live.learn([*chinese, {"id": "s", "forget": True}])
     assert live.ask({"text": "比赛", "explain": True})["class"] == "sport"
     assert worker.stop() == 0
     assert "data loaded" in worker.log()
