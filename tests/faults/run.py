@@ -9,22 +9,24 @@ from tests.faults.faults import Fault
 from tests.faults.judge import Judge, Wrong
 from tests.faults.rig import Rig
 
+CHECK_EVERY = 5
+"""Often, since a later reload or refill could mend what a fault has broken."""
 
-def run(rig: Rig, faults: Iterable[Fault], check_every: int = 10) -> tuple[Counter[Fault], Judge]:
+
+def run(rig: Rig, faults: Iterable[Fault]) -> tuple[Counter[Fault], Judge]:
     """Raises `Wrong`, or fails an assertion if the workers do not recover."""
     judge, injected, start = Judge(rig), Counter[Fault](), time.monotonic()
     try:
         rig.wait_shared(rig.workers)
-        for number, fault in enumerate(faults, start=1):
-            print(f"{time.monotonic() - start:6.0f} s {number:4} {fault.__name__}", file=sys.stderr)
+        for earlier, fault in enumerate(faults):
+            if earlier and earlier % CHECK_EVERY == 0:
+                judge.check()
+            print(f"{time.monotonic() - start:6.0f} s {earlier + 1:4} {fault.__name__}", file=sys.stderr)
             fault(rig)
             injected[fault] += 1
-            if number % check_every == 0:
-                judge.check()
-            else:
-                time.sleep(rig.random.uniform(0, 0.5))
-        if injected.total() % check_every:
-            judge.check()
+            time.sleep(rig.random.uniform(0, 0.5))
+        rig.traffic.stop()
+        judge.check()
     except BaseException:
         for worker in rig.workers:
             print(f"A worker's log ends:\n{worker.log()[-4000:]}", file=sys.stderr)

@@ -17,9 +17,9 @@ pytestmark = pytest.mark.timeout(900)
 
 def test_after_one_of_each_fault_counters_and_mirrors_equal_a_recount(broker):
     with Rig(broker, seed=1) as rig:
-        injected, judge = run(rig, islice(faults.deal(rig), len(faults.SHARES)), check_every=7)
+        injected, judge = run(rig, islice(faults.deal(rig), len(faults.SHARES)))
     assert injected.keys() == faults.SHARES.keys()
-    assert judge.checks == 2
+    assert judge.checks == 3
 
 
 def test_the_consumer_group_protocol_gives_exactly_once_through_zombies_kills_and_scaling(broker):

@@ -1,50 +1,58 @@
 """`streambayes verify`."""
 
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from contextlib import contextmanager
+from signal import SIGCONT, SIGSTOP
 
 from tests import reference
-from tests.faults.helpers import made_up, state, trained
+from tests.faults.helpers import MULTINOMIAL, made_up, state, trained
 from tests.live import BASE
+from tests.services.waiting import eventually
 from tests.services.workers import COMMAND
 
+COMMITS = "streambayes_commit_duration_seconds_count"
 
-def test_verify_is_right_while_samples_keep_being_corrected(live):
-    learner = trained(live, role="learner")
+
+@contextmanager
+def verifying(live):
+    """A `verify` that is frozen with its pause in force."""
+    command = [*COMMAND, "verify", "--redis", live.redis_url, "--model", live.model]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as verify:
+        try:
+            while not live.redis.exists(live.key("lease:pause")):
+                assert verify.poll() is None
+            verify.send_signal(SIGSTOP)
+            yield verify
+        finally:
+            verify.kill()
+
+
+def test_verify_holds_corrections_back_until_it_ends_or_its_lease_runs_out(live):
+    learner, pause = trained(live, *MULTINOMIAL, role="learner"), live.key("lease:pause")
     live.learn(samples := made_up(8_000))
-    with ThreadPoolExecutor(1) as background:
-        verifying, during_pause = background.submit(live.run, "verify"), 0
-        for seed in count(1):
-            samples[:200] = made_up(200, seed=seed)
-            live.send("samples", samples[:200])
-            during_pause += live.redis.exists(live.key("lease:pause"))
-            if verifying.done():
-                break
-    done = verifying.result()
-    assert (done.returncode, during_pause > 0) == (0, True), done.stdout + done.stderr
-    assert "a recount of 8,002 samples" in done.stdout
+    with verifying(live) as verify:
+        assert live.redis.pexpire(pause, 120_000)
+        revision, commits = state(live, "revision"), learner.metric(COMMITS)
+        samples[:200] = made_up(200, seed=1)
+        live.send("samples", samples[:200])
+        eventually(lambda: learner.metric(COMMITS) > commits, 90)
+        assert state(live, "revision") == revision
+        verify.send_signal(SIGCONT)
+        assert "a recount of 8,002 samples" in verify.communicate()[0]
+        assert verify.returncode == 0
     live.wait_learned()
-    assert live.counters() == reference.recount([*BASE, *samples])
+    assert live.counters() == reference.recount([*BASE, *samples], "multinomial")
+
+    with verifying(live):
+        assert 0 < live.redis.pttl(pause) <= 10_000
+    live.redis.pexpire(pause, 1_000, lt=True)
+    live.learn(made_up(1, "after"))
+    assert state(live, "samples") == 8_003
     assert "outage" not in learner.log()
 
 
-def test_the_pause_of_a_verify_that_was_killed_ends_by_itself(live):
-    trained(live, role="learner")
-    live.learn(made_up(8_000))
-    with subprocess.Popen([*COMMAND, "verify", "--redis", live.redis_url, "--model", live.model]) as verify:
-        while not live.redis.exists(live.key("lease:pause")):
-            assert verify.poll() is None
-        verify.kill()
-    assert 0 < live.redis.pttl(live.key("lease:pause")) <= 10_000
-    live.redis.pexpire(live.key("lease:pause"), 2_000, lt=True)
-    live.learn(made_up(1, "after"))
-    assert not live.redis.exists(live.key("lease:pause"))
-    assert state(live, "samples") == 8_003
-
-
 def test_verify_exits_with_1_and_names_each_difference(live):
-    trained(live, "--algorithm", "multinomial", role="learner").stop()
+    trained(live, *MULTINOMIAL, role="learner").stop()
     assert live.run("verify").stdout == "ok: 4 counters equal a recount of 2 samples\n"
     live.redis.hincrby(live.key("counts:sport"), "goal", 1)
     live.redis.hincrby(live.key("counts:sport"), "match", -1)

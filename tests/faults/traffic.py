@@ -61,15 +61,18 @@ class Traffic:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.stop()
+        self._producer.purge()
+
+    def stop(self) -> None:
         self._stop.set()
         self._thread.join()
-        self._producer.purge()
 
     @contextmanager
     def quiet(self) -> Iterator[None]:
         """Nothing flows by itself inside the block, and all that did has arrived."""
         with self._lock:
-            assert self._thread.is_alive(), "the traffic has stopped"
+            assert self._thread.is_alive() or self._stop.is_set(), "the traffic has failed"
             assert not self._producer.flush(PATIENCE) and not self._failures, self._failures
             yield
 
