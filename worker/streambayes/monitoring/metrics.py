@@ -103,7 +103,8 @@ class Metrics:
         self._articles[outcome].inc(count)
 
     def answers(self, answers: Answers, classes: Sequence[str]) -> None:
-        columns, probabilities = (best[:, 0] for best in answers.best(1))
+        best, likelihoods = answers.best(1)
+        columns, probabilities = best[:, 0], likelihoods[:, 0]
         self._unknown.observe((self._model,), np.array([max(answers.unknown_share, 0.0)]), len(columns))
         if declined := list(answers.declined):
             columns, probabilities = np.delete(columns, declined), np.delete(probabilities, declined)
