@@ -1,5 +1,8 @@
 import os
 import pickle
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import msgpack
@@ -136,6 +139,16 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(path):
     with pytest.raises(Misconfigured, match="No space left"), writing(path) as file:
         file.header(Header(settings=Settings(), token="t"))
         raise OSError(28, os.strerror(28))
+    assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
+
+
+def test_a_killed_write_leaves_the_old_file_and_nothing_else(path):
+    before = path.read_bytes()
+    program = (
+        "import os, pathlib, signal, sys; from streambayes.files.model_file import writing\n"
+        "with writing(pathlib.Path(sys.argv[1])): os.kill(os.getpid(), signal.SIGKILL)"
+    )
+    assert subprocess.run([sys.executable, "-c", program, path], check=False).returncode == -signal.SIGKILL
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
 
 

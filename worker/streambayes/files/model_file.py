@@ -12,6 +12,7 @@ Each `bytes` is one *page*, itself in MessagePack.
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -191,26 +192,20 @@ def reading(path: Path) -> Iterator[ModelReader]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[ModelWriter]:
-    """The file takes the place of any old one when the block ends well, and is then safely on disk."""
+    """The file takes the place of any old one when the block ends well, and is then safely on disk.
+
+    Until then it has no name, so a process that is killed in the block leaves no samples lying about.
+    """
     target = path.resolve()
-    draft = _beside(target, f"{secrets.token_hex(4)}.tmp")
     with _explaining(f"cannot write the model file {path}"):
         if target.exists() and not target.is_file():
             raise Misconfigured(f"cannot write the model file {path}: it is not a regular file")
-        file = draft.open("xb")
-        try:
-            with file:
-                with suppress(FileNotFoundError):
-                    shutil.copymode(target, draft)
-                writer = ModelWriter(file)
-                yield writer
-                writer.end()
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-        _sync_folder(target.parent)
+        with tempfile.TemporaryFile(dir=target.parent) as nameless:
+            writer = ModelWriter(nameless)
+            yield writer
+            writer.end()
+            nameless.seek(0)
+            _put_in_place(nameless, target)
 
 
 @contextmanager
@@ -228,6 +223,21 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _put_in_place(content: BinaryIO, target: Path) -> None:
+    draft = _beside(target, f"{secrets.token_hex(4)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            shutil.copyfileobj(content, file, _CHUNK)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+    _sync_folder(target.parent)
 
 
 def _beside(path: Path, suffix: str) -> Path:

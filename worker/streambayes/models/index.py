@@ -9,6 +9,7 @@ from streambayes.compiled import Floats, Indices, Ints, compiled, grown, offsets
 from streambayes.features.vocabulary import Matrix
 from streambayes.models.classes import class_of
 from streambayes.models.counts import Counts
+from streambayes.models.paging import pages
 from streambayes.models.samples import Sample
 
 START, LENGTH, ROOM = range(3)
@@ -67,8 +68,7 @@ class Index:
     ) -> None:
         """Note the new content of these ids, or that they are forgotten."""
         self._rows = grown(self._rows, len(self._counts.vocabulary))
-        ids = list(samples)
-        for page in (ids[first : first + _PAGE] for first in range(0, len(ids), _PAGE)):
+        for page in pages(list(samples), _PAGE):
             if gone := [self._slot_of.pop(id_) for id_ in page if id_ in self._slot_of]:
                 tell(self._remove(gone))
             if new := {id_: sample for id_ in page if (sample := samples[id_]) is not None}:

@@ -10,6 +10,7 @@ from streambayes.models.claims import Claim
 from streambayes.models.counts import Counters
 from streambayes.models.lesson import Lesson, Outcome, Standing
 from streambayes.models.model import Model
+from streambayes.models.paging import pages
 from streambayes.models.samples import Entry
 from streambayes.models.settings import Settings
 
@@ -56,8 +57,7 @@ class LocalModel(Model):
         ids = calibration.chosen(id_ for id_, entry in self.entries.items() if entry.body)
         samples = [body.sample() for id_ in ids if (body := self.entries[id_].body)]
         scale = calibration.fit(
-            calibration.held_out(self, samples[first : first + calibration.SLICE])
-            for first in range(0, len(samples), calibration.SLICE)
+            calibration.held_out(self, page) for page in pages(samples, calibration.SLICE)
         )
         if scale != self.scale:
             self.scale, self.token = scale, _new_token()

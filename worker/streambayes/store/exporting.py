@@ -6,6 +6,7 @@ from pathlib import Path
 
 from streambayes.errors import Outage
 from streambayes.files.model_file import Header, ModelWriter, writing
+from streambayes.models.paging import Progress
 from streambayes.models.settings import Given
 from streambayes.store.feed import BrokenFeed
 from streambayes.store.follower import load_replica
@@ -25,7 +26,7 @@ def exportable(store: Store) -> State:
     return state
 
 
-def export_model(store: Store, path: Path, progress: Callable[[int, int], object]) -> State:
+def export_model(store: Store, path: Path, progress: Progress) -> State:
     """Write the model as of one moment, and give its state then. Learning pauses while the samples are read."""
     exportable(store)
     try:
@@ -65,7 +66,7 @@ def _copy_entries(
     store: Store,
     state: State,
     file: ModelWriter,
-    progress: Callable[[int, int], object],
+    progress: Progress,
     renew: Callable[[], None],
 ) -> None:
     done = 0

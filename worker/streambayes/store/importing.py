@@ -19,6 +19,7 @@ from streambayes.models.algorithm import algorithm_for
 from streambayes.models.change import Change
 from streambayes.models.claims import Learn
 from streambayes.models.lesson import Lesson, Standing
+from streambayes.models.paging import Progress
 from streambayes.models.samples import Entry
 from streambayes.models.settings import Given, Settings
 from streambayes.store.leases import held
@@ -88,12 +89,12 @@ class Import:
         self._classes: set[str] = set()
         self._mass = 0
 
-    def rehearse(self, progress: Callable[[int, int], object]) -> None:
+    def rehearse(self, progress: Progress) -> None:
         """Count the samples, and store nothing."""
         for page in self._pages(progress):
             self._note(self._change(page))
 
-    def run(self, store: Store, progress: Callable[[int, int], object], **positions: Any) -> State:
+    def run(self, store: Store, progress: Progress, **positions: Any) -> State:
         """Replace whatever has the model's name. `positions` are its cursors, starts and topic ids."""
         header = self._file.header
         store.check_policy()
@@ -122,7 +123,7 @@ class Import:
                 ) from None
         return store.live_state()
 
-    def _pages(self, progress: Callable[[int, int], object]) -> Iterator[Entries]:
+    def _pages(self, progress: Progress) -> Iterator[Entries]:
         """Each id once, in pages small enough not to hold up Redis for its other users."""
         seen: set[str] = set()
         page: dict[str, Entry] = {}

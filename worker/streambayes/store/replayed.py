@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from streambayes.models.paging import pages
 from streambayes.store.store import Store
 
 _PAGE = 5_000
@@ -24,5 +25,5 @@ class Replayed:
 
     def _change(self, command: str, origins: list[str]) -> None:
         with self._store.redis() as client:
-            for first in range(0, len(origins), _PAGE):
-                client.execute_command(command, self._key, *origins[first : first + _PAGE])
+            for page in pages(origins, _PAGE):
+                client.execute_command(command, self._key, *page)

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 
 from streambayes.models import calibration
 from streambayes.models.model import Model
+from streambayes.models.paging import pages
 from streambayes.store.store import Store
 
 _IDS_AT_ONCE = 10_000
@@ -25,8 +26,7 @@ def fitted_scale(
         ids = calibration.chosen({*ids, *page})
         go_on()
     slices = []
-    for first in range(0, len(ids), calibration.SLICE):
-        entries = store.entries(ids[first : first + calibration.SLICE])
+    for entries in map(store.entries, pages(ids, calibration.SLICE)):
         samples = [entry.body.sample() for entry in entries.values() if entry.body]
         with borrow() as model:
             if model is None or not calibration.calibrates(model):

@@ -1,13 +1,12 @@
 """Finding stored samples by id, source, class and time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from streambayes import limits
 from streambayes.errors import Misconfigured
 from streambayes.models.classes import class_of, merged, spelling_of
-from streambayes.models.samples import Entry
+from streambayes.models.paging import Progress, pages
 from streambayes.store.store import Store
 
 _PAGE = 2_000
@@ -51,13 +50,13 @@ class Found:
     """How many of them took the place of a different sample."""
 
 
-def find(store: Store, selection: Selection, progress: Callable[[int, int], object]) -> Found:
+def find(store: Store, selection: Selection, progress: Progress) -> Found:
     """Sees every sample that is stored throughout. Does not pause learning."""
     state = store.live_state()
     targets, sources = merged(state.aliases), set(selection.sources)
     classes = {class_of(spelling_of(name)) for name in selection.classes}
     found, looked = Found(), 0
-    for page in _entries_of(store, selection.ids) if selection.ids else store.scan_entries():
+    for page in map(store.entries, pages(selection.ids, _PAGE)) if selection.ids else store.scan_entries():
         for id_, entry in page.items():
             if not entry.body or id_ in found.times or not _is_within(entry.time, selection):
                 continue
@@ -71,12 +70,6 @@ def find(store: Store, selection: Selection, progress: Callable[[int, int], obje
         looked += len(page)
         progress(looked, max(looked, len(selection.ids) or state.samples))
     return found
-
-
-def _entries_of(store: Store, ids: tuple[str, ...]) -> Iterator[Mapping[str, Entry]]:
-    """Pages of the entries of these ids, where they exist."""
-    for first in range(0, len(ids), _PAGE):
-        yield store.entries(ids[first : first + _PAGE])
 
 
 def _is_within(time: int, selection: Selection) -> bool:

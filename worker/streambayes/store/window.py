@@ -1,11 +1,11 @@
 """Keeping a model to its window. It all goes straight to Redis, and works when Redis is full."""
 
 import time
-from collections.abc import Callable
 from typing import NamedTuple
 
 from streambayes.errors import Conflict
 from streambayes.models.change import Tally
+from streambayes.models.paging import Progress
 from streambayes.settings import Running
 from streambayes.store.leases import held
 from streambayes.store.state import State, Window, new_token
@@ -37,7 +37,7 @@ class Trimmer:
         """How many of the stored samples this window would let go."""
         return self._look(window, None, 0).samples
 
-    def change(self, window: Window, progress: Callable[[int, int], object]) -> int:
+    def change(self, window: Window, progress: Progress) -> int:
         """Set the window and apply it. Gives the number of samples that were outside. Safe to repeat."""
         with held(self._store, _LEASE) as renew:
             state = self._store.live_state()

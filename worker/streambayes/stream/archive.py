@@ -65,7 +65,7 @@ class Archive:
         wanted = {partition: start for partition, start in starts.items() if start < ends[partition]}
         if not wanted:
             return
-        with closing(Reader(self._kafka, self._kafka.services.group("learner"))) as reader:
+        with closing(Reader(self._kafka, self._topics.group)) as reader:
             reader.seek(wanted)
             deadline = time.monotonic() + _PATIENCE
             while any(cursor < ends[partition] for partition, cursor in reader.cursors.items()):

@@ -31,6 +31,8 @@ class RecordClaims:
             statement.upkeep and (statement.upkeep.model != self._model or topic != self._inputs.own)
         ):
             return None
+        if statement.time is None:
+            _check_timestamp(time)
         default_id = ""
         if statement.id is None:
             default_id = position_id(topic, self._topic_ids[topic], message.partition(), message.offset())
@@ -42,6 +44,7 @@ class RecordClaims:
         except UnicodeDecodeError:
             id_ = ""
         if 0 < len(id_) <= limits.NAME_LENGTH:
+            _check_timestamp(time)
             return Forget(id_, time, tombstone=True)
         if topic == self._inputs.own:
             raise BadRecord(Cause.MALFORMED, "a tombstone's key must be the id of the sample to forget")
@@ -57,6 +60,16 @@ class RecordClaims:
         except (BadRecord, ValueError, RecursionError):
             return None
         return str(id_).encode() if type(id_) in (str, int) else None
+
+
+def _check_timestamp(time: int) -> None:
+    """No correction or forget could be later than a time in the wrong unit."""
+    if time >= limits.TIME:
+        raise BadRecord(
+            Cause.INVALID_FIELD,
+            f"the record's Kafka timestamp {time} is out of range for epoch milliseconds: correct the "
+            "producer's unit, or give the record a `time`",
+        )
 
 
 def position_id(topic: str, topic_id: str, partition: int, offset: int) -> str:

@@ -1,12 +1,10 @@
 """A topic's latest records as the model would see them. Nothing is committed, to Redis or to a group."""
 
 import heapq
-import time
 from collections.abc import Iterator
-from contextlib import closing
 from typing import Any, Literal, NamedTuple
 
-from streambayes.errors import BadRecord, Outage
+from streambayes.errors import BadRecord
 from streambayes.features.markup import without_markup
 from streambayes.features.records import Article
 from streambayes.findings import Findings
@@ -14,10 +12,10 @@ from streambayes.models.claims import Forget, Learn, Relabel
 from streambayes.models.counts import UNIT
 from streambayes.models.lesson import Lesson
 from streambayes.models.settings import Counting
+from streambayes.stream.archive import Archive
 from streambayes.stream.claims import RecordClaims
-from streambayes.stream.clients import TIMEOUT, Kafka
+from streambayes.stream.clients import Kafka
 from streambayes.stream.inputs import CONTENT, Inputs
-from streambayes.stream.reader import Reader
 from streambayes.stream.topics import EARLIEST, LATEST, Topics
 
 Kind = Literal["sample", "relabel", "forget", "merge", "article", "filtered", "rejected"]
@@ -39,9 +37,7 @@ class Peek:
 
     def at(self, inputs: Inputs[Any], topic: str, count: int) -> list[Seen]:
         """The latest `count` records by timestamp, oldest first."""
-        latest = heapq.nlargest(
-            count, self._tails(inputs, topic, count), lambda m: (m.timestamp()[1], m.offset())
-        )
+        latest = heapq.nlargest(count, self._tails(topic, count), lambda m: (m.timestamp()[1], m.offset()))
         claims = RecordClaims(inputs, self._kafka.services.model, self._counting, self._topics.ids([topic]))
         seen = []
         for message in reversed(latest):
@@ -53,20 +49,12 @@ class Peek:
             seen.append(Seen(f"{topic}[{message.partition()}]@{message.offset()}", kind, shown))
         return seen
 
-    def _tails(self, inputs: Inputs[Any], topic: str, count: int) -> Iterator[Any]:
+    def _tails(self, topic: str, count: int) -> Iterator[Any]:
         ends = self._topics.offsets(self._topics.partitions([topic]), LATEST)
         firsts = self._topics.offsets(ends, EARLIEST)
-        group = self._kafka.services.group("learner" if inputs.learns else "classifier")
-        with closing(Reader(self._kafka, group)) as reader:
-            # Twice as far back, since a transaction's marker takes an offset too.
-            reader.seek({p: max(firsts[p], end - 2 * count) for p, end in ends.items() if end > firsts[p]})
-            deadline = time.monotonic() + 6 * TIMEOUT
-            while any(cursor < ends[partition] for partition, cursor in reader.cursors.items()):
-                if time.monotonic() > deadline:
-                    raise Outage(
-                        f"Kafka at {self._kafka.services.kafka} did not hand out the end of {topic!r}"
-                    )
-                yield from reader.read(4 << 20, wait=0.2).messages
+        # Twice as far back, since a transaction's marker takes an offset too.
+        starts = {partition: max(firsts[partition], end - 2 * count) for partition, end in ends.items()}
+        return Archive(self._kafka, self._topics).read(starts, ends)
 
     def _sample(self, claims: RecordClaims, message: Any) -> _View:
         match claim := claims.of(message, message.value()):

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from typing import NamedTuple, Self
 
@@ -11,6 +11,7 @@ from confluent_kafka import TopicPartition
 
 from streambayes.errors import BadRecord, Cause, Misconfigured, Outage
 from streambayes.features.records import Statement
+from streambayes.models.paging import Progress
 from streambayes.settings import Services
 from streambayes.store.state import Offsets, Partition, State
 from streambayes.store.store import Store
@@ -18,9 +19,6 @@ from streambayes.stream.archive import Archive
 from streambayes.stream.clients import TIMEOUT, Kafka
 from streambayes.stream.topics import EARLIEST, LATEST, Topics
 from streambayes.stream.writer import TooLarge, Writer
-
-Progress = Callable[[int, int], object]
-"""Is told how much is done, and how much there is in all."""
 
 PATIENCE = 60.0
 """Seconds without progress. Longer than a group takes to replace a learner that was killed."""
@@ -85,7 +83,7 @@ class Publisher(ExitStack):
     def prepare(self, topic: str) -> int:
         """Create one of the model's own topics if it is missing and that is allowed. Gives its largest record."""
         self.topics.ensure([topic])
-        return max(min(int(self.topics.setting(topic, "max.message.bytes") or 1 << 20), 1 << 24) - 1024, 1000)
+        return self.topics.largest_record([topic])
 
     def confirm(self) -> None:
         """Block until Kafka holds all that was sent."""

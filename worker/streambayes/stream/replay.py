@@ -3,6 +3,7 @@
 import sys
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic
 
@@ -15,6 +16,7 @@ from streambayes.features.records import Article, Statement, Upkeep
 from streambayes.models.claims import Claim, Claims, Merge, Relabel
 from streambayes.models.lesson import Lesson, Outcome
 from streambayes.models.model import Model
+from streambayes.models.paging import Progress, pages
 from streambayes.models.settings import Settings
 from streambayes.settings import Mappings, Outside
 from streambayes.store.replayed import Replayed
@@ -22,7 +24,7 @@ from streambayes.stream.archive import Reject
 from streambayes.stream.claims import position_id
 from streambayes.stream.clients import Kafka
 from streambayes.stream.inputs import Inputs
-from streambayes.stream.publisher import Progress, Publisher, too_large
+from streambayes.stream.publisher import Publisher, too_large
 from streambayes.stream.writer import TooLarge, Writer
 
 _PAGE_RECORDS, _PAGE_BYTES = 2_000, 8 << 20
@@ -120,8 +122,8 @@ class Samples(_Return[Statement]):
         """Wait until the model holds it all. Relabels go last, since their samples may be among the rejects."""
         self._send(self._page)
         self._wait(progress)
-        for first in range(0, len(self._relabels), _PAGE_RECORDS):
-            self._send(self._relabels[first : first + _PAGE_RECORDS])
+        for page in pages(self._relabels, _PAGE_RECORDS):
+            self._send(page)
         self._wait(progress)
         for place, cause, reason in self._publisher.rejected():
             self.account.sent -= 1
@@ -151,7 +153,7 @@ class Samples(_Return[Statement]):
             self._send(self._page)
             self._page, self._page_bytes = [], 0
 
-    def _send(self, page: list[_Waiting]) -> None:
+    def _send(self, page: Sequence[_Waiting]) -> None:
         store = self._publisher.store
         lesson = Lesson([claim for _, _, claim, _ in page], self._settings.counting)
         stored = store.entries(lesson.ids)

@@ -18,13 +18,21 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
 
 from streambayes.errors import Misconfigured, Outage
-from streambayes.store.state import Offsets, Partition
+from streambayes.store.state import Partition
 from streambayes.stream.clients import TIMEOUT, Kafka
 
 log = logging.getLogger(__name__)
 
 EARLIEST, LATEST = OFFSET_BEGINNING, OFFSET_END
 _NO_ID = "A" * 22
+_DEFAULT_RECORD, _LARGEST_RECORD = 1 << 20, 1 << 24
+_UNANSWERED = (
+    KafkaError._TIMED_OUT,
+    KafkaError._TIMED_OUT_QUEUE,
+    KafkaError._TRANSPORT,
+    KafkaError.REQUEST_TIMED_OUT,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,  # this broker has yet to hear of a new topic
+)
 _COORDINATOR_STARTING = (
     KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
     KafkaError.COORDINATOR_NOT_AVAILABLE,
@@ -42,6 +50,7 @@ class Topics:
 
     def __init__(self, kafka: Kafka, group: str) -> None:
         self._kafka = kafka
+        self.group = group
         self._consumer = kafka.consumer(group)
         self._cluster_id = ""
         self._has_admin = False
@@ -116,7 +125,7 @@ class Topics:
         return {topic: f"{self._cluster_id}/{'' if id_ == _NO_ID else id_}" for topic, id_ in ids.items()}
 
     def setting(self, topic: str, name: str) -> str | None:
-        """A topic's configuration value, or None if the broker will not say."""
+        """A topic's configuration value, or None if the broker will not say. Failing to ask it is an `Outage`."""
         if not (self.exists(topic) and self._has_admin):
             return None
         (future,) = self._admin.describe_configs(
@@ -124,9 +133,17 @@ class Topics:
         ).values()
         try:
             entry = future.result().get(name)
-        except KafkaException:
+        except KafkaException as exception:
+            error = exception.args[0]
+            if error.code() in _UNANSWERED:
+                raise self._kafka.sorted(error) from None
             return None
         return None if entry is None else str(entry.value)
+
+    def largest_record(self, topics: Iterable[str]) -> int:
+        """The bytes that a record may have in all of these topics, with room for its batch's own."""
+        limits = [int(self.setting(topic, "max.message.bytes") or _DEFAULT_RECORD) for topic in topics]
+        return max(min(*limits, _LARGEST_RECORD) - 1024, 1000)
 
     def offsets(self, partitions: Iterable[Partition], time: int) -> dict[Partition, int]:
         """The offset at `EARLIEST`, at `LATEST`, or of the first record from a time on, in epoch milliseconds."""
@@ -149,11 +166,6 @@ class Topics:
             for a in answers
             if a.offset >= 0
         }
-
-    def lag(self, cursors: Offsets) -> int:
-        return sum(
-            max(end - cursors[partition], 0) for partition, end in self.offsets(cursors, LATEST).items()
-        )
 
     def brokers(self) -> list[str]:
         """The addresses that the brokers advertise."""

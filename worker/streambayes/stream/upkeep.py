@@ -7,9 +7,10 @@ from streambayes import limits
 from streambayes.errors import Misconfigured, Outage, StreambayesError
 from streambayes.features.records import Statement, Upkeep
 from streambayes.models.classes import Alias, Aliases, class_of, roster, spelling_of
+from streambayes.models.paging import Progress
 from streambayes.store.selection import Found, Selection
 from streambayes.store.state import State
-from streambayes.stream.publisher import Progress, Publisher
+from streambayes.stream.publisher import Publisher
 
 
 def settled(publisher: Publisher, ignore_backlog: bool, progress: Progress) -> State:

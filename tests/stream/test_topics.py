@@ -1,0 +1,40 @@
+"""What a broker says about a topic, and what is made of its silence."""
+
+import socket
+from contextlib import closing
+
+import pytest
+
+from streambayes.errors import Outage
+from streambayes.settings import Services
+from streambayes.stream.clients import Kafka
+from streambayes.stream.topics import Topics
+from tests import reference
+from tests.live import BASE
+from tests.services.topics import create_topic
+
+
+def test_a_setting_that_could_not_be_asked_for_is_not_taken_for_the_default(apache_kafka, model, monkeypatch):
+    create_topic(apache_kafka, model, 1, {"max.message.bytes": "5000"})
+    with (
+        closing(Topics(Kafka(Services(kafka=apache_kafka)), model)) as topics,
+        socket.create_server(("127.0.0.1", 0)) as silent,
+    ):
+        assert 3000 < topics.largest_record([model]) < 5000
+        # An admin client whose broker has fallen silent, while the topic is still known.
+        monkeypatch.setattr(
+            topics, "_admin", Kafka(Services(kafka=f"127.0.0.1:{silent.getsockname()[1]}")).admin()
+        )
+        with pytest.raises(Outage):
+            topics.setting(model, "cleanup.policy")
+
+
+def test_a_timestamp_in_the_wrong_unit_is_rejected_since_nothing_could_correct_it(live):
+    unlimited = {"message.timestamp.after.max.ms": str(2**63 - 1)}  # the default before Kafka 4
+    create_topic(live.kafka, live.topic("samples"), 1, unlimited)
+    live.start("learner").wait_ready()
+    microseconds = 1_800_000_000_000_000
+    live.learn([BASE[0], BASE[1] | {"time": 5}], timestamp=microseconds)
+    live.learn([None], key="p", timestamp=microseconds)
+    assert live.counters() == reference.recount(BASE[1:])
+    assert all("Kafka timestamp" in headers["reason"] for _, headers in live.rejects(2))
