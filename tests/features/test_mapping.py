@@ -132,3 +132,10 @@ def test_a_failure_on_one_record_is_a_bad_record(field, expression, reason):
 def test_a_mistake_in_the_mapping_is_refused_at_once(fields, where, message):
     with pytest.raises(Misconfigured, match=message):
         Mapping(fields, where, only_mapped=True)
+
+
+@pytest.mark.parametrize("expression", ["key().id", "to_number(serial)"])
+@pytest.mark.parametrize(("number", "id_"), [(2**64 - 1, 2**64 - 1), (2**64, str(2**64))])
+def test_an_id_too_large_for_a_messagepack_result_becomes_text(expression, number, id_):
+    mapping = Mapping({"id": expression}, None, only_mapped=True)
+    assert mapping.apply({"serial": str(number)}, b'{"id": %d}' % number) == {"id": id_}

@@ -12,12 +12,12 @@ from streambayes.errors import Misconfigured
 from streambayes.features.records import Document
 from streambayes.files.model_file import Header, reading, writing
 from streambayes.files.saved import load_local, load_model, save_model
+from streambayes.models.bookkeeping import Partition, Window
 from streambayes.models.claims import Forget, Learn, Merge
 from streambayes.models.lesson import Outcome
 from streambayes.models.local import LocalModel
 from streambayes.models.samples import Body, Sample
 from streambayes.models.settings import ALGORITHMS, Counting, Given, Settings
-from streambayes.store.state import Partition, Window
 
 FORMAT_1 = Path(__file__).with_name("format_1.model")
 TEXTS = [

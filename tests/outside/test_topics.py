@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, NewPartitions
 
 from tests import reference
 from tests.live import BASE
@@ -125,6 +125,30 @@ def test_start_latest_learns_only_what_comes_later(live, cms):
     send(live.kafka, cms, BASE[1:])
     live.wait_learned(cms)
     assert live.counters() == reference.recount(BASE[1:])
+
+
+def test_start_latest_skips_no_article_of_a_partition_that_is_added_later(live, cms):
+    live.start("learner").wait_ready()
+    live.learn(BASE)
+    send(live.kafka, cms, [{"id": "before", "text": "goal"}])
+    options = "--articles-from", cms, "--start", "latest"
+    first = live.start("classifier", *options).wait_ready()
+    admin = AdminClient({"bootstrap.servers": live.kafka})
+    group = f"streambayes.{live.model}.classifier"
+
+    def has_begun():
+        offsets = admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])
+        return any(offset.topic == cms for offset in offsets[group].result().topic_partitions)
+
+    eventually(has_begun, 90)
+    assert first.stop() == 0
+    admin.create_partitions([NewPartitions(cms, 2)])[cms].result(30)
+    eventually(lambda: len(end_offsets(live.kafka, cms)) == 2)
+    send(live.kafka, cms, [{"id": "added", "text": "goal"}], partition=1)
+    second = live.start("classifier", *options)
+    assert [result["id"] for result in live.results(1)] == ["added"]
+    assert second.stop() == 0
+    assert sum(end_offsets(live.kafka, live.topic("results"))) == 1
 
 
 def test_peek_shows_the_latest_records_as_the_model_would_see_them_and_commits_nothing(live, cms, tmp_path):

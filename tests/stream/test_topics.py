@@ -4,6 +4,7 @@ import socket
 from contextlib import closing
 
 import pytest
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from streambayes.errors import Outage
 from streambayes.settings import Services
@@ -12,6 +13,7 @@ from streambayes.stream.topics import Topics
 from tests import reference
 from tests.live import BASE
 from tests.services.topics import create_topic
+from tests.services.waiting import eventually
 
 
 def test_a_setting_that_could_not_be_asked_for_is_not_taken_for_the_default(apache_kafka, model, monkeypatch):
@@ -38,3 +40,18 @@ def test_a_timestamp_in_the_wrong_unit_is_rejected_since_nothing_could_correct_i
     live.learn([None], key="p", timestamp=microseconds)
     assert live.counters() == reference.recount(BASE[1:])
     assert all("Kafka timestamp" in headers["reason"] for _, headers in live.rejects(2))
+
+
+def test_a_limit_that_is_lowered_under_a_running_learner_does_not_stop_it_for_good(live_on_apache):
+    live = live_on_apache
+    live.start("learner").wait_ready()
+    admin = AdminClient({"bootstrap.servers": live.kafka})
+    limit = ConfigEntry("max.message.bytes", "5000", incremental_operation=AlterConfigOpType.SET)
+    lowered = ConfigResource("topic", live.topic("rejects"), incremental_configs=[limit])
+    admin.incremental_alter_configs([lowered])[lowered].result(30)
+    eventually(
+        lambda: admin.describe_configs([lowered])[lowered].result(30)["max.message.bytes"].value == "5000"
+    )
+    live.learn([b"x" * 50_000, *BASE])
+    ((_, headers),) = live.rejects(1)
+    assert headers["truncated"] == "true"

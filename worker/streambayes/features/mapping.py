@@ -52,7 +52,8 @@ class Mapping:
             elif source:
                 expression = Expression(source, f"--map {field}")
                 self._getters[field], self.reads[field] = expression.evaluate, expression.names
-                self.id_from_key |= field == "id" and expression.reads_key
+                if field == "id":
+                    self._getters[field], self.id_from_key = _as_id(expression.evaluate), expression.reads_key
         self._filter: _Getter | None = None
         if where is not None:
             expression = Expression(where, "--where")
@@ -126,6 +127,16 @@ def _follow(path: str) -> _Getter:
         return value
 
     return get if len(steps) > 1 else lambda record, key: record.get(path)
+
+
+def _as_id(get: _Getter) -> _Getter:
+    """An expression can make a number that a MessagePack result could not hold. Its digits are the same id."""
+
+    def get_id(record: dict[str, Any], key: bytes | None) -> Any:
+        id_ = get(record, key)
+        return str(id_) if type(id_) is int and not -(2**63) <= id_ < 2**64 else id_
+
+    return get_id
 
 
 def _only_class(classes: list[Any]) -> Any:

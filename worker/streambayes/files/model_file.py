@@ -25,11 +25,11 @@ import xxhash
 from msgspec import Struct
 
 from streambayes.errors import Misconfigured
+from streambayes.models.bookkeeping import Partition, Window
 from streambayes.models.classes import Alias
 from streambayes.models.counts import Counters
 from streambayes.models.samples import Entry
 from streambayes.models.settings import Settings
-from streambayes.store.state import Partition, Window
 
 FORMAT = 1
 

@@ -1,10 +1,10 @@
 """A model that learns in this process's memory, by the same rules as one in Redis."""
 
-import secrets
 from collections.abc import Mapping, Sequence
 
 from streambayes.errors import BadRecord
 from streambayes.models import calibration
+from streambayes.models.bookkeeping import new_token
 from streambayes.models.change import Change
 from streambayes.models.claims import Claim
 from streambayes.models.counts import Counters
@@ -21,7 +21,7 @@ class LocalModel(Model):
         self.entries: dict[str, Entry] = {}
         self.horizon: tuple[int, str] | None = None
         """See `Standing.horizon`."""
-        self.token = _new_token()
+        self.token = new_token()
 
     def learn(self, claims: Sequence[Claim]) -> list[Outcome | BadRecord]:
         """Take in a batch, and give each claim's outcome."""
@@ -42,7 +42,7 @@ class LocalModel(Model):
         if change.samples or change.aliases is not None:
             samples = change.samples if self.algorithm.reads_samples else None
             self.update(change.increments, add=True, aliases=change.aliases, samples=samples)
-            self.token = _new_token()
+            self.token = new_token()
 
     def restore(self, entries: Mapping[str, Entry]) -> None:
         """Take in saved entries, whose counts the counters already hold."""
@@ -60,8 +60,4 @@ class LocalModel(Model):
             calibration.held_out(self, page) for page in pages(samples, calibration.SLICE)
         )
         if scale != self.scale:
-            self.scale, self.token = scale, _new_token()
-
-
-def _new_token() -> str:
-    return secrets.token_hex(8)
+            self.scale, self.token = scale, new_token()

@@ -105,7 +105,9 @@ class Connection:
             return Denied(
                 f"{where} denied a permission: {text}. `streambayes check` lists those that are needed"
             )
-        if isinstance(error, exceptions.AskError) and self.url.setup != "cluster":
+        if isinstance(error, exceptions.AskError):
+            if self.url.setup == "cluster":
+                return Outage(f"{where} is moving the model's slot; try again once it has moved")
             return Misconfigured(f"{where} {IN_A_CLUSTER}")
         for sign, meaning in _MISTAKES.items():
             if sign in text:

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from streambayes.errors import Outage
 from streambayes.files.model_file import Header, ModelWriter, writing
+from streambayes.models.bookkeeping import new_token
 from streambayes.models.paging import Progress
 from streambayes.models.settings import Given
 from streambayes.store.feed import BrokenFeed
 from streambayes.store.follower import load_replica
 from streambayes.store.replica import Replica
 from streambayes.store.scale import fitted_scale
-from streambayes.store.state import State, new_token
+from streambayes.store.state import State
 from streambayes.store.store import Store
 from streambayes.store.verify import paused
 

@@ -22,6 +22,7 @@ from streambayes.models.lesson import Lesson, Standing
 from streambayes.models.paging import Progress
 from streambayes.models.samples import Entry
 from streambayes.models.settings import Given, Settings
+from streambayes.store.durability import replicated
 from streambayes.store.leases import held
 from streambayes.store.state import State
 from streambayes.store.store import Paused, Store, TooLarge
@@ -57,7 +58,7 @@ class Occupant:
 
 def drop_model(store: Store) -> None:
     """The marker keeps the cursors, so that an import under this name need not learn the old samples again."""
-    with held(store, _LEASE):
+    with replicated(store), held(store, _LEASE):
         state = Occupant.of(store).state
         store.drop(**({"cursors": state.cursors, "topic_ids": state.topic_ids} if state else {}))
 
@@ -98,7 +99,7 @@ class Import:
         """Replace whatever has the model's name. `positions` are its cursors, starts and topic ids."""
         header = self._file.header
         store.check_policy()
-        with held(store, _LEASE) as renew:
+        with replicated(store), held(store, _LEASE) as renew:
             store.drop(settings=self.settings, **positions)
             marker = store.state()
             try:

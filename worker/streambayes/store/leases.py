@@ -5,24 +5,44 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from streambayes.errors import Outage
-from streambayes.store.state import new_token
+from streambayes.models.bookkeeping import new_token
 from streambayes.store.store import Store
 
-_SECONDS = 10
+SECONDS = 10
+"""How long a lease lasts unless it is taken again."""
+
+
+class Lease:
+    """One contender for a lease. If its process dies, the lease runs out."""
+
+    def __init__(self, store: Store, name: str) -> None:
+        self._redis = store.redis
+        self._key = store.keys.lease(name)
+        self._holder = new_token()
+
+    def take(self) -> bool:
+        """Take or renew it. False if another holds it."""
+        return self._hold_for(SECONDS)
+
+    def wait(self) -> None:
+        """Block until `take` succeeds."""
+        while not self.take():
+            time.sleep(0.2)
+
+    def release(self) -> None:
+        self._hold_for(0)
+
+    def _hold_for(self, seconds: int) -> bool:
+        return bool(self._redis.run("lease", [self._key], self._holder, 1000 * seconds, when_full=True))
 
 
 @contextmanager
 def held(store: Store, name: str) -> Iterator[Callable[[], None]]:
     """Wait for a lease and hold it. Gives a function to call every few seconds, without which it runs out."""
-    holder = new_token()
-
-    def renew() -> None:
-        while not store.lease(name, holder, _SECONDS):
-            time.sleep(0.2)
-
-    renew()
+    lease = Lease(store, name)
+    lease.wait()
     try:
-        yield renew
+        yield lease.wait
     finally:
         with suppress(Outage):
-            store.lease(name, holder, 0)
+            lease.release()

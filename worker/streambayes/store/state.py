@@ -1,35 +1,20 @@
 """A model's bookkeeping. It is one hash, so one read gives a consistent view of it."""
 
-import secrets
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from streambayes.errors import Misconfigured
+from streambayes.models.bookkeeping import Offsets as Offsets
+from streambayes.models.bookkeeping import Partition as Partition
+from streambayes.models.bookkeeping import Window as Window
+from streambayes.models.bookkeeping import new_token as new_token
 from streambayes.models.classes import Alias
 from streambayes.models.settings import Settings
 
 FORMAT = 1
-
-
-class Partition(NamedTuple):
-    topic: str
-    number: int
-
-    def __str__(self) -> str:
-        return f"{self.topic}:{self.number}"
-
-
-Offsets = Mapping[Partition, int]
-
-
-class Window(Struct, frozen=True, omit_defaults=True):
-    """Which samples a model keeps: the most recent so many, those up to an age, or by default all."""
-
-    samples: int | None = None
-    milliseconds: int | None = None
 
 
 class State(Struct, frozen=True, kw_only=True):
@@ -119,7 +104,3 @@ def state_fields(**values: Any) -> dict[str, bytes]:
         items = {f"{name}:{key}": item for key, item in value.items()} if name in _SPREAD else {name: value}
         fields |= {field: msgspec.json.encode(item, order="deterministic") for field, item in items.items()}
     return fields
-
-
-def new_token() -> str:
-    return secrets.token_hex(8)

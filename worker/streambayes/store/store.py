@@ -9,16 +9,18 @@ import numpy as np
 from msgspec.structs import replace
 
 from streambayes.errors import Conflict, Loss, Misconfigured, Outage
+from streambayes.models.bookkeeping import new_token
 from streambayes.models.change import Change
 from streambayes.models.counts import Counters
 from streambayes.models.lesson import Standing
+from streambayes.models.paging import pages
 from streambayes.models.samples import Entry
 from streambayes.settings import Running, Services
 from streambayes.store.commit import PAUSE, Commit, Moves, pack_commit
 from streambayes.store.connection import START_OVER, Connection
 from streambayes.store.feed import FeedEntry
 from streambayes.store.keys import Keys
-from streambayes.store.state import FORMAT, State, new_token, state_fields
+from streambayes.store.state import FORMAT, State, state_fields
 
 _FULL = 0.9
 """Learning pauses at this share of `maxmemory`, which leaves room for clients' buffers and for upkeep."""
@@ -94,8 +96,7 @@ class Store:
         """Those of these ids that are stored. Raises `TooLarge` once they have passed `most_bytes`."""
         found: dict[str, bytes] = {}
         size = 0
-        for first in range(0, len(ids), _IDS_AT_ONCE):
-            some = ids[first : first + _IDS_AT_ONCE]
+        for some in pages(ids, _IDS_AT_ONCE):
             with self.redis() as client:
                 held = client.hmget(self.keys.samples, some)
             found |= {id_: packed for id_, packed in zip(some, held, strict=True) if packed}
@@ -205,16 +206,11 @@ class Store:
 
         The marker has the attributes of `State` in `kept`.
         """
+        self._other_keys()  # so that nothing changes if they cannot all be found
         self._reset(b"*", dropped=True, **kept)
         with self.redis() as client:
             for key in self._other_keys():
                 client.unlink(key)
-
-    def lease(self, name: str, holder: str, seconds: float) -> bool:
-        """Take or renew a lease, or with 0 seconds give it up. False if another holds it."""
-        return bool(
-            self.redis.run("lease", [self.keys.lease(name)], holder, round(1000 * seconds), when_full=True)
-        )
 
     def is_paused(self) -> bool:
         with self.redis() as client:
@@ -237,12 +233,12 @@ class Store:
         self.redis.run("reset", [self.keys.state, self.keys.feed], replacing, *flat, when_full=True)
 
     def _other_keys(self) -> list[bytes]:
-        spared = self.keys.state.encode(), self.keys.feed.encode()
-        with self.redis():
-            found = self.redis.node(self.keys.state).scan_iter(self.keys.pattern, 10_000)
-            return [
-                key for key in found if key not in spared and not key.startswith(self.keys.lease("").encode())
-            ]
+        """Raises `Outage` while a cluster is moving them, since a scan sees only one node."""
+        spared, lease = (self.keys.state.encode(), self.keys.feed.encode()), self.keys.lease("")
+        with self._one_connection() as client:
+            found = list(client.scan_iter(self.keys.pattern, 10_000))
+            client.exists(lease)  # there is no such key, so a node that is giving up the slot redirects
+        return [key for key in found if key not in spared and not key.startswith(lease.encode())]
 
     def _classes(self, witness: Witness | None) -> Counters:
         with self._one_connection() as client:

@@ -10,6 +10,7 @@ import zstandard
 from streambayes.errors import Outage
 from streambayes.models.change import Tally
 from streambayes.models.model import Model
+from streambayes.models.paging import Progress
 from streambayes.models.samples import Body, Sample
 from streambayes.store.commit import PAUSE
 from streambayes.store.leases import held
@@ -33,7 +34,7 @@ def paused(store: Store) -> Iterator[tuple[State, Callable[[], None]]]:
 
 
 @dataclass
-class Verdict:
+class Recount:
     samples: int = 0
     counters: int = 0
     differences: int = 0
@@ -48,9 +49,9 @@ class Verdict:
             self.examples.append(difference)
 
 
-def verify(store: Store, progress: Callable[[int, int], object] = lambda done, total: None) -> Verdict:
+def verify(store: Store, progress: Progress = lambda done, total: None) -> Recount:
     """Compare every counter with a recount of the stored samples. Right under traffic, which it pauses."""
-    verdict = Verdict()
+    recount = Recount()
     with paused(store) as (state, renew):
         store.check_whole(state)
         excess = Model(state.settings)  # the counters minus the recount
@@ -58,41 +59,41 @@ def verify(store: Store, progress: Callable[[int, int], object] = lambda done, t
             excess.update(page)
             renew()
         for class_ in sorted(store.counted_classes() - excess.counts.classes.keys()):
-            verdict.found(f"class {class_!r} has counters, but is not among the classes")
-        verdict.counters, mass = len(excess.counts), excess.counts.mass
+            recount.found(f"class {class_!r} has counters, but is not among the classes")
+        recount.counters, mass = len(excess.counts), excess.counts.mass
         seen: set[str] = set()
         for entries in store.scan_entries():
             tally = Tally(state.settings.counting)
             bodies = {id_: entry.body for id_, entry in entries.items() if entry.body and id_ not in seen}
-            tally.count(_intact(bodies, verdict))
+            tally.count(_intact(bodies, recount))
             seen.update(entries)
             excess.update(tally.increments((), range(len(tally.samples))), add=True)
-            verdict.samples += len(tally.samples)
-            progress(verdict.samples, state.samples)
+            recount.samples += len(tally.samples)
+            progress(recount.samples, state.samples)
             renew()
 
     left = excess.counts.totals()
     for class_, (names, values) in left.features.items():
         for name, value in zip(names, values.tolist(), strict=True):
-            verdict.differs(f"the counter of {name!r} in class {class_!r}", value)
+            recount.differs(f"the counter of {name!r} in class {class_!r}", value)
     for class_, value in left.classes.items():
-        verdict.differs(f"the counter of class {class_!r}", value)
+        recount.differs(f"the counter of class {class_!r}", value)
     for spelling, value in left.spellings.items():
-        verdict.differs(f"the number of samples spelled {spelling!r}", value)
+        recount.differs(f"the number of samples spelled {spelling!r}", value)
     for what, value in (
-        ("number of samples", state.samples - verdict.samples),
+        ("number of samples", state.samples - recount.samples),
         ("sum of counters", state.mass - mass),
     ):
         if value:
-            verdict.differs(f"the recorded {what}", value)
-    return verdict
+            recount.differs(f"the recorded {what}", value)
+    return recount
 
 
-def _intact(bodies: dict[str, Body], verdict: Verdict) -> list[Sample]:
+def _intact(bodies: dict[str, Body], recount: Recount) -> list[Sample]:
     samples = []
     for id_, body in bodies.items():
         try:
             samples.append(body.sample())
         except (ValueError, msgspec.DecodeError, zstandard.ZstdError):
-            verdict.found(f"the stored sample {id_!r} cannot be read")
+            recount.found(f"the stored sample {id_!r} cannot be read")
     return samples

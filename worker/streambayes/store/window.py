@@ -4,11 +4,13 @@ import time
 from typing import NamedTuple
 
 from streambayes.errors import Conflict
+from streambayes.models.bookkeeping import Window, now_ms
 from streambayes.models.change import Tally
 from streambayes.models.paging import Progress
 from streambayes.settings import Running
-from streambayes.store.leases import held
-from streambayes.store.state import State, Window, new_token
+from streambayes.store.durability import replicated
+from streambayes.store.leases import Lease, held
+from streambayes.store.state import State
 from streambayes.store.store import Paused, Store
 
 _LEASE = "window"
@@ -30,7 +32,7 @@ class Trimmer:
     def __init__(self, store: Store, commit_counters: int = Running().commit_counters) -> None:
         self._store = store
         self._commit_counters = commit_counters
-        self._holder = new_token()
+        self._lease = Lease(store, _LEASE)
         self._page = _FIRST_PAGE
 
     def outside(self, window: Window) -> int:
@@ -39,7 +41,7 @@ class Trimmer:
 
     def change(self, window: Window, progress: Progress) -> int:
         """Set the window and apply it. Gives the number of samples that were outside. Safe to repeat."""
-        with held(self._store, _LEASE) as renew:
+        with replicated(self._store), held(self._store, _LEASE) as renew:
             state = self._store.live_state()
             total = self.outside(window)
             if window != state.window:
@@ -60,7 +62,7 @@ class Trimmer:
         """Let go of one page, unless someone else is at it. True if there may be more to do at once."""
         if state.window == Window() or not self._look(state.window, state.horizon, 1).oldest:
             return False
-        if not self._store.lease(_LEASE, self._holder, 10):
+        if not self._lease.take():
             return False
         try:
             return self._trim(self._store.live_state())
@@ -69,7 +71,7 @@ class Trimmer:
         except Paused:
             return False
         finally:
-            self._store.lease(_LEASE, self._holder, 0)
+            self._lease.release()
 
     def _trim(self, state: State) -> bool:
         """Commit one page. False if it was the last: under traffic, there would always be another."""
@@ -90,7 +92,7 @@ class Trimmer:
 
     def _look(self, window: Window, horizon: _Place | None, most: int) -> _Outside:
         keys = self._store.keys
-        since = None if window.milliseconds is None else time.time_ns() // 10**6 - window.milliseconds
+        since = None if window.milliseconds is None else now_ms() - window.milliseconds
         count, *lists = self._store.redis.run(
             "window",
             [keys.times, keys.markers],

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from streambayes.errors import Outage
-from streambayes.store.state import Offsets, Partition
+from streambayes.models.bookkeeping import Offsets, Partition
 from streambayes.stream.clients import Kafka
 from streambayes.stream.reader import Reader
 from streambayes.stream.rejects import headers_of

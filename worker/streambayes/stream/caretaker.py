@@ -9,15 +9,15 @@ from contextlib import suppress
 from streambayes.errors import Conflict, StreambayesError
 from streambayes.loop import Loop, Timer
 from streambayes.settings import Running
+from streambayes.store import leases
 from streambayes.store.mirror import Mirror
 from streambayes.store.scale import fitted_scale
-from streambayes.store.state import State, new_token
+from streambayes.store.state import State
 from streambayes.store.store import Store
 from streambayes.store.window import Trimmer
 
 log = logging.getLogger(__name__)
 
-_LEASE, _LEASE_SECONDS = "calibration", 10
 _REST = 0.25
 _QUIET = 1.0
 """Seconds with no commit, after which a backfill is taken to have ended."""
@@ -59,9 +59,9 @@ class _Calibrator:
         self._store = store
         self._mirror = mirror
         self._loop = loop
-        self._holder = new_token()
+        self._lease = leases.Lease(store, "calibration")
         self._leading = False
-        self._renewal = Timer(_LEASE_SECONDS / 5)
+        self._renewal = Timer(leases.SECONDS / 5)
         self._seen: object = None
         self._seen_since = 0.0
         self._fitted: object = None
@@ -83,11 +83,11 @@ class _Calibrator:
     def resign(self) -> None:
         if self._leading:
             self._leading = False
-            self._store.lease(_LEASE, self._holder, 0)
+            self._lease.release()
 
     def _leads(self) -> bool:
         if self._renewal.due():
-            self._leading = self._store.lease(_LEASE, self._holder, _LEASE_SECONDS)
+            self._leading = self._lease.take()
         return self._leading
 
     def _fit(self, head: State) -> None:

@@ -32,7 +32,7 @@ class RecordClaims:
         ):
             return None
         if statement.time is None:
-            _check_timestamp(time)
+            check_timestamp(time)
         default_id = ""
         if statement.id is None:
             default_id = position_id(topic, self._topic_ids[topic], message.partition(), message.offset())
@@ -44,7 +44,7 @@ class RecordClaims:
         except UnicodeDecodeError:
             id_ = ""
         if 0 < len(id_) <= limits.NAME_LENGTH:
-            _check_timestamp(time)
+            check_timestamp(time)
             return Forget(id_, time, tombstone=True)
         if topic == self._inputs.own:
             raise BadRecord(Cause.MALFORMED, "a tombstone's key must be the id of the sample to forget")
@@ -62,7 +62,7 @@ class RecordClaims:
         return str(id_).encode() if type(id_) in (str, int) else None
 
 
-def _check_timestamp(time: int) -> None:
+def check_timestamp(time: int) -> None:
     """No correction or forget could be later than a time in the wrong unit."""
     if time >= limits.TIME:
         raise BadRecord(

@@ -2,19 +2,22 @@
 
 import logging
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from streambayes.errors import BadRecord, StreambayesError
 from streambayes.features.records import Article
 from streambayes.loop import Timer
+from streambayes.models.bookkeeping import Partition
 from streambayes.monitoring.metrics import Metrics
-from streambayes.store.state import Partition
 from streambayes.stream.answerer import Answerer
+from streambayes.stream.bookmarks import Bookmark, first_counts, starts
 from streambayes.stream.membership import with_notes
+from streambayes.stream.rights import transaction_prefix
 from streambayes.stream.role import Plan, RoleLoop
 from streambayes.stream.source import ModelSource
-from streambayes.stream.topics import EARLIEST, LATEST
+from streambayes.stream.topics import EARLIEST, LATEST, Committed
 
 log = logging.getLogger(__name__)
 
@@ -28,12 +31,12 @@ class Classifier(RoleLoop[Article]):
 
     def __init__(self, plan: Plan, mirror: ModelSource, metrics: Metrics, stop: threading.Event) -> None:
         running, services = plan.running, plan.services
-        prefix = running.transactional_id_prefix or services.group("classifier")
-        super().__init__("classifier", Article, plan, metrics, stop, prefix if running.exactly_once else None)
+        super().__init__("classifier", Article, plan, metrics, stop, transaction_prefix(services, running))
         self._mirror = mirror
         self._results = services.topic("results")
         self._answerer = Answerer(plan, self.inputs, self.writer, metrics, self._reject)
         self._topic_ids: dict[str, str] = {}
+        self._first_counts: dict[str, int] = {}
         self._unconfirmed: dict[Partition, int] = {}
         self._group: Any = None
         self._waiting_for: str | None = None
@@ -68,7 +71,9 @@ class Classifier(RoleLoop[Article]):
         if not self._unconfirmed:
             return
         self.writer.confirm()
-        notes = {partition: self._topic_ids[partition.topic] for partition in self._unconfirmed}
+        notes = {
+            p: str(Bookmark(self._topic_ids[p.topic], self._first_counts[p.topic])) for p in self._unconfirmed
+        }
         if self.writer.transactional:
             self.writer.commit_transaction(with_notes(self._unconfirmed, notes), self._group)
         else:
@@ -92,6 +97,8 @@ class Classifier(RoleLoop[Article]):
         ids = self.topics.ids(self.inputs.topics)
         if ids != self._topic_ids:
             self.abandon()
+            # All of a topic that was created anew is later than `--start`.
+            self._first_counts |= {topic: 0 for topic, id_ in self._topic_ids.items() if id_ != ids[topic]}
             self._topic_ids = ids
 
     def _position(self) -> None:
@@ -100,12 +107,13 @@ class Classifier(RoleLoop[Article]):
         owned = list(self.membership.partitions)
         committed = self.topics.committed(owned)
         earliest, latest = self.topics.offsets(owned, EARLIEST), self.topics.offsets(owned, LATEST)
-        cursors = self.inputs.first_offsets(
-            self.topics, [partition for partition in owned if partition not in committed]
-        )
-        for partition, (offset, topic_id) in committed.items():
+        cursors = self._starts(set(owned) - committed.keys(), committed)
+        for partition, (offset, note) in committed.items():
+            bookmark = Bookmark.read(note)
             cursors[partition] = max(offset, earliest[partition])
-            if offset > latest[partition] or topic_id not in ("", self._topic_ids[partition.topic]):
+            if offset > latest[partition] or (
+                bookmark and bookmark.topic_id != self._topic_ids[partition.topic]
+            ):
                 log.error(
                     "the topic was created anew; reading it from its start",
                     extra={"partition": str(partition)},
@@ -122,6 +130,14 @@ class Classifier(RoleLoop[Article]):
             p: offset for p, offset in cursors.items() if p not in committed or committed[p].offset != offset
         }
         self.positioned = True
+
+    def _starts(self, unread: set[Partition], ours: Mapping[Partition, Committed]) -> dict[Partition, int]:
+        partitions = {*self.topics.partitions(self.inputs.topics), *unread, *ours}
+        # Asking about others' partitions waits for their open transactions, so do it only if it matters.
+        committed = self.topics.committed(partitions) if unread else ours
+        for topic, count in first_counts(partitions, committed).items():
+            self._first_counts[topic] = min(count, self._first_counts.get(topic, count))
+        return starts(unread, self._first_counts, self.inputs, self.topics)
 
     def abandon(self) -> None:
         self._unconfirmed = {}

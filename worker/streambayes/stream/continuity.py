@@ -5,16 +5,17 @@ that it commits to its Kafka group, so notes with no model mean that Redis was w
 """
 
 import logging
-import time
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from streambayes.errors import Loss
 from streambayes.features.records import Statement
+from streambayes.models.bookkeeping import Offsets, Partition, Window, now_ms
 from streambayes.models.settings import Given, Settings, fingerprint
 from streambayes.store.commit import Move
 from streambayes.store.connection import START_OVER
-from streambayes.store.state import Offsets, Partition, State, Window
+from streambayes.store.durability import replicated
+from streambayes.store.state import State
 from streambayes.store.store import Store
 from streambayes.stream.inputs import Inputs
 from streambayes.stream.notes import Note, read_notes
@@ -91,9 +92,10 @@ class Continuity:
         }
         if moves:
             ends = {partition: move.end for partition, move in moves.items()}
-            self._store.commit(
-                state, None, moves, topic_ids=ids, starts=ends, imported=True, **_aiming(ends, state)
-            )
+            with replicated(self._store):
+                self._store.commit(
+                    state, None, moves, topic_ids=ids, starts=ends, imported=True, **_aiming(ends, state)
+                )
         return [
             f"{partition} goes on from offset {move.end}, not {move.start}"
             for partition, move in moves.items()
@@ -112,8 +114,9 @@ class Continuity:
         stored, window = (former.settings, former.window) if former else (None, Window())
         settings = self._given.new() if stored is None or self._given.counting else self._given.adopt(stored)
         starts = self._inputs.first_offsets(self._topics, partitions)
-        self._store.drop()
-        self._make(self._store.state(), ids, starts, settings=settings, window=window)
+        with replicated(self._store):
+            self._store.drop()
+            self._make(self._store.state(), ids, starts, settings=settings, window=window)
 
     def _create(self, partitions: list[Partition], ids: dict[str, str], noted: dict[Partition, Note]) -> None:
         """Make the model that the notes describe, or with none a new one. Our own memory outlasts the group's."""
@@ -217,5 +220,5 @@ class Continuity:
 
 def _aiming(targets: Offsets, state: State | None) -> dict[str, Any]:
     """The attributes of a state that has new targets."""
-    now = time.time_ns() // 1_000_000
+    now = now_ms()
     return {"targets": targets, "targeted": max(now, state.targeted + 1) if state else now}

@@ -8,9 +8,9 @@ from streambayes.errors import BadRecord, Misconfigured
 from streambayes.features.decoding import Decoder, Record
 from streambayes.features.mapping import Mapping
 from streambayes.features.records import Statement
+from streambayes.models.bookkeeping import Partition
 from streambayes.models.claims import milliseconds
 from streambayes.settings import Mappings, Outside, Services
-from streambayes.store.state import Partition
 from streambayes.stream.topics import EARLIEST, LATEST, Topics
 
 _TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")

@@ -10,10 +10,11 @@ from typing import Any
 from streambayes.errors import Misconfigured, StreambayesError
 from streambayes.features.records import Article, Statement
 from streambayes.loop import Loop
+from streambayes.models.bookkeeping import Offsets, Partition
 from streambayes.monitoring.metrics import Metrics
 from streambayes.settings import Role
-from streambayes.store.state import Offsets, Partition
 from streambayes.store.store import Store
+from streambayes.stream import bookmarks
 from streambayes.stream.clients import Kafka
 from streambayes.stream.inputs import Inputs
 from streambayes.stream.role import Plan
@@ -95,7 +96,10 @@ class _Queue:
         return sum(max(ends[p] - max(cursors[p], starts[p]), 0) for p in partitions)
 
     def _cursors(self, partitions: list[Partition]) -> Offsets:
-        return {partition: offset for partition, (offset, _) in self.topics.committed(partitions).items()}
+        committed = self.topics.committed(partitions)
+        counts = bookmarks.first_counts(partitions, committed)
+        firsts = bookmarks.starts(set(partitions) - committed.keys(), counts, self._inputs, self.topics)
+        return firsts | {partition: offset for partition, (offset, _) in committed.items()}
 
 
 class _Samples(_Queue):

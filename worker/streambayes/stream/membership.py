@@ -10,7 +10,7 @@ from typing import Any
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
-from streambayes.store.state import Offsets, Partition
+from streambayes.models.bookkeeping import Offsets, Partition
 from streambayes.stream.clients import Kafka
 
 

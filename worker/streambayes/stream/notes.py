@@ -9,9 +9,10 @@ from confluent_kafka import KafkaException
 from msgspec import Struct
 
 from streambayes.errors import StreambayesError
+from streambayes.models.bookkeeping import Offsets, Partition, Window
 from streambayes.models.settings import Settings, fingerprint
 from streambayes.settings import Services
-from streambayes.store.state import Offsets, Partition, State, Window
+from streambayes.store.state import State
 from streambayes.stream.clients import Kafka
 from streambayes.stream.membership import with_notes
 from streambayes.stream.topics import LATEST, Committed, Topics

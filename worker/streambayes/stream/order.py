@@ -4,7 +4,8 @@ from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from streambayes.store.state import Partition, State
+from streambayes.models.bookkeeping import Partition
+from streambayes.store.state import State
 from streambayes.stream.topics import Topics
 
 

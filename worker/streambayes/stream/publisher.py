@@ -11,9 +11,10 @@ from confluent_kafka import TopicPartition
 
 from streambayes.errors import BadRecord, Cause, Misconfigured, Outage
 from streambayes.features.records import Statement
+from streambayes.models.bookkeeping import Offsets, Partition
 from streambayes.models.paging import Progress
 from streambayes.settings import Services
-from streambayes.store.state import Offsets, Partition, State
+from streambayes.store.state import State
 from streambayes.store.store import Store
 from streambayes.stream.archive import Archive
 from streambayes.stream.clients import TIMEOUT, Kafka

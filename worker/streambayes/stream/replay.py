@@ -21,7 +21,7 @@ from streambayes.models.settings import Settings
 from streambayes.settings import Mappings, Outside
 from streambayes.store.replayed import Replayed
 from streambayes.stream.archive import Reject
-from streambayes.stream.claims import position_id
+from streambayes.stream.claims import check_timestamp, position_id
 from streambayes.stream.clients import Kafka
 from streambayes.stream.inputs import Inputs
 from streambayes.stream.publisher import Publisher, too_large
@@ -138,6 +138,8 @@ class Samples(_Return[Statement]):
         if record.upkeep and (record.upkeep.model != model or reject.partition.topic != self._own):
             self.account.needless += 1
             return
+        if record.time is None:
+            check_timestamp(reject.timestamp)
         claim = self._claims.of(record, _position(reject), reject.timestamp)
         key = reject.message.key()
         record.time, record.upkeep = claim.time, record.upkeep or Upkeep(model=model)

@@ -5,8 +5,9 @@ from contextlib import closing
 from typing import NamedTuple
 
 from streambayes.files.model_file import Header
+from streambayes.models.bookkeeping import Partition
 from streambayes.settings import Services
-from streambayes.store.state import Partition, State
+from streambayes.store.state import State
 from streambayes.stream.clients import Kafka
 from streambayes.stream.topics import EARLIEST, LATEST, Topics
 

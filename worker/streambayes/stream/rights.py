@@ -18,6 +18,11 @@ class Need(NamedTuple):
         return f"{self.resource} {pattern}: {', '.join(self.operations)}"
 
 
+def transaction_prefix(services: Services, running: Running) -> str | None:
+    """What a classifier's transactional ids start with. None if it makes no transactions."""
+    return (running.transactional_id_prefix or services.group("classifier")) if running.exactly_once else None
+
+
 def needs(services: Services, running: Running, outside: Outside) -> list[Need]:
     topics: defaultdict[str, set[str]] = defaultdict(set)
     if "learner" in running.roles:
@@ -33,7 +38,6 @@ def needs(services: Services, running: Running, outside: Outside) -> list[Need]:
 
     found = [Need("topic", topic, tuple(sorted(operations))) for topic, operations in topics.items()]
     found += [Need("group", services.group(role), ("Read",)) for role in running.roles]
-    if running.exactly_once and "classifier" in running.roles:
-        prefix = running.transactional_id_prefix or services.group("classifier")
+    if "classifier" in running.roles and (prefix := transaction_prefix(services, running)):
         found.append(Need("transactional-id", f"{prefix}.", ("Write",)))
     return found

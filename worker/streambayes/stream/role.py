@@ -62,9 +62,9 @@ class RoleLoop(Loop, Generic[Record]):
         if not self._prepared:
             services = self.plan.services
             self.topics.ensure(services.own_topics if services.create_topics else [self.inputs.own, *written])
-            sizes = [int(self.topics.setting(topic, "max.message.bytes") or 1 << 20) for topic in written]
-            self.writer.most_bytes = max(min(*sizes, 1 << 24) - 1024, 1000)
-            self._prepared = True
+        if not self._prepared or self.trouble:  # a limit that was lowered may be the trouble
+            self.writer.most_bytes = self.topics.largest_record(written)
+        self._prepared = True
 
     def check_in(self) -> None:
         """Stay in the group. Call it with no work in hand: partitions may move."""

@@ -18,7 +18,7 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
 
 from streambayes.errors import Misconfigured, Outage
-from streambayes.store.state import Partition
+from streambayes.models.bookkeeping import Partition
 from streambayes.stream.clients import TIMEOUT, Kafka
 
 log = logging.getLogger(__name__)
