@@ -38,7 +38,7 @@ def in_place(function: Function) -> Function:
 def offsets(lengths: NDArray[Any]) -> Ints:
     """Where each of some runs starts when they are laid end to end, and where the last one ends."""
     result = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=result[1:])
+    lengths.cumsum(out=result[1:])
     return result
 
 

@@ -45,7 +45,7 @@ def scan(
     salts: Hashes,
     by_script: bool,
     word_pairs: bool,
-) -> tuple[Ints, Hashes, Floats, Spelling]:
+) -> tuple[Ints, Hashes, Floats, tuple[CodePoints, CodePoints, CodePoints, np.ndarray]]:
     """The fields of `Tokens`. Document d is piece d, and the pieces from `first_tag[d]` and `first_name[d]`."""
     documents = len(first_tag) - 1
     most = 2 * bounds[documents] + len(bounds)
@@ -79,7 +79,7 @@ def scan(
     for d in range(documents):
         for name in range(first_name[d], first_name[d + 1]):
             amounts[starts[d + 1] - first_name[d + 1] + name] = named_amounts[name - first_name[0]]
-    return starts, hashes[:count], amounts, Spelling(spelled[:used], out.firsts, out.ends, out.prefixes)
+    return starts, hashes[:count], amounts, (spelled[:used], out.firsts, out.ends, out.prefixes)
 
 
 @compiled

@@ -34,7 +34,8 @@ class Tokens:
     starts: Ints
     hashes: Hashes
     amounts: Floats
-    spelling: scanning.Spelling
+    spelling: tuple[CodePoints, CodePoints, CodePoints, np.ndarray]
+    """As in `scanning.Spelling`."""
 
     def names(self, tokens: Ints) -> list[str]:
         points, firsts, ends, prefixes = self.spelling

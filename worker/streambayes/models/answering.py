@@ -25,9 +25,11 @@ def results_of(
     step = 1 + _CELLS // max(len(model.counts.roster.classes), 1)
     for some in (articles[first : first + step] for first in range(0, len(articles), step)):
         observe(answers := model.classify(some))
-        results += answers.results([article.id for article in some], name, top)
-    for at in [at for at, article in enumerate(articles) if explain or article.explain is True]:
-        results[at].explanation = model.explain(articles[at])
+        new = answers.results([article.id for article in some], name, top)
+        if asking := [at for at, article in enumerate(some) if explain or article.explain is True]:
+            for at, columns in zip(asking, answers.best(2)[0][asking].tolist(), strict=True):
+                new[at].explanation = model.explain(some[at], columns=columns)
+        results += new
     return results
 
 

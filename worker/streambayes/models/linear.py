@@ -54,7 +54,7 @@ class Linear(Algorithm):
         matrix = self.known_matrix(tokens)
         total = tokens.amounts.sum()
         unknown_share = float(1 - matrix.amounts.sum() / total) if total else 0.0
-        return Scores(self.log_scores(matrix), np.diff(matrix.starts), unknown_share)
+        return Scores(self.log_scores(matrix), matrix.starts[1:] - matrix.starts[:-1], unknown_share)
 
     def contributions(self, document: Document) -> tuple[list[str], Floats]:
         matrix = self.known_matrix(self.tokens([document], self.settings.counting))

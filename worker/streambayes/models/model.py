@@ -114,10 +114,11 @@ class Model:
         scores, least = self.scorer().score(documents), self.settings.scoring.min_probability
         return Answers.of(scores, self.scale, least, self.counts.roster.spellings, self.version)
 
-    def explain(self, document: Document, most: int = 10) -> list[Contribution]:
-        """The features that did most to decide between a checked document's two likeliest classes."""
-        ((best, second),) = self.classify([document]).best(2)[0]
+    def explain(self, document: Document, most: int = 10, columns: Sequence[int] = ()) -> list[Contribution]:
+        """The features that did most to decide between two columns: by default, the document's likeliest."""
+        best, second = columns or self.classify([document]).best(2)[0][0]
         names, added = self.scorer().contributions(document)
         odds = self.scale * (added[:, best] - added[:, second])
-        deciding = np.argsort(-np.abs(odds), kind="stable")[:most].tolist()
-        return [Contribution(names[at], float(odds[at])) for at in sorted(deciding, key=lambda at: -odds[at])]
+        deciding = (-np.abs(odds)).argsort(kind="stable")[:most]
+        ranked = deciding[(-odds[deciding]).argsort(kind="stable")]
+        return list(map(Contribution, [names[at] for at in ranked.tolist()], odds[ranked].tolist()))

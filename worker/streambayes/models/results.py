@@ -59,7 +59,7 @@ class Answers:
     def of(cls, scores: Scores, scale: float, least: float, classes: list[str], version: str) -> "Answers":
         probabilities = softmax(scale * scores.logs)
         unlikely = np.flatnonzero(probabilities.max(axis=1) < least).tolist() if least else []
-        unknown = np.flatnonzero(scores.known == 0).tolist()
+        unknown = (scores.known == 0).nonzero()[0].tolist()
         declined = {
             **dict.fromkeys(unlikely, UNLIKELY),
             **scores.declined,
