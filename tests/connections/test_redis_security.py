@@ -11,6 +11,7 @@ from tests.services.checking import check
 from tests.services.redis import SLOTS, RedisServer, SentinelServer, TlsRedisServer
 from tests.services.waiting import eventually
 from tests.services.workers import Worker
+from tests.upkeep.helpers import command, samples, state
 
 PASSWORD = "redis-Secret/77@"
 
@@ -56,6 +57,34 @@ def test_workers_with_just_the_printed_rights_serve_under_tls(kafka, model, secr
         assert [entry["object"] for entry in server.client(protocol=2).acl_log()] == []
 
 
+def test_a_learners_printed_rights_serve_every_command(kafka, model, secret, tmp_path):
+    with RedisServer() as server:
+        url = f"redis://app@{server.address}?password_file={secret}"
+        add_user(server, "app", check(kafka, url, model).lines("redis")[0])
+        server.client().acl_log_reset()
+        with Live(kafka, url, model, server.client()) as live:
+            started(live)
+            live.learn(samples("a", 30, time=lambda number: number))
+            eventually(lambda: state(live, "scale"), 90)
+            live.send("articles", [{"id": "odd", "text": "goal", "tags": 5}])
+            live.rejects(1)
+            for line in [
+                ("replay", "--map", "tags="),
+                ("status",),
+                ("verify",),
+                ("forget", "--id", "a1"),
+                ("merge", "law", "--into", "politics"),
+                ("window", "--samples", 20, "--age", "9999w"),
+                ("export", tmp_path / "model"),
+                ("drop", "--yes"),
+                ("import", tmp_path / "model"),
+                ("recover",),
+                ("recover", "--start-over", "--yes"),
+            ]:
+                command(live, *line)
+        assert [entry["object"] for entry in server.client(protocol=2).acl_log()] == []
+
+
 @pytest.fixture(scope="module")
 def server():
     with RedisServer() as server:
@@ -66,9 +95,9 @@ def test_check_names_each_right_that_is_missing(kafka, server, model, secret):
     arguments = (kafka, f"redis://app@{server.address}", model, "--redis-password-file", secret)
     keys, *commands = check(*arguments).lines("redis")[0].split()
     assert len(commands) > 20
-    for command in commands:
-        add_user(server, "app", " ".join([keys, *commands, command.replace("+", "-")]))
-        assert command.lstrip("+") in " ".join(check(*arguments).lines("problem")), command
+    for right in commands:
+        add_user(server, "app", " ".join([keys, *commands, right.replace("+", "-")]))
+        assert right.lstrip("+") in " ".join(check(*arguments).lines("problem")), right
 
 
 def test_learner_with_a_classifiers_rights_stops_and_names_the_permission(kafka, server, model, secret):

@@ -64,7 +64,7 @@ class Algorithm(ABC):
             if type(value) is str or type(value) is bool:  # several times faster than `isinstance`
                 named[nominal(name, value)] = 1.0
             elif value:
-                named[f"count:{name}"] = value
+                named[f"count:{name}"] = value  # type: ignore[assignment]  # `type` does not narrow
         return named
 
     @classmethod
