@@ -78,7 +78,7 @@ class Store:
             why = (
                 "was dropped, or its import is unfinished"
                 if state
-                else "does not exist; a learner (`streambayes run`) creates it"
+                else "does not exist; a learner (`streambayes run`) creates it, if the name is right"
             )
             raise Misconfigured(f"model {self.name!r} in Redis at {self.redis.address} {why}")
         return state
