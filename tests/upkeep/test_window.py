@@ -94,6 +94,7 @@ def test_a_window_frees_a_full_redis_and_learning_goes_on(apache_kafka, model):
     ("args", "cause"),
     [
         (["--age", "30"], "such as 30d"),
+        (["--age", "6m"], "one of s, min, h"),
         (["--off", "--samples", 5], "--off goes with"),
         ([], "does not exist"),
     ],

@@ -3,7 +3,6 @@
 import difflib
 import os
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -20,6 +19,7 @@ from streambayes.features.records import Article, Statement
 from streambayes.files.model_file import Header, locked
 from streambayes.files.saved import load_local, save_model
 from streambayes.models.answering import answer
+from streambayes.models.bookkeeping import now_ms
 from streambayes.models.claims import Claim, Claims
 from streambayes.models.local import LocalModel
 from streambayes.models.model import Model
@@ -183,7 +183,7 @@ class Classifier(_Answerer):
         ids = (id_ for number in self._unnamed if (id_ := f"unnamed-{number}") not in entries)
         for position, statement in statements:
             try:
-                yield position, claims.of(statement, next(ids), time.time_ns() // 1_000_000)
+                yield position, claims.of(statement, next(ids), now_ms())
             except BadRecord as error:
                 bad.append((position, error.with_traceback(None)))
 

@@ -2,27 +2,23 @@
 
 import re
 import sys
-import time
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 import click
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
 from streambayes.errors import BadRecord, Misconfigured
+from streambayes.models.bookkeeping import Window, now_ms
 from streambayes.settings import Mappings, Outside, Services
-
-if TYPE_CHECKING:
-    from streambayes.store.state import Window
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
 
 _backlog_option = click.option(
     "--ignore-backlog", is_flag=True, help="Go by the model as it stands, without waiting for the learners."
 )
-_UNITS = {"w": 604_800_000, "d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1_000}
+_UNITS = {"w": 604_800_000, "d": 86_400_000, "h": 3_600_000, "min": 60_000, "s": 1_000}
 _BACKLOG = "waiting for the learners"
 
 
@@ -60,7 +56,7 @@ def forget(
         settled(publisher, ignore_backlog, partial(terminal.progress, _BACKLOG))
         found = find(publisher.store, selection, partial(terminal.progress, "searching"))
         if not dry_run:
-            statements = forgets(publisher.services.model, selection, found, _now())
+            statements = forgets(publisher.services.model, selection, found, now_ms())
             carry_out(publisher, statements, partial(terminal.progress, "forgetting"))
     click.echo(f"{'would forget' if dry_run else 'forgot'} {counted(len(found.times), 'sample')}")
     _list(found.classes)
@@ -102,14 +98,14 @@ def merge(
         if not force:
             merger.check(spellings, aliases)
         if not dry_run:
-            carry_out(publisher, merger.statements(publisher.services.model, aliases, _now()), progress)
+            carry_out(publisher, merger.statements(publisher.services.model, aliases, now_ms()), progress)
     click.echo(f"the classes {'would be' if dry_run else 'are now'}")
     _list(merger.classes_after(spellings, aliases))
 
 
 @command(Services)
 @click.option("--samples", type=click.IntRange(1, 2**53), metavar="N", help="Keep the most recent N samples.")
-@click.option("--age", metavar="AGE", help="Keep samples up to this age, such as 90m, 12h, 30d or 8w.")
+@click.option("--age", metavar="AGE", help="Keep samples up to this age, such as 90min, 12h, 30d or 8w.")
 @click.option("--off", is_flag=True, help="Keep all samples from now on.")
 @dry_run_option
 def window(config: Config, samples: int | None, age: str | None, off: bool, dry_run: bool) -> None:
@@ -119,7 +115,6 @@ def window(config: Config, samples: int | None, age: str | None, off: bool, dry_
     is full.
     """
     from streambayes.cli.terminal import Terminal
-    from streambayes.store.state import Window
     from streambayes.store.store import Store
     from streambayes.store.window import Trimmer
     from streambayes.stream.notes import leave_notes
@@ -179,10 +174,6 @@ def _list(counts: Mapping[str, int]) -> None:
         click.echo(f"{count:>11,}  {plain(name)}")
 
 
-def _now() -> int:
-    return time.time_ns() // 10**6
-
-
 def _time(flag: str, text: str | None) -> int | None:
     from streambayes.models.claims import milliseconds
 
@@ -195,16 +186,17 @@ def _time(flag: str, text: str | None) -> int | None:
 
 
 def _age(text: str) -> int:
-    if not (match := re.fullmatch(r"([1-9][0-9]{0,5})([wdhms])", text)):
+    """There is no `m`: months that were read as minutes would empty the model."""
+    if not (match := re.fullmatch(r"([1-9][0-9]{0,5})(w|d|h|min|s)", text)):
         raise Misconfigured(
-            f"--age must be a whole number and one of s, m, h, d or w, such as 30d, not {text!r}"
+            f"--age must be a whole number and one of s, min, h, d or w, such as 30d, not {text!r}"
         )
     return int(match[1]) * _UNITS[match[2]]
 
 
-def _described(window: "Window") -> str:
+def _described(window: Window) -> str:
     which = "all samples" if window.samples is None else f"the {window.samples:,} most recent samples"
     if (age := window.milliseconds) is None:
         return which
-    unit = next(unit for unit in "dhms" if age % _UNITS[unit] == 0 or unit == "s")
+    unit = next(unit for unit in ("d", "h", "min", "s") if age % _UNITS[unit] == 0 or unit == "s")
     return f"{which} up to {age // _UNITS[unit]}{unit} old"
