@@ -169,3 +169,11 @@ def test_a_text_and_a_model_file_need_no_client_library(base):
         "scipy.optimize",
         "filelock",
     }
+
+
+def test_input_in_a_form_that_the_model_cannot_use_is_told_the_flag_that_it_needs(base):
+    done = base.run("classify", "-", "--format", "csv", input="id,content\n1,goal\n", code=1)
+    assert (done.stdout, "--map text=COLUMN" in done.stderr) == ("", True)
+    assert "--format text" in base.fails("classify", "-", input="a goal\n")
+    assert base.classify("-", "--format", "text", input="a goal\n")[0]["class"] == "sport"
+    assert "put --text before" in base.run("classify", "A late goal.", code=2).stderr

@@ -8,6 +8,7 @@ from streambayes.cli import main
 from streambayes.cli.config import Config
 from streambayes.errors import Misconfigured
 from streambayes.settings import Outside, Running, Services
+from tests.commands import Commands
 
 
 @pytest.fixture
@@ -45,8 +46,9 @@ def test_tables_are_merged_and_variables_take_one_value_a_line(toml, monkeypatch
     [
         ('modle = "x"', "`modle` in .* is not a setting; did you mean model"),
         ('role = "teacher"', "choose from learner, classifier, both"),
-        ("partitions = 0", "`partitions` in .* is not valid"),
-        ('model = "a{b}"', "`model` in .* is not valid"),
+        ("partitions = 0", "`partitions` in .* is not valid: give a whole number >= 1"),
+        ('alpha = "much"', "is not valid: give a number$"),
+        ('model = "a{b}"', "`model` in .* is not valid: a name is up to 200"),
         ("model = ", "as TOML"),
     ],
 )
@@ -77,3 +79,14 @@ def test_help_imports_nothing_heavy():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "click" in imported
     assert imported.isdisjoint({"numpy", "numba", "scipy", "redis", "confluent_kafka", "rich"})
+
+
+def test_help_sorts_the_settings_under_headings():
+    shown = Commands().run("evaluate", "--help").stdout
+    marks = ["Options:", "--folds", "--config", "What a sample adds to the counters:", "--word-pairs"]
+    places = [shown.index(mark) for mark in [*marks, "How files are read:", "--encoding"]]
+    assert places == sorted(places)
+
+
+def test_a_mistyped_command_is_told_the_nearest():
+    assert "Did you mean 'classify'?" in Commands().run("clasify", code=2).stderr

@@ -281,3 +281,11 @@ def test_a_terminal_gets_a_bar_and_the_summary_stays_clean(path, tmp_path):
         assert json.load(process.stdout)["samples"] == 20_000
     os.close(screen)
     assert "━" in shown.decode()
+
+
+def test_files_that_each_number_their_rows_from_one_are_told_how_to_keep_them_all(tmp_path):
+    files = [tmp_path / "jan.csv", tmp_path / "feb.csv"]
+    files[0].write_text("id,class,text\n1,a,cat\n2,b,rain\n")
+    files[1].write_text("id,class,text\n1,b,snow\n2,a,fish\n")
+    assert "with --map id=" in on_file(tmp_path / "a.model").run("learn", *files).stderr
+    assert on_file(tmp_path / "b.model").learn(*files, "--map", "id=") == {"learned": 4}

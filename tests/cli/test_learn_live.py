@@ -91,6 +91,18 @@ def test_reruns_corrections_and_rejects_are_told_apart(live, tmp_path):
     assert "was made with weighted" in cli.fails("learn", file, "--algorithm", "bags")
 
 
+def test_columns_that_a_new_live_model_would_round_away_are_refused_with_a_way_that_works(live, tmp_path):
+    live.start("learner", "--algorithm", "mixed")
+    cli, table, saved = on_live(live), tmp_path / "table.csv", tmp_path / "table.model"
+    table.write_text("class,dose,age\nlow,0.001,30\nlow,0.0012,50\nhigh,0.004,30\nhigh,0.0042,50\n")
+    assert "with --attribute-precision dose=1e-05. " in cli.fails("learn", table)
+    assert live.counters() == ({}, {})
+    on_file(saved).learn(table)
+    cli.run("import", saved)
+    assert [result["class"] for result in cli.classify(table)] == ["low", "low", "high", "high"]
+    assert cli.learn(table) == {"repeated": 4}
+
+
 def test_a_killed_backfill_is_finished_by_the_next_and_takes_the_memory_foreseen(live, tmp_path):
     live.start("learner")
     cli, draw = on_live(live), random.Random(1)
@@ -143,6 +155,7 @@ def test_with_no_model_each_command_says_how_to_make_one(live, monkeypatch):
     assert "nothing was sent. Start one with `streambayes run" in cli.fails(
         "learn", "-", input=json.dumps(BASE[0])
     )
+    assert "no algorithm 'gaussian'" in cli.fails("learn", "-", "--algorithm", "gaussian")
     for arguments in ["status"], ["classify", "--text", "goal"]:
         assert "does not exist; a learner" in cli.fails(*arguments)
     with pytest.raises(streambayes.Misconfigured, match="does not exist"):

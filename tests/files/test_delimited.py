@@ -1,3 +1,6 @@
+import re
+import shlex
+
 import pytest
 
 from streambayes import limits
@@ -140,3 +143,33 @@ def test_weight_among_measurements_is_not_guessed(write, records):
 def test_a_header_that_cannot_be_used_says_why(write, source, content, fields, message):
     with pytest.raises(Misconfigured, match=message):
         source(write("a.csv", content), fields)
+
+
+@pytest.mark.parametrize(
+    ("table", "flag"),
+    [
+        ("class,content\na,cheap flights\nb,weather tomorrow\n", "--map text=content"),
+        ("class,内容\na,球队赢得冠军\nb,央行降低利率\n", "--map 'text=内容'"),
+        (
+            "class,Title,Body,n\na,Late goal wins the cup,It came in the last minute,1\n",
+            """--map 'text=["Title", "Body"]'""",
+        ),
+    ],
+)
+def test_free_text_under_another_name_is_not_taken_for_categories(write, source, records, table, flag):
+    path = write("a.csv", table)
+    with pytest.raises(Misconfigured, match=re.escape(flag)):
+        source(path)
+    assert records(path, {"text": shlex.split(flag)[1].removeprefix("text=")})[0].text
+    assert records(path, feature_columns=("*",))[0].features
+
+
+def test_categories_of_several_words_are_not_taken_for_free_text(write, records):
+    rows = "".join(f"a,I do not wish to say at all,Port number {n},2026-03-0{n}\n" for n in range(1, 6))
+    assert len(records(write("a.csv", f"class,answer,port,day\n{rows}"))[0].features) == 3
+
+
+def test_a_wide_table_with_no_class_column_is_told_its_likely_one(write, source):
+    names = ",".join(f"x{n}" for n in range(30))
+    with pytest.raises(Misconfigured, match=r"--map class=Target\..*'x9', 20 more, 'Target'"):
+        source(write("a.csv", f"{names},Target\n"))

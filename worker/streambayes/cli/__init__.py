@@ -1,5 +1,6 @@
 """The command line. Commands are thin, and import what they need when they run, so that `--help` is quick."""
 
+import difflib
 import pkgutil
 
 import click
@@ -33,6 +34,14 @@ class _Commands(click.Group):
             return None
         command: click.Command = pkgutil.resolve_name(f"{__name__}.{_COMMANDS[cmd_name]}")
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            for close in difflib.get_close_matches(args[0], _COMMANDS, 1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {close!r}?")
+        return super().resolve_command(ctx, args)
 
 
 @click.group(

@@ -1,5 +1,6 @@
 """`streambayes classify`."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -39,8 +40,12 @@ def classify(config: Config, files: tuple[str, ...], texts: tuple[str, ...], str
     """
     if bool(files) == bool(texts):
         raise click.UsageError("Name some files, or - for standard input, or else give --text.")
+    if len(files) == 1 and _reads_as_words(files[0]):
+        raise click.UsageError(
+            f"There is no file {files[0]!r}. To classify these words, put --text before them."
+        )
 
-    from streambayes.cli.terminal import Terminal
+    from streambayes.cli.terminal import Terminal, advice
     from streambayes.models.answering import answer
 
     answering, encode = config[Answering], msgspec.json.Encoder().encode_lines
@@ -56,9 +61,15 @@ def classify(config: Config, files: tuple[str, ...], texts: tuple[str, ...], str
             answered += len(results)
     if terminal.bad_rows:
         count = f"{terminal.bad_rows:,} of {answered:,} rows are bad"
-        if strict or terminal.bad_rows == answered:
+        if terminal.bad_rows == answered:
+            raise StreambayesError(count + advice(terminal, files, config[Reading]))
+        if strict:
             raise StreambayesError(count)
         terminal.note(f"{count}.")
+
+
+def _reads_as_words(path: str) -> bool:
+    return " " in path and not os.path.lexists(path) and not Path(path).suffix[1:].isalnum()
 
 
 def _open(config: Config, report: "Report") -> tuple[Callable[[], "Model"], str]:

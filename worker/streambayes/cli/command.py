@@ -1,6 +1,7 @@
 """The decorator that makes a function a command."""
 
 import functools
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -12,6 +13,21 @@ from streambayes.cli.config import CONFIG_VARIABLE, Config, Setting, settings_of
 from streambayes.errors import StreambayesError
 
 _METAVARS = {int: "N", float: "NUMBER"}
+
+
+class _Command(click.Command):
+    """Its help lists its own options first, and then each group of settings under a heading."""
+
+    headings: dict[str | None, str]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
+                sections.setdefault(self.headings.get(parameter.name, "Options"), []).append(row)
+        for heading, rows in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
 def command(*groups: type[Struct]) -> Callable[[Callable[..., None]], click.Command]:
@@ -33,7 +49,8 @@ def command(*groups: type[Struct]) -> Callable[[Callable[..., None]], click.Comm
             except StreambayesError as error:
                 raise click.ClickException(str(error)) from None
 
-        made = click.command()(invoke)
+        made = click.command(cls=_Command)(invoke)
+        made.headings = {name: _heading(group) for group in groups for name in group.__struct_fields__}
         made.params += map(_option, settings)
         made.params.append(
             click.Option(
@@ -47,6 +64,11 @@ def command(*groups: type[Struct]) -> Callable[[Callable[..., None]], click.Comm
         return made
 
     return decorate
+
+
+def _heading(group: type[Struct]) -> str:
+    """The first clause of the group's docstring."""
+    return re.split(r"[.,]", group.__doc__ or "Options")[0]
 
 
 def _option(setting: Setting) -> click.Option:

@@ -29,6 +29,7 @@ GROUPS: tuple[type[Struct], ...] = (
     Reading,
     ModelFile,
 )
+_KINDS = {"int": "a whole number", "float": "a number", "bool": "true or false"}
 PREFIX = "STREAMBAYES_"
 CONFIG_VARIABLE = f"{PREFIX}CONFIG"
 # Kubernetes adds such variables to every pod for a Service whose name starts with "streambayes".
@@ -69,12 +70,17 @@ class Setting(NamedTuple):
         try:
             return msgspec.convert(value, self.type, strict=False)
         except msgspec.ValidationError as error:
-            choices = (
-                f"; choose from {', '.join(get_args(self.shape))}"
-                if get_origin(self.shape) is Literal
-                else ""
-            )
-            raise Misconfigured(f"{where} is not valid: {error}{choices}") from None
+            raise Misconfigured(f"{where} is not valid: {self._wanted(str(error))}") from None
+
+    def _wanted(self, error: str) -> str:
+        """What would be right, in place of msgspec's words where those are about Python's types."""
+        if get_origin(self.shape) is Literal:
+            return f"choose from {', '.join(get_args(self.shape))}"
+        if self.name == "model":
+            return "a name is up to 200 ASCII letters, digits, points, hyphens and underscores"
+        for kind, words in _KINDS.items():
+            error = re.sub(rf"^Expected `{kind}( \| null)?`(, got `\w+`)?", f"give {words}", error)
+        return error
 
 
 def settings_of(*groups: type[Struct]) -> Iterator[Setting]:

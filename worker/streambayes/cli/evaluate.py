@@ -24,6 +24,7 @@ _OtherCounting = msgspec.defstruct(
     "OtherCounting",
     [(f.name, f.type, f.default) for f in msgspec.structs.fields(Counting) if f.name != "algorithm"],
     kw_only=True,
+    namespace={"__doc__": Counting.__doc__},
 )
 
 

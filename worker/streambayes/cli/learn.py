@@ -1,5 +1,6 @@
 """`streambayes learn`."""
 
+import shlex
 from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
@@ -15,7 +16,7 @@ from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Mappings, Services
 
 if TYPE_CHECKING:
-    from streambayes.files.intake import Report
+    from streambayes.files.intake import Report, SampleFiles
     from streambayes.models.classes import Roster
     from streambayes.models.lesson import Outcome
     from streambayes.models.settings import Settings
@@ -46,12 +47,18 @@ def learn(config: Config, files: tuple[str, ...], dry_run: bool, strict: bool, a
     """
     from streambayes.cli.terminal import Terminal, print_json
 
+    config.given.new()  # refuses a bad setting before any waiting
     path = config[ModelFile].model_file
     with Terminal() as terminal:
         if path or dry_run:
             summary = _learn_locally(config, files, terminal, Path(path) if path else None, dry_run)
         else:
             summary = _learn_live(config, files, terminal)
+        if (corrected := summary["rows"]["corrected"]) > 1:
+            terminal.note(
+                f"{corrected:,} rows replaced samples that had the same id. If each file numbers its rows anew, "
+                "learn them all into a new model with --map id="
+            )
         if stale := summary["rows"]["stale"]:
             terminal.note(
                 f"{stale:,} rows changed nothing, since their samples were corrected or forgotten later, or are too "
@@ -86,7 +93,7 @@ def _learn_locally(
             files = SampleFiles(paths, config[Reading], config[Mappings], report)
             model = LocalModel(files.settings(config.given))
             header = Header(settings=model.settings, token=model.token, name=config[Services].model)
-        summary = _summary(learn_files(model, files), report, model.settings, model.counts.roster)
+        summary = _summary(learn_files(model, files), files, model.settings, model.counts.roster)
         _note_lookalikes("values", text_values(model), "If they are one, spell them alike.", report)
         if dry_run:
             summary["redis_bytes"] = footprint(model.counts.totals(), model.entries)
@@ -116,25 +123,36 @@ def _learn_live(config: Config, paths: tuple[str, ...], report: "Report") -> dic
     state = await_model(store, report)
     if config.given.adopt(state.settings).scoring != state.settings.scoring:
         report.note("Scoring settings do not change a live model here: give them to `run` or `classify`.")
+    if not store.classes().spellings and config[Counting].derive_precision != "never":
+        _refuse_collapsing_columns(files, state.settings)
     with Publisher(config[Services], store) as publisher:
         outcomes = backfill(publisher, state, files)
     classes = roster(store.classes().spellings, store.live_state().aliases)
-    return _summary(outcomes, report, state.settings, classes)
+    return _summary(outcomes, files, state.settings, classes)
+
+
+def _refuse_collapsing_columns(files: "SampleFiles", settings: "Settings") -> None:
+    """Learners see no file, so they cannot fit a precision to it as a model file does."""
+    if finer := files.fit(settings)[1]:
+        flags = " ".join(f"--attribute-precision {shlex.quote(pair)}" for pair in finer)
+        raise Misconfigured(
+            f"the model's precision of {settings.counting.precision:g} would round away most of what some columns "
+            "say, so nothing was sent. Learn with --model-file FILE and then `streambayes import FILE`, or start "
+            f"the learner of a new model with {flags}. To send the rows as they are, add --derive-precision never."
+        )
 
 
 def _summary(
-    outcomes: Counter["Outcome"], report: "Report", settings: "Settings", roster: "Roster"
+    outcomes: Counter["Outcome"], files: "SampleFiles", settings: "Settings", roster: "Roster"
 ) -> dict[str, Any]:
     """Raises `Misconfigured` if no row was of use."""
-    from streambayes.cli.terminal import by_size
+    from streambayes.cli.terminal import advice, by_size
 
+    report = files.report
     if not outcomes:
         counts = f"the rows are {report.bad_rows:,} bad and {report.filtered:,} filtered out"
         why = counts if report.bad_rows or report.filtered else "there are no rows"
-        hint = (
-            ". Fields with other names need a mapping, such as --map class=label" if report.bad_rows else ""
-        )
-        raise Misconfigured(f"nothing to learn: {why}{hint}")
+        raise Misconfigured(f"nothing to learn: {why}{advice(report, files.paths, files.reading)}")
     _note_lookalikes("classes", roster.spellings, "If they are one, spell them alike or merge them.", report)
     rows = {outcome.value: count for outcome, count in outcomes.items()}
     return {

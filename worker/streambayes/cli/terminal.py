@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Self
 import click
 import msgspec
 
-from streambayes.errors import BadRecord
+from streambayes.errors import BadRecord, Cause
 from streambayes.files.intake import Report
+from streambayes.files.settings import Reading
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -40,6 +41,15 @@ def size(count: int) -> str:
 def by_size(roster: "Roster") -> dict[str, int]:
     """Class → its samples, the largest first."""
     return dict(sorted(zip(roster.spellings, roster.samples, strict=True), key=lambda pair: -pair[1]))
+
+
+def advice(report: Report, paths: Sequence[str], reading: Reading) -> str:
+    """A sentence to append when every row was bad, if their faults point to a missing flag."""
+    if report.causes & {Cause.NO_CLASS, Cause.NO_FEATURES, Cause.UNKNOWN_ID}:
+        return ". Fields with other names need a mapping, such as --map class=label --map text=content"
+    if Cause.MALFORMED in report.causes and "-" in paths and not reading.format:
+        return ". Standard input is JSON Lines unless you add --format csv, --format text or another"
+    return ""
 
 
 def print_json(value: object) -> None:

@@ -8,8 +8,9 @@ from functools import cached_property
 class Attributes:
     """`known` gives the model's attributes, each with whether it is nominal. Only a table calls for it."""
 
-    def __init__(self, known: Callable[[], dict[str, bool]] = dict) -> None:
-        self._ask = known
+    def __init__(self, known: Callable[[], dict[str, bool]] | None = None) -> None:
+        self.are_a_models = known is not None
+        self._ask = known or dict
 
     def spellings(self, columns: Iterable[str]) -> dict[str, str]:
         """The columns that are known in another letter case, with that spelling. The rest become known."""

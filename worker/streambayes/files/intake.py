@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Generic
 
@@ -26,12 +25,14 @@ class Report:
     def __init__(self) -> None:
         self.bad_rows = 0
         self.filtered = 0
+        self.causes: set[Cause] = set()
 
     def note(self, text: str) -> None:
         """Something was decided that the user may want to know."""
 
     def bad(self, place: str, error: BadRecord) -> None:
         self.bad_rows += 1
+        self.causes.add(error.cause)
 
     def progress(self, what: str, done: int, total: int | None) -> None:
         """How far a piece of work has come."""
@@ -59,7 +60,7 @@ class Files(Generic[Record]):
         """The values that the headers declare for each nominal attribute."""
         self.attributes = attributes or Attributes()
         """Hand it to the next `Files` for the same model, and their columns will match in any letter case."""
-        self._reading, self._mappings = reading, mappings
+        self.reading, self._mappings = reading, mappings
         self._kind: type[Record] = kind
         self._pipes: dict[str, Source[Record]] = {}
         self._kept: dict[str, list[Row[Record]]] = {}
@@ -100,7 +101,7 @@ class Files(Generic[Record]):
     def _open(self, path: str) -> Source[Record]:
         given = self._mappings.of(path)
         mapping = Mapping(given.map, given.where, only_mapped=False)
-        return open_source(path, self._reading, mapping, self._kind, self.attributes)
+        return open_source(path, self.reading, mapping, self._kind, self.attributes)
 
 
 @dataclass
@@ -125,7 +126,7 @@ class SampleFiles(Files[Statement]):
 
     def settings(self, given: Given) -> Settings:
         """The settings for a new model of these files. A model of measurements takes a pass over them."""
-        from streambayes.models.precision import with_declared, with_precisions
+        from streambayes.models.precision import with_declared
 
         if not given.counting.get("algorithm") and self.tables == set(self.paths):
             given = Given(given.counting | {"algorithm": "mixed"}, given.scoring)
@@ -134,13 +135,21 @@ class SampleFiles(Files[Statement]):
                 "measurements. If they are counts, pass --algorithm weighted."
             )
         stated = with_declared(given.new(), {name: list(values) for name, values in self.declared.items()})
+        settings, finer = self.fit(stated)
+        if finer:
+            named = ", ".join(finer[:10])
+            self.report.note(f"Columns with a narrow range get a finer precision ({len(finer)}): {named}.")
+        return settings
+
+    def fit(self, stated: Settings) -> tuple[Settings, list[str]]:
+        """The settings with derived precisions, and NAME=PRECISION for each column that would have collapsed."""
+        from streambayes.models.precision import with_precisions
+
         rows = (row for _, batch in self.batches(again=True) for row in batch)
         settings = with_precisions(stated, (row.record for row in rows if row.record))
         derived = settings.counting.attribute_precision.items() - stated.counting.attribute_precision.items()
-        if derived and settings.counting.derive_precision == "if-coarse":
-            named = ", ".join(f"{name}={precision:g}" for name, precision in islice(sorted(derived), 10))
-            self.report.note(f"Columns with a narrow range get a finer precision ({len(derived)}): {named}.")
-        return settings
+        finer = sorted(derived) if settings.counting.derive_precision == "if-coarse" else []
+        return settings, [f"{name}={precision:g}" for name, precision in finer]
 
     def claims(self, counting: Counting, *, live: bool = False, again: bool = False) -> Iterator[Claimed]:
         """The rows as claims. Bad and filtered rows go to the report.
@@ -206,7 +215,8 @@ def _claim(statement: Statement, claims: Claims) -> Claim:
 def _unnamed_algorithm(place: str, *, table: bool, live: bool) -> Misconfigured:
     algorithm = "mixed" if table else "weighted"
     way_out = (
-        f"Start a learner with `streambayes run --model NEW --algorithm {algorithm}`, and learn into that"
+        f"Start a learner with `streambayes run --model NEW --algorithm {algorithm}`, and learn into that. "
+        "Or, to fill a model that is still empty, learn with --model-file FILE and then `streambayes import FILE`"
         if live
         else "Learn it into a model of its own, or pass --algorithm weighted if the numbers are counts"
     )

@@ -42,7 +42,7 @@ class Cells:
         """Settle whether a column holds text or numbers: as it does in the model, or as most of these cells do."""
         if nominal is None:
             kinds: Counter[type] = Counter()
-            for cell in filter(None, cells):
+            for cell in cells:
                 with suppress(BadRecord):
                     kinds[type(self._value(column, cell))] += 1
             if kinds[str] != kinds[float]:

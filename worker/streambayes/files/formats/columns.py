@@ -1,9 +1,12 @@
 """Which column of a table fills which field of a record."""
 
 import json
+import re
+import shlex
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from streambayes.errors import Misconfigured
@@ -11,6 +14,9 @@ from streambayes.features.mapping import Mapping
 from streambayes.files.formats.base import Request
 
 _NAMES_SHOWN = 12
+_LIKELY_CLASSES = ("label", "target", "category", "y", "类别", "分类", "标签")
+_WORD = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]{2}|[^\W\d_]{2,}")
+"""Two characters count as a word in the scripts that have no spaces."""
 
 
 class Columns:
@@ -37,8 +43,9 @@ class Columns:
         self.fields = {field for field, expression in expressions.items() if expression}
         """The fields that some column or expression fills."""
         if request.samples and not self.fields & {"class", "forget"}:
+            likely = next((self._folded[name] for name in _LIKELY_CLASSES if name in self._folded), "COLUMN")
             raise Misconfigured(
-                f"{path} has no class column. Name it with --map class=COLUMN. {self._offer()}"
+                f"{path} has no class column. Name it with --map class={likely}. {self._offer()}"
             )
 
         taken = {column.casefold() for columns in defaults.values() for column in columns}
@@ -51,18 +58,22 @@ class Columns:
         if automatic or "*" in asked:
             self.features += spare
 
+        self.automatic = automatic
+        """Whether the features are simply the columns that were left over."""
         chosen = set(self.features)
         self._spellings = request.attributes.spellings(self.features) if chosen else {}
         self._others = [name for name in names if name not in chosen]
         self.notes: tuple[str, ...] = ()
         if automatic and spare:
-            self.notes += (
-                f"{path} has no text or tags column, so its features are {listed(spare)}. "
-                "If a column is free text, add --map text=COLUMN.",
-            )
+            self.notes += (f"{path} has no text or tags column, so its features are {listed(spare)}.",)
         if unused := [name for name in self._others if name.casefold() not in taken]:
             self.notes += (f"{path}: not using {listed(unused)}. See --map and --feature-columns.",)
         if not request.samples and (new := request.attributes.unknown(map(self.attribute, self.features))):
+            if automatic and request.attributes.are_a_models and len(new) == len(self.features):
+                raise Misconfigured(
+                    f"{path} has no text or tags column, and the model has no attribute {listed(new)}. "
+                    "If a column holds the text, name it with --map text=COLUMN."
+                )
             self.notes += (f"{path}: the model has no attribute {listed(new)}, so that adds nothing.",)
 
     def find(self, name: str) -> str:
@@ -91,14 +102,32 @@ class Columns:
                 record["features"] = row | mapped
         return record
 
+    def refuse_free_text(self, cells: dict[str, list[str]]) -> None:
+        """A whole sentence as one value would match no later row. `cells` are the first of each column in doubt."""
+        fewest_words = 2 if len(self.features) == 1 else 5
+        prose = [
+            column
+            for column, texts in cells.items()
+            if len(set(texts)) > len(texts) * 0.8
+            and median(len(_WORD.findall(text)) for text in texts) >= fewest_words
+        ]
+        if prose:
+            expression = prose[0] if len(prose) == 1 else json.dumps(prose, ensure_ascii=False)
+            raise Misconfigured(
+                f"{self._path} has no column named text, but there is free text in {listed(prose)}. To read its "
+                f"words, add --map {shlex.quote(f'text={expression}')}. To take each cell as one category, add "
+                "--feature-columns '*'."
+            )
+
     def _offer(self) -> str:
         return f"Its columns are {listed(self._names)}. If that is not a header, give one with --header."
 
 
 def listed(names: Iterable[str]) -> str:
     shown = [repr(name[:40]) for name in names]
-    more = len(shown) - _NAMES_SHOWN
-    return ", ".join(shown[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+    if len(shown) > _NAMES_SHOWN:  # the last is often the class
+        shown[_NAMES_SHOWN - 2 : -1] = [f"{len(shown) - _NAMES_SHOWN + 1:,} more"]
+    return ", ".join(shown)
 
 
 def _expression(columns: list[str]) -> str:

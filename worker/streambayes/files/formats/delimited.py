@@ -54,24 +54,33 @@ class Csv(Reader[Entry]):
         self._header = list(reading.header) or self._read_header()
         self._columns = self._lay_out([name for name in self._header if name])
         self._cells = Cells(reading, points_may_group=delimiter == ";")
-        for name in reading.nominal_columns:
-            self._columns.find(name)
         self.measurements = None if "features" in self._columns.fields else not self._columns.has_text
         self.notes = self._columns.notes
         if any(line.strip(f"\n {delimiter}") for line in head[: self._skipped]):
             self.notes += (f"{file.path}: the header is line {self._skipped + 1}; what is above is skipped.",)
+        self._first = self._sample()
 
     def entries(self) -> Iterator[tuple[int, Entry]]:
+        return chain(self._first, self._entries())
+
+    def _sample(self) -> list[tuple[int, Entry]]:
         """The first rows show what the columns hold, so that one odd row, such as units, spoils no other."""
         entries, columns = self._entries(), self._columns
         answers_at_once = self.file.size is None and not self.request.samples
         first = list(islice(entries, _ROWS_SAMPLED if columns.features and not answers_at_once else 0))
         rows = [dict(zip(self._header, cells, strict=False)) for _, cells in first if isinstance(cells, list)]
+        stated = set(map(columns.find, self.request.reading.nominal_columns))
+        doubtful = {}
         for column in columns.features:
             name = columns.attribute(column)
-            cells = (row.get(column, "") for row in rows)
-            self._cells.expect(name, cells, self.request.attributes.is_nominal(name))
-        return chain(first, entries)
+            cells = [cell for row in rows if (cell := row.get(column))]
+            nominal = self.request.attributes.is_nominal(name)
+            self._cells.expect(name, cells, nominal)
+            if nominal is None and column not in stated:
+                doubtful[column] = cells
+        if columns.automatic and self.request.samples:
+            columns.refuse_free_text(doubtful)
+        return first
 
     def _entries(self) -> Iterator[tuple[int, Entry]]:
         while True:
