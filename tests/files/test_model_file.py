@@ -160,3 +160,11 @@ def test_saving_keeps_a_link_and_the_permissions(path):
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o600
     assert load_model(path, Given())[0].settings.counting.name == "bernoulli"
+
+
+def test_a_file_of_another_kind_is_never_replaced(tmp_path):
+    path = tmp_path / "news.csv"
+    path.write_text("class,text\n")
+    with pytest.raises(Misconfigured, match="is not a model file"):
+        save_model(path, small())
+    assert path.read_text() == "class,text\n"

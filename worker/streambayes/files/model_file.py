@@ -200,6 +200,12 @@ def writing(path: Path) -> Iterator[ModelWriter]:
     with _explaining(f"cannot write the model file {path}"):
         if target.exists() and not target.is_file():
             raise Misconfigured(f"cannot write the model file {path}: it is not a regular file")
+        if target.exists():
+            with target.open("rb") as former:
+                if not _MAGIC.startswith(former.read(len(_MAGIC))):
+                    raise Misconfigured(
+                        f"{path} exists and is not a model file: remove it, or choose another name"
+                    )
         with tempfile.TemporaryFile(dir=target.parent) as nameless:
             writer = ModelWriter(nameless)
             yield writer
