@@ -173,3 +173,13 @@ def test_a_wide_table_with_no_class_column_is_told_its_likely_one(write, source)
     names = ",".join(f"x{n}" for n in range(30))
     with pytest.raises(Misconfigured, match=r"--map class=Target\..*'x9', 20 more, 'Target'"):
         source(write("a.csv", f"{names},Target\n"))
+
+
+@pytest.mark.parametrize(("column", "first", "step"), [("No", 1, 1), ("index", 0, 1), ("Unnamed: 0", 7, 3)])
+def test_row_numbers_are_no_feature_unless_asked_for(write, source, records, column, first, step):
+    rows = "".join(f"{first + step * n},{1950 + n},{n // 30}\n" for n in range(60))
+    path = write("a.csv", f"{column},year,class\n{rows}")
+    assert {tuple(record.features) for record in records(path)} == {("year",)}
+    with source(path) as opened:
+        assert f"not using {column!r}" in opened.notes[1]
+    assert records(path, feature_columns=("*",))[0].features == {column: first, "year": 1950}

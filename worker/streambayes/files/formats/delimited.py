@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -19,6 +19,8 @@ _ALSO_MEASUREMENTS = ("weight", "time", "source")
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 _LONGEST_CELL = 2**31 - 1
 _ROWS_SAMPLED = 50
+_SAVED_INDEX = re.compile(r"Unnamed: \d+")
+"""What pandas calls its own index, once it has read that back from a file."""
 
 Entry = list[str] | BadRecord
 
@@ -52,13 +54,13 @@ class Csv(Reader[Entry]):
             strict=True,
         )
         self._header = list(reading.header) or self._read_header()
-        self._columns = self._lay_out([name for name in self._header if name])
+        self._columns = self._lay_out()
         self._cells = Cells(reading, points_may_group=delimiter == ";")
         self.measurements = None if "features" in self._columns.fields else not self._columns.has_text
+        self._first = self._sample()
         self.notes = self._columns.notes
         if any(line.strip(f"\n {delimiter}") for line in head[: self._skipped]):
             self.notes += (f"{file.path}: the header is line {self._skipped + 1}; what is above is skipped.",)
-        self._first = self._sample()
 
     def entries(self) -> Iterator[tuple[int, Entry]]:
         return chain(self._first, self._entries())
@@ -79,7 +81,10 @@ class Csv(Reader[Entry]):
             if nominal is None and column not in stated:
                 doubtful[column] = cells
         if columns.automatic and self.request.samples:
-            columns.refuse_free_text(doubtful)
+            numbering = [column for column, cells in doubtful.items() if _numbers_rows(column, cells)]
+            if 0 < len(numbering) < len(columns.features):
+                self._columns = self._lay_out(unused=numbering)
+            self._columns.refuse_free_text(doubtful)
         return first
 
     def _entries(self) -> Iterator[tuple[int, Entry]]:
@@ -135,14 +140,15 @@ class Csv(Reader[Entry]):
             raise Misconfigured(f"{path} starts with {listed(header)}, not a header. Give one with --header.")
         return header
 
-    def _lay_out(self, names: list[str]) -> Columns:
+    def _lay_out(self, unused: Container[str] = ()) -> Columns:
         """A column fills the field of its name."""
         request, path = self.request, self.file.path
+        names = [name for name in self._header if name]
         defaults: dict[str, list[str]] = {}
         for name in names:
             if name.casefold() in (FIELDS if request.samples else (*ARTICLE_FIELDS, "class")):
                 defaults.setdefault(name.casefold(), []).append(name)
-        columns = Columns(path, names, defaults, names, request)
+        columns = Columns(path, names, defaults, [name for name in names if name not in unused], request)
         for field in _ALSO_MEASUREMENTS:
             if field in defaults.keys() - request.given.fields and columns.features and not columns.has_text:
                 raise Misconfigured(
@@ -154,3 +160,9 @@ class Csv(Reader[Entry]):
 
 class Tsv(Csv):
     usual_delimiter = "\t"
+
+
+def _numbers_rows(column: str, cells: list[str]) -> bool:
+    """In a file that is sorted by class, a row's number would give its class away."""
+    counts = ([str(first + row) for row in range(_ROWS_SAMPLED)] for first in (0, 1))
+    return cells in counts or bool(_SAVED_INDEX.fullmatch(column))
