@@ -177,6 +177,8 @@ def _list(counts: Mapping[str, int]) -> None:
 def _time(flag: str, text: str | None) -> int | None:
     from streambayes.models.claims import milliseconds
 
+    if text and re.fullmatch(r"\d{10}", text):  # as milliseconds it is early in 1970, before every sample
+        raise Misconfigured(f"{flag} {text} looks like epoch seconds: give milliseconds, or ISO 8601")
     try:
         return None if text is None else milliseconds(text)
     except BadRecord:
