@@ -82,7 +82,7 @@ def _redis_alone(on: Services, data: DataSet, batch: int, commits: int = 6) -> f
         statements = msgspec.convert(samples[first : first + batch], list[Statement])
         lesson = Lesson([claims.of(each, "", 0) for each in statements], state.settings.counting)
         store.commit(state, lesson.settle({}, store.standing(state))[0])
-    return 1e6 * len(samples) / on.redis.info("commandstats")["cmdstat_evalsha"]["usec"]
+    return 1e6 * len(samples) / on.redis.info("commandstats")["cmdstat_eval"]["usec"]
 
 
 def _one_script_each(on: Services, data: DataSet, seconds: float = 2) -> float:
