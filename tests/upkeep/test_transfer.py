@@ -151,9 +151,15 @@ def test_a_killed_or_refused_export_leaves_the_former_file_and_a_damaged_file_ch
     path = model_file(live, tmp_path, BASE)
     command(live, "import", path)
     whole = path.read_bytes()
-    with commits_held(live):
-        kill_when(live, lambda: list(tmp_path.glob(".*.tmp")), "export", path)
-    assert path.read_bytes() == whole
+    files = set(tmp_path.iterdir())
+
+    def scripts_run():
+        return live.redis.info("commandstats")["cmdstat_eval"]["calls"]
+
+    before = scripts_run()
+    with commits_held(live):  # with its file open, the export asks for the pause again and again
+        kill_when(live, lambda: scripts_run() > before + 3, "export", path)
+    assert (path.read_bytes(), set(tmp_path.iterdir())) == (whole, files)
 
     cut = tmp_path / "cut.model"
     cut.write_bytes(whole[:-5])
