@@ -78,6 +78,7 @@ BAD = {
     "weight 1e300": (sample(weight=1e300), "invalid_field", "`weight`"),
     "negative count": (sample(features={"x": -1}), "invalid_field", "mixed"),
     "time": (sample(time="yesterday"), "invalid_field", "ISO 8601"),
+    "seconds": (sample(time=1_800_000_000.5), "invalid_field", "epoch seconds"),
     "microseconds": (sample(time=1_800_000_000_000_000), "invalid_field", "milliseconds"),
     "no features": (sample(text="?!"), "no_features", "no features"),
     "unknown id": (b'{"id": 1, "class": "a"}', "unknown_id", "content"),
@@ -150,7 +151,9 @@ def test_any_bytes_are_learned_or_refused(fields, encode, at, noise):
         assert bad.reason.encode()
 
 
-@given(st.lists(st.sampled_from([sample(), msgpack.packb(RECORD), b" " + sample(), b"[]", b"{", b"", b"\x81"])))
+@given(
+    st.lists(st.sampled_from([sample(), msgpack.packb(RECORD), b" " + sample(), b"[]", b"{", b"", b"\x81"]))
+)
 def test_a_batch_decodes_as_its_records_do_one_by_one(values):
     decoder, records, reasons = Decoder(Statement), [], {}
     for at, value in enumerate(values):

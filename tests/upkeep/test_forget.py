@@ -91,7 +91,7 @@ def test_upkeep_of_one_model_leaves_another_on_the_same_topic_alone(live):
     ("args", "cause"),
     [
         ([], "say which samples"),
-        (["--since", "yesterday"], "--since must be ISO 8601"),
+        (["--since", "yesterday"], "--since 'yesterday' is not ISO 8601"),
         (["--since", "1800000000"], "epoch"),
         (["--since", "2026-03-02", "--until", "2026-03-01"], "before --until"),
         (["--id", ""], "an id is text of 1 to"),

@@ -22,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Array = TypeVar("Array", bound=NDArray[Any])
 
 
-def compiled(function: Function, **options: bool) -> Function:
+def compiled(function: Function, **options: Any) -> Function:
     """Compile on first use, and cache on disk if any folder can be written. Other threads run during the loop."""
     loop = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):

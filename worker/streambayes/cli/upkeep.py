@@ -177,13 +177,11 @@ def _list(counts: Mapping[str, int]) -> None:
 def _time(flag: str, text: str | None) -> int | None:
     from streambayes.models.claims import milliseconds
 
-    if text and re.fullmatch(r"\d{10}", text):  # as milliseconds it is early in 1970, before every sample
-        raise Misconfigured(f"{flag} {text} looks like epoch seconds: give milliseconds, or ISO 8601")
     try:
         return None if text is None else milliseconds(text)
-    except BadRecord:
+    except BadRecord as bad:
         raise Misconfigured(
-            f"{flag} must be ISO 8601, such as 2026-03-01T14:00Z, or epoch milliseconds, not {text!r}"
+            f"{bad.reason.replace('`time`', flag, 1)}. An example: 2026-03-01T14:00Z"
         ) from None
 
 

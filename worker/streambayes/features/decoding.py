@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
@@ -43,7 +43,9 @@ class Decoder(Generic[Record]):
         shape = kind if mapping is None else dict[str, Any]
         self._json: msgspec.json.Decoder[Any] = msgspec.json.Decoder(shape)
         self._messagepack: msgspec.msgpack.Decoder[Any] = msgspec.msgpack.Decoder(shape)
-        self._renamed = None if mapping is None else renaming_decoder(kind, mapping)
+        self._renamed: Callable[[bytes], Record | None] | None = (
+            None if mapping is None else renaming_decoder(kind, mapping)
+        )
 
     def decode(self, value: bytes, key: bytes | None = None) -> Record | None:
         """Decode a JSON object or a MessagePack map."""

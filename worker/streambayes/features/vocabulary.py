@@ -150,8 +150,8 @@ def _tally(
     for d in range(len(starts) - 1):
         start, end = np.uint64(starts[d]), np.uint64(starts[d + 1])
         for back in range(end - start):
-            token = end - back - np.uint64(1)
-            first_of[np.uint32(tokens[token] + 1)] = token
+            at = end - back - np.uint64(1)
+            first_of[np.uint32(tokens[at] + 1)] = at
         for token in range(start, end):
             firsts[token] = first_of[np.uint32(tokens[token] + 1)]
         for token in range(start, end):

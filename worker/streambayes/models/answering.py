@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from streambayes.errors import BadRecord
 from streambayes.features.records import Article
 from streambayes.models.model import Model
+from streambayes.models.paging import pages
 from streambayes.models.results import Answers, Result
 
 _CELLS = 2_000_000
@@ -23,7 +24,7 @@ def results_of(
     """One result for each article. They must have passed `Model.check`."""
     results: list[Result] = []
     step = 1 + _CELLS // max(len(model.counts.roster.classes), 1)
-    for some in (articles[first : first + step] for first in range(0, len(articles), step)):
+    for some in pages(articles, step):
         observe(answers := model.classify(some))
         new = answers.results([article.id for article in some], name, top)
         if asking := [at for at, article in enumerate(some) if explain or article.explain is True]:

@@ -1,6 +1,7 @@
 """Statements, checked and completed: each says "as of this time, this id has this class and content"."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -104,7 +105,13 @@ def milliseconds(time: str | float) -> int:
                 Cause.INVALID_FIELD, f"`time` {time!r} is not ISO 8601 or epoch milliseconds"
             ) from None
     if not -limits.TIME < time < limits.TIME:
-        raise BadRecord(Cause.INVALID_FIELD, f"`time` {time} is out of range for epoch milliseconds")
+        raise BadRecord(
+            Cause.INVALID_FIELD, f"`time` {time} is out of range: give epoch milliseconds, or ISO 8601"
+        )
+    if 1e9 <= time < 1e10:  # as milliseconds it is in January 1970, and so older than every other statement
+        raise BadRecord(
+            Cause.INVALID_FIELD, f"`time` {time:.0f} looks like epoch seconds: give milliseconds, or ISO 8601"
+        )
     return round(time)
 
 
@@ -120,6 +127,7 @@ def _spelled(name: str | int, field: str, most: int) -> str:
     return spelled
 
 
+@lru_cache(maxsize=4096)
 def _spelling(name: str | int | None) -> str:
     spelling = "" if name is None else spelling_of(_spelled(name, "class", limits.CLASS_LENGTH))
     if not spelling:

@@ -195,6 +195,6 @@ def _masses(tally: Tally, samples: Sequence[Sample]) -> list[int | BadRecord]:
         )
     for row in np.flatnonzero(features == 0).tolist():
         masses[row] = BadRecord(
-            Cause.NO_FEATURES, "the sample has no features: no word, tag or value to count"
+            Cause.NO_FEATURES, "the sample has no features: nothing to count in `text`, `tags` or `features`"
         )
     return masses

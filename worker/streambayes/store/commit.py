@@ -7,13 +7,14 @@ import msgpack
 
 from streambayes import limits
 from streambayes.models.algorithm import algorithm_for
+from streambayes.models.bookkeeping import Partition, new_token
 from streambayes.models.change import Change
 from streambayes.models.lesson import class_limit
 from streambayes.models.samples import HEADER_BYTES
 from streambayes.settings import Running
 from streambayes.store import feed
 from streambayes.store.keys import Keys
-from streambayes.store.state import Partition, State, new_token, state_fields
+from streambayes.store.state import State, state_fields
 
 PAUSE = "pause"
 """The lease that holds back every commit that changes samples."""

@@ -7,10 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from streambayes.errors import Misconfigured
-from streambayes.models.bookkeeping import Offsets as Offsets
-from streambayes.models.bookkeeping import Partition as Partition
-from streambayes.models.bookkeeping import Window as Window
-from streambayes.models.bookkeeping import new_token as new_token
+from streambayes.models.bookkeeping import Offsets, Partition, Window
 from streambayes.models.classes import Alias
 from streambayes.models.settings import Settings
 

@@ -77,7 +77,7 @@ class Answerer:
         for topic, run in groupby(map(Message.topic, messages)):
             end = first + len(list(run))
             own, payloads = messages[first:end], [value or b"" for value in values[first:end]]
-            articles, left_out = self._inputs.decoders[topic].decode_all(
+            articles, left_out = self._inputs.decoders[topic or ""].decode_all(
                 payloads, list(map(Message.key, own))
             )
             if topic != self._inputs.own:  # there, a tombstone is a deletion and no fault

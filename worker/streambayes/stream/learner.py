@@ -11,6 +11,7 @@ from typing import Any
 from streambayes.errors import BadRecord, Cause, Conflict, Outage, StreambayesError
 from streambayes.features.records import Statement
 from streambayes.loop import Timer
+from streambayes.models.bookkeeping import Offsets, Partition
 from streambayes.models.claims import Claim, Learn
 from streambayes.models.classes import class_of
 from streambayes.models.lesson import Lesson, Outcome
@@ -18,7 +19,7 @@ from streambayes.models.samples import Sample
 from streambayes.monitoring.metrics import Metrics, Verdict
 from streambayes.store.commit import Commit
 from streambayes.store.mirror import Mirror
-from streambayes.store.state import Offsets, Partition, State
+from streambayes.store.state import State
 from streambayes.store.store import Paused, Store, TooLarge
 from streambayes.stream.audit import Audit
 from streambayes.stream.claims import RecordClaims

@@ -9,8 +9,8 @@ from typing import Any
 
 from confluent_kafka import Message, TopicPartition
 
+from streambayes.models.bookkeeping import Offsets, Partition
 from streambayes.store.commit import Move
-from streambayes.store.state import Offsets, Partition
 from streambayes.stream.clients import Kafka
 
 _MOST_RECORDS = 20_000
