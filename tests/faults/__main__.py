@@ -9,6 +9,9 @@ from tests.faults.rig import PROTOCOLS, TRANSACTIONS, Rig
 from tests.faults.run import run
 from tests.services.kafka import KafkaServer
 
+BROKER = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 10_000}
+"""Kafka's default. A broker that aborts a transaction while it is still starting drops the markers."""
+
 
 @click.command(context_settings={"show_default": True})
 @click.option("--faults", default=200, type=click.IntRange(1))
@@ -20,7 +23,7 @@ from tests.services.kafka import KafkaServer
 def main(faults: int, seed: int, protocol: str, exactly_once: bool) -> None:
     """Inject faults under traffic. Exits with 1 if a counter or a mirror is wrong, or a result is missing."""
     options = [*PROTOCOLS[protocol], *TRANSACTIONS * exactly_once]
-    with KafkaServer() as broker, Rig(broker, seed, options) as rig:
+    with KafkaServer(BROKER) as broker, Rig(broker, seed, options) as rig:
         injected, judge = run(rig, islice(deal(rig), faults))
     traffic = rig.traffic
     for fault in SHARES:

@@ -1,8 +1,10 @@
 """Publishing, and knowing that it arrived."""
 
 import secrets
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from itertools import repeat
 from typing import Any
@@ -86,8 +88,8 @@ class Writer:
         """Make what was sent visible, together with the group's new offsets."""
         producer = self._open()
         with self._kafka.errors():
-            producer.send_offsets_to_transaction(offsets, group, _TRANSACTION_SECONDS)
-            producer.commit_transaction(_TRANSACTION_SECONDS)
+            self._in_time(producer.send_offsets_to_transaction, offsets, group)
+            self._in_time(producer.commit_transaction)
         self._in_transaction = False
 
     def abandon(self) -> None:
@@ -125,8 +127,23 @@ class Writer:
             }  # it may be no longer
         producer = self._kafka.producer(defaults, **extra)
         if self.transactional:
-            producer.init_transactions(_TRANSACTION_SECONDS)
+            self._in_time(producer.init_transactions)
         return producer
+
+    def _in_time(self, call: Callable[..., object], *args: object) -> None:
+        """After a broker's restart a transaction's call can outlast its own timeout for good. Leave it behind then."""
+        outcome: Future[object] = Future()
+
+        def attempt() -> None:
+            try:
+                outcome.set_result(call(*args, _TRANSACTION_SECONDS))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=attempt, name="transaction", daemon=True).start()
+        if not wait([outcome], _TRANSACTION_SECONDS + 2).done:
+            raise Outage(f"Kafka at {self._kafka.services.kafka} has left a transaction unanswered")
+        outcome.result()
 
     def _flush(self) -> None:
         if self._producer is None:
