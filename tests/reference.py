@@ -57,7 +57,9 @@ def features(record, by_script=False):
         main = main_script(tokens)
         tokens = [token if (script(token[0]) or "latin") == main else f"{main}:{token}" for token in tokens]
     counts = Counter(tokens)
-    counts.update(f"tag:{tag}" for given in record.get("tags") or () if (tag := fold(str(given)).strip(BLANK)))
+    counts.update(
+        f"tag:{tag}" for given in record.get("tags") or () if (tag := fold(str(given)).strip(BLANK))
+    )
     for name, value in (record.get("features") or {}).items():
         if isinstance(value, str):
             counts[f"value:{name}={value}"] += 1

@@ -24,9 +24,7 @@ def test_replicas_share_the_work_and_count_exactly(live_on_apache, shared_data, 
     eventually(
         lambda: all(worker.metric("streambayes_partitions") == 3 for worker in map(ready, classifiers)), 120
     )
-    eventually(
-        lambda: all(w.metric("streambayes_model_samples") == len(train) for w in classifiers)
-    )
+    eventually(lambda: all(w.metric("streambayes_model_samples") == len(train) for w in classifiers))
     live.send("articles", [{name: value for name, value in a.items() if name != "class"} for a in test])
     answers = {result["id"]: result["class"] for result in live.results(len(test))}
     assert answers.keys() == {article["id"] for article in test}

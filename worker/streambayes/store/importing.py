@@ -25,7 +25,7 @@ from streambayes.models.settings import Given, Settings
 from streambayes.store.durability import replicated
 from streambayes.store.leases import held
 from streambayes.store.state import State
-from streambayes.store.store import Paused, Store, TooLarge
+from streambayes.store.store import NoRoom, Paused, Store
 
 _LEASE = "transfer"
 _PAGE_BYTES = 256 << 10
@@ -148,7 +148,7 @@ class Import:
             while store.is_paused():
                 time.sleep(0.2)
             self._commit(store, marker, page)
-        except TooLarge:
+        except NoRoom:
             if len(page) < 2:
                 raise
             items = iter(page.items())

@@ -31,7 +31,7 @@ _IDS_AT_ONCE = 1_000
 Witness = Callable[[State | None], object]
 
 
-class TooLarge(Outage):
+class NoRoom(Outage):
     """There is no room for this much at once, but there may be for less."""
 
 
@@ -93,7 +93,7 @@ class Store:
         return Standing(classes, state.mass, state.aliases, state.horizon, self._running.max_classes)
 
     def entries(self, ids: Sequence[str], most_bytes: int | None = None) -> dict[str, Entry]:
-        """Those of these ids that are stored. Raises `TooLarge` once they have passed `most_bytes`."""
+        """Those of these ids that are stored. Raises `NoRoom` once they have passed `most_bytes`."""
         found: dict[str, bytes] = {}
         size = 0
         for some in pages(ids, _IDS_AT_ONCE):
@@ -102,7 +102,7 @@ class Store:
             found |= {id_: packed for id_, packed in zip(some, held, strict=True) if packed}
             size += sum(map(len, filter(None, held)))
             if most_bytes is not None and size > most_bytes:
-                raise TooLarge(f"the stored samples of one batch take more than {most_bytes:,} bytes")
+                raise NoRoom(f"the stored samples of one batch take more than {most_bytes:,} bytes")
         with self._reading("a stored sample"):
             return {id_: Entry.unpack(packed) for id_, packed in found.items()}
 
@@ -150,11 +150,11 @@ class Store:
         return memory
 
     def check_room(self, needed: int) -> None:
-        """Raises `Outage` if Redis is nearly full, and `TooLarge` if it has some room, but not so many bytes."""
+        """Raises `Outage` if Redis is nearly full, and `NoRoom` if it has some room, but not so many bytes."""
         memory = self.check_policy()
         room = _FULL * memory.limit - memory.used
         if memory.limit and needed > room:
-            raise (TooLarge if room > 0 else Outage)(
+            raise (NoRoom if room > 0 else Outage)(
                 f"Redis at {self.redis.address} is nearly full ({memory.used:,} of {memory.limit:,} bytes), so "
                 "learning is paused. Raise maxmemory, or keep fewer samples with `streambayes window`"
             )

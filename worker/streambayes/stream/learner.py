@@ -20,7 +20,7 @@ from streambayes.monitoring.metrics import Metrics, Verdict
 from streambayes.store.commit import Commit
 from streambayes.store.mirror import Mirror
 from streambayes.store.state import State
-from streambayes.store.store import Paused, Store, TooLarge
+from streambayes.store.store import NoRoom, Paused, Store
 from streambayes.stream.audit import Audit
 from streambayes.stream.claims import RecordClaims
 from streambayes.stream.continuity import Continuity
@@ -113,7 +113,7 @@ class Learner(RoleLoop[Statement]):
             if str(conflict) == "sample":  # or a long batch could lose an id to another's short ones for ever
                 self._pace.shrink()
             self.abandon()
-        except TooLarge:
+        except NoRoom:
             if not self._pace.shrink():
                 raise
             self.abandon()
