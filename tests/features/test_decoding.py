@@ -161,5 +161,5 @@ def test_a_batch_decodes_as_its_records_do_one_by_one(values):
             records.append(decoder.decode(value))
         except BadRecord as bad:
             reasons[at] = bad.reason
-    found, left_out = decoder.decode_all(values, [None] * len(values))
+    found, left_out = decoder.decode_all(values, lambda _: None)
     assert (found, {at: bad.reason for at, bad in left_out.items()}) == (records, reasons)

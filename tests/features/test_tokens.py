@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streambayes.features import characters
-from streambayes.features.tokens import hash_names, script_groups, tokenise
+from streambayes.features.tokens import hash_names, script_groups, tokeniser
 from streambayes.features.vocabulary import Vocabulary
 from tests import reference
 from tests.data import load
@@ -19,6 +19,12 @@ AWKWARD = (
     "aZ9 ,_:ßİǰéé\u0301\u0323\u0338=\u00ad\u200d\ufe0fＮ１，…ﬁ℃½東京でｶﾞー한\u1100\u1161กิ้भार्तЖς😀\n\x00\u3000"
 )
 texts = st.text(AWKWARD, max_size=30)
+
+
+def tokenise(*batch, **options):
+    tokens = tokeniser(*batch, **options)()
+    assert tokeniser(*batch, **options, spelling=False)().hashes.tolist() == tokens.hashes.tolist()
+    return tokens
 
 
 def names(text="", tags=(), named=None, **options):

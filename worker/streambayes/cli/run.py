@@ -45,4 +45,6 @@ def run(config: Config) -> None:
     gc.set_threshold(200_000)
     # A thread that comes back from a compiled loop or a socket should not wait 5 ms for its turn.
     sys.setswitchinterval(0.0003)
+    # Freeing one large block teaches glibc to keep that much, where it would unmap and map it for every batch.
+    bytes(30 << 20)
     sys.exit(worker.run())

@@ -69,7 +69,7 @@ class Decoder(Generic[Record]):
         return record if self.mapping is None else self.convert(record, key)
 
     def decode_all(
-        self, values: Sequence[bytes], keys: Sequence[bytes | None]
+        self, values: Sequence[bytes], key_at: Callable[[int], bytes | None]
     ) -> tuple[list[Record], dict[int, BadRecord | None]]:
         """The records, and the places of the values that gave none: bad ones, or None for the filtered out."""
         records: list[Record] = []
@@ -85,7 +85,7 @@ class Decoder(Generic[Record]):
             if at == len(values):
                 return records, left_out
             try:
-                if (record := self.decode(values[at], keys[at])) is None:
+                if (record := self.decode(values[at], key_at(at))) is None:
                     left_out[at] = None
                 else:
                     records.append(record)

@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import lru_cache
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -20,7 +21,8 @@ _UNSEEN = ["script", "style", "template", "iframe", "noembed", "noframes"]
 
 # Text is HTML if it closes a tag, or opens a known one in a way that prose such as `a <b and c> d` does not.
 _PROOF = re.compile(
-    rf"<(?:/{_NAME}\s*>|(?:{_BLOCK})\s*/?>|(?:{_BLOCK}|{_INLINE})\s[^<>=]*+=[^<>]*+>|!--|!doctype\s+html)",
+    r"<(?=[/!]|[a-z0-9]++[\s/>])"  # turns down an address at once
+    rf"(?:/{_NAME}\s*>|(?:{_BLOCK})\s*/?>|(?:{_BLOCK}|{_INLINE})\s[^<>=]*+=[^<>]*+>|!--|!doctype\s+html)",
     re.IGNORECASE,
 )
 _ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});")
@@ -30,13 +32,24 @@ _PARTS_WORDS = re.compile(rf"<(?!/?(?:{_INLINE})[\s/>]|!--)", re.IGNORECASE)
 
 def without_markup(text: str) -> str:
     """Drop tags, styles and scripts, and resolve entities. Blocks part words; inline tags do not."""
-    if "<" in text and _PROOF.search(text, text.find("<"), text.rfind(">") + 1):
+    if _holds(text, "<", _PROOF):
         if text.count("<") > limits.HTML_TAGS:
             raise BadRecord(Cause.TOO_LARGE, f"`text` has more than {limits.HTML_TAGS:,} HTML tags")
         return _visible(_PARTS_WORDS.sub(" <", _NOT_A_TAG.sub("&lt;", text)))
-    if "&" in text and ";" in text:
-        return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    if _holds(text, "&", _ENTITY):
+        return _ENTITY.sub(lambda entity: _resolved(entity[0]), text)
     return text
+
+
+_resolved = lru_cache(1024)(html.unescape)
+
+
+def _holds(text: str, first: str, pattern: re.Pattern[str]) -> bool:
+    """As `pattern.search`. `find` gets from one candidate to the next many times faster."""
+    at = text.find(first)
+    while at >= 0 and not pattern.match(text, at):
+        at = text.find(first, at + 1)
+    return at >= 0
 
 
 def _visible(markup: str) -> str:

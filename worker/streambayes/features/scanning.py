@@ -45,6 +45,7 @@ def scan(
     salts: Hashes,
     by_script: bool,
     word_pairs: bool,
+    spelling: bool,
 ) -> tuple[Ints, Hashes, Floats, tuple[CodePoints, CodePoints, CodePoints, np.ndarray]]:
     """The fields of `Tokens`. Document d is piece d, and the pieces from `first_tag[d]` and `first_name[d]`."""
     documents = len(first_tag) - 1
@@ -56,11 +57,15 @@ def scan(
     count = used = _0
     for d in range(documents):
         text, first = points[bounds[d] : bounds[d + 1]], count
-        count, used = _words(text, table, hashes, out, count, used)
+        mixed = by_script and not _is_ascii(text)
+        if spelling or word_pairs or mixed:
+            count, used = _words(text, table, hashes, out, count, used, True)
+        else:  # with the constant, the loop is compiled without that third of its work
+            count, _ = _words(text, table, hashes, out, count, used, False)
         if word_pairs:
             count = _word_pairs(table, hashes, out, first, count)
         out.prefixes[first:count] = 0
-        if by_script and not _is_ascii(text):
+        if mixed:
             _group_by_script(table, salts, hashes, out, first, count, votes)
         for tag in range(first_tag[d], first_tag[d + 1]):
             start, used = _copy_tag(points[bounds[tag] : bounds[tag + 1]], table, spelled, used)
@@ -119,7 +124,13 @@ def script_groups(points: CodePoints, bounds: Ints, table: CodePoints, salts: Ha
 
 @in_place
 def _words(
-    text: CodePoints, table: CodePoints, hashes: Hashes, out: Spelling, count: np.uint64, used: np.uint64
+    text: CodePoints,
+    table: CodePoints,
+    hashes: Hashes,
+    out: Spelling,
+    count: np.uint64,
+    used: np.uint64,
+    spell: bool,
 ) -> tuple[np.uint64, np.uint64]:
     """Append one text's words, spelled with one space after each, and return the new `count` and `used`.
 
@@ -135,9 +146,11 @@ def _words(
             letter = entry & SPACED != 0
             count += np.uint64(in_word > letter)
             state, first = _mix(state if in_word else SEED, point), first if in_word else used
-            out.points[used] = point if letter else _SPACE
-            used += np.uint64(letter | in_word)
-            _emit(hashes, out, count, state, first, used)
+            hashes[count] = state
+            if spell:
+                out.points[used] = point if letter else _SPACE
+                used += np.uint64(letter | in_word)
+                out.firsts[count], out.ends[count] = first, used
             in_word, before = letter, _0
         elif entry & UNSPACED:
             out.points[used], state = point, _mix(SEED, point)

@@ -11,7 +11,7 @@ A feature's name is its field in Redis. A word has no colon, so no two kinds of 
 Names are only spelled out for the features that need one. Everything else works on the hashes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
@@ -44,15 +44,20 @@ class Tokens:
         return [_PREFIXES[prefix] + spelled[first:end] for prefix, first, end in spans]
 
 
-def tokenise(
+def tokeniser(
     texts: Sequence[str],
     tags: Sequence[Sequence[str | int] | None],
     named: Sequence[Named | None],
     *,
     by_script: bool = False,
     word_pairs: bool = False,
-) -> Tokens:
-    """Tokenise a batch. The three sequences have an item for each document; texts are free of markup."""
+    spelling: bool = True,
+) -> Callable[[], Tokens]:
+    """Lay out a batch, and give the compiled pass over it, which any thread can run.
+
+    The three sequences have an item for each document; texts are free of markup. Without `spelling` it is
+    quicker, and `Tokens.names` is of no use.
+    """
     pieces = [*texts, *map(str, chain.from_iterable(filter(None, tags)))]
     foldable = len(pieces)
     pieces += chain.from_iterable(filter(None, named))
@@ -64,8 +69,10 @@ def tokenise(
         points, bounds = _code_points(pieces)
     amounts = np.fromiter(chain.from_iterable(map(dict.values, filter(None, named))), np.float64)
     firsts = len(texts) + _offsets_of(tags), foldable + _offsets_of(named)
-    return Tokens(
-        *scanning.scan(points, bounds, *firsts, amounts, characters.table(), _salts(), by_script, word_pairs)
+    return lambda: Tokens(
+        *scanning.scan(
+            points, bounds, *firsts, amounts, characters.table(), _salts(), by_script, word_pairs, spelling
+        )
     )
 
 

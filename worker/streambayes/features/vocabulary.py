@@ -1,5 +1,6 @@
 """Numbers for features, so that a batch of documents becomes a sparse matrix."""
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
@@ -47,7 +48,7 @@ class Matrix(NamedTuple):
 
 
 class Vocabulary:
-    """Numbers features from 0 in the order in which they were added. Not thread-safe.
+    """Numbers features from 0 in the order in which they were added. Threads may read it together.
 
     Features are told apart by a 64-bit hash. Among ten million, two share one with a chance of 3 in a million.
     """
@@ -56,6 +57,7 @@ class Vocabulary:
         self.names: list[str] = []
         self._slots = np.zeros((1024, 2), np.uint64)  # open addressing: hash, and number + 1
         self._scratch = np.zeros(0, np.uint32)
+        self._scratch_lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self.names)
@@ -71,8 +73,9 @@ class Vocabulary:
     def matrix(self, tokens: Tokens, *, add: bool = False) -> Matrix:
         """Sum each document's tokens by feature, in order of first use. Unknown ones are added or skipped."""
         features = self._add(tokens.hashes, tokens.names) if add else _find(self._slots, tokens.hashes)
-        self._scratch = grown(self._scratch, len(self) + 1)
-        return Matrix(*_tally(tokens.starts, features, tokens.amounts, self._scratch))
+        with self._scratch_lock:
+            self._scratch = grown(self._scratch, len(self) + 1)
+            return Matrix(*_tally(tokens.starts, features, tokens.amounts, self._scratch))
 
     def _add(self, hashes: Hashes, names_at: Callable[[Ints], list[str]]) -> Indices:
         features = np.empty(len(hashes), np.int32)

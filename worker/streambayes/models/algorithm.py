@@ -3,7 +3,9 @@
 import math
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from streambayes import limits
 from streambayes.compiled import Floats, Ints
 from streambayes.errors import BadRecord, Cause
 from streambayes.features.records import Document, Value
-from streambayes.features.tokens import Named, Tokens, tokenise
+from streambayes.features.tokens import Named, Tokens, tokeniser
 from streambayes.features.vocabulary import Matrix, Vocabulary
 from streambayes.models.counts import Cells, Counts
 from streambayes.models.samples import Sample
@@ -69,12 +71,19 @@ class Algorithm(ABC):
 
     @classmethod
     def tokens(cls, documents: Sequence[Document], counting: Counting) -> Tokens:
-        return tokenise(
+        return cls.tokeniser(documents, counting)()
+
+    @classmethod
+    def tokeniser(
+        cls, documents: Sequence[Document], counting: Counting, spelling: bool = True
+    ) -> Callable[[], Tokens]:
+        return tokeniser(
             [document.text or "" for document in documents],
             [document.tags for document in documents],
             [cls.name_features(d.features, counting) if d.features else None for d in documents],
             by_script=cls.by_script,
             word_pairs=counting.word_pairs,
+            spelling=spelling,
         )
 
     @classmethod
@@ -119,6 +128,10 @@ class Algorithm(ABC):
     @abstractmethod
     def score(self, documents: Sequence[Document]) -> Scores:
         """Score checked documents. A document's scores do not depend on the rest of its batch."""
+
+    def start(self, documents: Sequence[Document], ahead: Executor) -> Callable[[], Scores]:
+        """As `score`, once the result is called. Until then `ahead` may be at work, so nothing may change."""
+        return partial(self.score, documents)
 
     @abstractmethod
     def contributions(self, document: Document) -> tuple[list[str], Floats]:

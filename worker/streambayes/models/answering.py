@@ -1,6 +1,8 @@
-"""From articles to their results, for commands and programs."""
+"""From articles to their results, for the worker, commands and programs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from streambayes.errors import BadRecord
 from streambayes.features.records import Article
@@ -8,29 +10,38 @@ from streambayes.models.model import Model
 from streambayes.models.paging import pages
 from streambayes.models.results import Answers, Result
 
+Part = TypeVar("Part", bound=Sequence[Article])
+
 _CELLS = 2_000_000
 """Articles times classes that are scored at once."""
+_ARTICLES = 2_000
+
+
+def most_at_once(model: Model) -> int:
+    return min(1 + _CELLS // max(len(model.counts.roster.classes), 1), _ARTICLES)
+
+
+def in_turn(model: Model, parts: Iterable[Part], count: int) -> Generator[tuple[Part, Answers]]:
+    """So many parts, each with its answers. A second thread tokenises the next, so the model must not change."""
+    if count < 2:
+        yield from ((part, model.classify(part)) for part in parts)
+        return
+    with ThreadPoolExecutor(1, "ahead") as ahead:
+        started = ((part, model.scorer().start(part, ahead)) for part in parts)
+        part, finish = next(started)
+        for following in started:
+            yield part, model.answers(finish())
+            part, finish = following
+        yield part, model.answers(finish())
 
 
 def results_of(
-    model: Model,
-    articles: Sequence[Article],
-    name: str,
-    top: int,
-    *,
-    explain: bool,
-    observe: Callable[[Answers], object] = lambda answers: None,
+    model: Model, articles: Sequence[Article], answers: Answers, name: str, top: int, *, explain: bool
 ) -> list[Result]:
-    """One result for each article. They must have passed `Model.check`."""
-    results: list[Result] = []
-    step = 1 + _CELLS // max(len(model.counts.roster.classes), 1)
-    for some in pages(articles, step):
-        observe(answers := model.classify(some))
-        new = answers.results([article.id for article in some], name, top)
-        if asking := [at for at, article in enumerate(some) if explain or article.explain is True]:
-            for at, columns in zip(asking, answers.best(2)[0][asking].tolist(), strict=True):
-                new[at].explanation = model.explain(some[at], columns=columns)
-        results += new
+    results = answers.results([article.id for article in articles], name, top)
+    if asking := [at for at, article in enumerate(articles) if explain or article.explain is True]:
+        for at, columns in zip(asking, answers.best(2)[0][asking].tolist(), strict=True):
+            results[at].explanation = model.explain(articles[at], columns=columns)
     return results
 
 
@@ -44,7 +55,9 @@ def answer(
 ) -> list[Result]:
     """One result for each article that has passed `Model.check`, and for each that comes with why it has not."""
     good = [article for article in articles if isinstance(article, Article)]
-    results = results_of(model, good, name, top, explain=explain)
+    parts, results = list(pages(good, most_at_once(model))), []
+    for part, answers in in_turn(model, parts, len(parts)):
+        results += results_of(model, part, answers, name, top, explain=explain)
     if len(good) == len(articles):
         return results
     answered = iter(results)

@@ -1,7 +1,8 @@
 """The scorer for algorithms that add up a weight for each (feature, class)."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from functools import cached_property
 
 import numpy as np
@@ -50,11 +51,11 @@ class Linear(Algorithm):
         self.__dict__.pop("_constants", None)
 
     def score(self, documents: Sequence[Document]) -> Scores:
-        tokens = self.tokens(documents, self.settings.counting)
-        matrix = self.known_matrix(tokens)
-        total = tokens.amounts.sum()
-        unknown_share = float(1 - matrix.amounts.sum() / total) if total else 0.0
-        return Scores(self.log_scores(matrix), matrix.starts[1:] - matrix.starts[:-1], unknown_share)
+        return self._scores(*self._read(self.tokeniser(documents, self.settings.counting, spelling=False)))
+
+    def start(self, documents: Sequence[Document], ahead: Executor) -> Callable[[], Scores]:
+        read = ahead.submit(self._read, self.tokeniser(documents, self.settings.counting, spelling=False))
+        return lambda: self._scores(*read.result())
 
     def contributions(self, document: Document) -> tuple[list[str], Floats]:
         matrix = self.known_matrix(self.tokens([document], self.settings.counting))
@@ -63,12 +64,24 @@ class Linear(Algorithm):
         return names, self._sums(each_alone)
 
     def known_matrix(self, tokens: Tokens) -> Matrix:
-        matrix = self.counts.vocabulary.matrix(tokens)
-        return self._weights.known(matrix, len(self.counts.vocabulary), self._derive)
+        return self._known(self.counts.vocabulary.matrix(tokens))
 
     def log_scores(self, matrix: Matrix) -> Floats:
         """Score what `known_matrix` has just returned."""
         return self._sums(matrix._replace(amounts=self.values(matrix))) + self._constants[0]
+
+    def _read(self, tokenise: Callable[[], Tokens]) -> tuple[Matrix, float]:
+        """The matrix, and the sum of all amounts. It is compiled loops that change nothing, so it suits a thread."""
+        tokens = tokenise()
+        return self.counts.vocabulary.matrix(tokens), tokens.amounts.sum()
+
+    def _scores(self, matrix: Matrix, total: float) -> Scores:
+        matrix = self._known(matrix)
+        unknown_share = float(1 - matrix.amounts.sum() / total) if total else 0.0
+        return Scores(self.log_scores(matrix), matrix.starts[1:] - matrix.starts[:-1], unknown_share)
+
+    def _known(self, matrix: Matrix) -> Matrix:
+        return self._weights.known(matrix, len(self.counts.vocabulary), self._derive)
 
     def _sums(self, matrix: Matrix) -> Floats:
         sums, unseen = self._weights.product(matrix), self._constants[1]

@@ -8,7 +8,7 @@ import numpy as np
 from streambayes.errors import BadRecord, StreambayesError
 from streambayes.features.markup import without_markup
 from streambayes.features.records import Document
-from streambayes.models.algorithm import Algorithm, algorithm_for
+from streambayes.models.algorithm import Algorithm, Scores, algorithm_for
 from streambayes.models.classes import Aliases
 from streambayes.models.counts import Counters, Counts
 from streambayes.models.results import Answers, Contribution
@@ -111,7 +111,10 @@ class Model:
 
     def classify(self, documents: Sequence[Document]) -> Answers:
         """Answer for documents that have passed `check`."""
-        scores, least = self.scorer().score(documents), self.settings.scoring.min_probability
+        return self.answers(self.scorer().score(documents))
+
+    def answers(self, scores: Scores) -> Answers:
+        least = self.settings.scoring.min_probability
         return Answers.of(scores, self.scale, least, self.counts.roster.spellings, self.version)
 
     def explain(self, document: Document, most: int = 10, columns: Sequence[int] = ()) -> list[Contribution]:

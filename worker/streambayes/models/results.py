@@ -42,7 +42,7 @@ class Result(Struct, omit_defaults=True, gc=False):
     explanation: list[Contribution] | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Answers:
     """What a model says of a batch. It stays valid when the model moves on."""
 
@@ -54,6 +54,7 @@ class Answers:
     """Document → why it gets no class."""
     unknown_share: float
     version: str
+    _ranked: tuple[Ints, Floats] | None = None
 
     @classmethod
     def of(cls, scores: Scores, scale: float, least: float, classes: list[str], version: str) -> "Answers":
@@ -69,7 +70,10 @@ class Answers:
 
     def best(self, count: int) -> tuple[Ints, Floats]:
         """Each document's likeliest columns and their probabilities. A tie goes to the class that sorts first."""
-        return _best(self.probabilities, min(count or len(self.classes), len(self.classes)))
+        count = min(count or len(self.classes), len(self.classes))
+        if not self._ranked or self._ranked[0].shape[1] < count:
+            self._ranked = _best(self.probabilities, count)
+        return self._ranked[0][:, :count], self._ranked[1][:, :count]
 
     def results(self, ids: Sequence[str | int | None], model: str, top: int) -> list[Result]:
         """One result for each document, naming its `top` likeliest classes; 0 is all."""

@@ -1,11 +1,10 @@
 """From a batch of Kafka records to their results."""
 
-from collections.abc import Callable, Container, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Callable, Container, Mapping, Sequence
+from contextlib import closing
 from itertools import groupby
 from operator import countOf
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from confluent_kafka import Message
@@ -13,13 +12,14 @@ from confluent_kafka import Message
 from streambayes.errors import BadRecord, Cause
 from streambayes.features.decoding import MESSAGEPACK_MAPS
 from streambayes.features.records import Article
-from streambayes.models.answering import results_of
+from streambayes.models.answering import in_turn, most_at_once, results_of
 from streambayes.models.model import Model
-from streambayes.models.results import Origin, Result
+from streambayes.models.paging import pages
+from streambayes.models.results import Answers, Origin, Result
 from streambayes.monitoring.metrics import Metrics
 from streambayes.stream.inputs import Inputs
 from streambayes.stream.reader import Batch
-from streambayes.stream.rejects import headers_of
+from streambayes.stream.rejects import headers_of_all
 from streambayes.stream.role import Plan
 from streambayes.stream.writer import Headers, Writer
 
@@ -35,12 +35,24 @@ _PAYLOAD_HEADERS = (
     "apicurio.value.",
 )
 _RESULT_TOO_LARGE = BadRecord(Cause.TOO_LARGE, "its result is too large for the results topic")
-_JSON, _MESSAGEPACK = msgspec.json.Encoder().encode, msgspec.msgpack.Encoder().encode
+_JSON, _MESSAGEPACK = msgspec.json.Encoder(), msgspec.msgpack.Encoder()
 
 
-class _Part(NamedTuple):
-    messages: list[Any]
-    articles: list[Article]
+class _Part(list[Article]):
+    """Some articles. What results take over from their messages is read at once, while those are in the processor's cache."""
+
+    def __init__(self, messages: list[Any], articles: list[Article]) -> None:
+        super().__init__(articles)
+        self.messages = messages
+        self.keys = list(map(Message.key, messages))
+        self.headers = [found and _kept(found) for found in headers_of_all(messages)]
+        self.first_bytes = bytes([message.value()[0] for message in messages])
+
+    def encoded(self, results: list[Result]) -> list[bytes]:
+        if MESSAGEPACK_MAPS.isdisjoint(self.first_bytes):
+            return _JSON.encode_lines(results).splitlines()  # one buffer, where each would grow its own
+        encoders = (_MESSAGEPACK if byte in MESSAGEPACK_MAPS else _JSON for byte in self.first_bytes)
+        return [encoder.encode(result) for encoder, result in zip(encoders, results, strict=True)]
 
 
 class Answerer:
@@ -57,58 +69,44 @@ class Answerer:
         self._model, self._results = plan.services.model, plan.services.topic("results")
 
     def answer(self, batch: Batch, model: Model) -> None:
-        """Send a result or a reject for each record that is not filtered out. None is confirmed yet.
+        """Send a result or a reject for each record that is not filtered out. None is confirmed yet."""
+        size = min(max(len(batch.messages) * _PART_BYTES // batch.size, 1), most_at_once(model))
+        parts = list(pages(batch.messages, size))
+        decoded = (self._decode(messages, model) for messages in parts)
+        with closing(in_turn(model, decoded, len(parts))) as answered:
+            for part, answers in answered:
+                values = part.encoded(self._results_of(part, answers, model))
+                self._metrics.answers(answers, model.counts.roster.classes)
+                for at in self._writer.send_all(self._results, values, part.keys, part.headers):
+                    self._reject(part.messages[at], _RESULT_TOO_LARGE)
 
-        A backlog goes in parts. The compiled loops let other threads run, so one part is scored while those
-        beside it are decoded and published.
-        """
-        size = max(len(batch.messages) * _PART_BYTES // batch.size, 1)
-        parts = (
-            self._decode(batch.messages[first : first + size], batch.values[first : first + size], model)
-            for first in range(0, len(batch.messages), size)
-        )
-        with ThreadPoolExecutor(1, "scorer") as scorer:
-            each = scorer.map if batch.size > _PART_BYTES else map
-            for messages, results in each(partial(self._classify, model), parts):
-                self._publish(messages, results)
+    def _decode(self, messages: Sequence[Any], model: Model) -> _Part:
+        kept: list[Any] = []
+        articles: list[Article] = []
+        for topic, run in groupby(messages, Message.topic):
+            own, decoded = self._decode_run(topic or "", list(run))
+            kept += own
+            articles += decoded
+        if bad_ones := model.check_all(articles):
+            return _Part(self._leave_out(kept, bad_ones), _without(articles, bad_ones))
+        return _Part(kept, articles)
 
-    def _decode(self, messages: list[Any], values: list[bytes | None], model: Model) -> _Part:
-        part, first = _Part([], []), 0
-        for topic, run in groupby(map(Message.topic, messages)):
-            end = first + len(list(run))
-            own, payloads = messages[first:end], [value or b"" for value in values[first:end]]
-            articles, left_out = self._inputs.decoders[topic or ""].decode_all(
-                payloads, list(map(Message.key, own))
-            )
-            if topic != self._inputs.own:  # there, a tombstone is a deletion and no fault
-                left_out |= {at: None for at in left_out if own[at].value() is None}
-            part.messages.extend(self._leave_out(own, left_out) if left_out else own)
-            part.articles.extend(articles)
-            first = end
-        if bad_ones := model.check_all(part.articles):
-            return _Part(self._leave_out(part.messages, bad_ones), _without(part.articles, bad_ones))
-        return part
+    def _decode_run(self, topic: str, messages: list[Any]) -> tuple[list[Any], list[Article]]:
+        values = [message.value() or b"" for message in messages]
+        articles, left_out = self._inputs.decoders[topic].decode_all(values, lambda at: messages[at].key())
+        if topic != self._inputs.own:  # there, a tombstone is a deletion and no fault
+            left_out |= {at: None for at in left_out if messages[at].value() is None}
+        return self._leave_out(messages, left_out) if left_out else messages, articles
 
-    def _classify(self, model: Model, part: _Part) -> tuple[list[Any], list[Result]]:
+    def _results_of(self, part: _Part, answers: Answers, model: Model) -> list[Result]:
         top, explain = self._plan.answering.top, self._plan.answering.explain
-        observe = partial(self._metrics.answers, classes=model.counts.roster.classes)
-        results = results_of(model, part.articles, self._model, top, explain=explain, observe=observe)
+        results = results_of(model, part, answers, self._model, top, explain=explain)
         for at in [at for at, result in enumerate(results) if result.id is None]:
             message = part.messages[at]
             results[at].origin = Origin(message.topic(), message.partition(), message.offset())
-        return part.messages, results
+        return results
 
-    def _publish(self, messages: list[Any], results: list[Result]) -> None:
-        """Each result takes its article's encoding, key and headers."""
-        values = [
-            _MESSAGEPACK(result) if message.value()[0] in MESSAGEPACK_MAPS else _JSON(result)
-            for message, result in zip(messages, results, strict=True)
-        ]
-        headers = [found and _kept(found) for found in map(headers_of, messages)]
-        for at in self._writer.send_all(self._results, values, list(map(Message.key, messages)), headers):
-            self._reject(messages[at], _RESULT_TOO_LARGE)
-
-    def _leave_out(self, messages: list[Any], left_out: Mapping[int, BadRecord | None]) -> list[Any]:
+    def _leave_out(self, messages: Sequence[Any], left_out: Mapping[int, BadRecord | None]) -> list[Any]:
         """Account for the messages that are left out, and give the rest."""
         for at, bad in left_out.items():
             if bad:
@@ -117,7 +115,7 @@ class Answerer:
         return _without(messages, left_out)
 
 
-def _without(items: list[Any], places: Container[int]) -> list[Any]:
+def _without(items: Sequence[Any], places: Container[int]) -> list[Any]:
     return [item for at, item in enumerate(items) if at not in places]
 
 

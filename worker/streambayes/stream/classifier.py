@@ -21,7 +21,8 @@ from streambayes.stream.topics import EARLIEST, LATEST, Committed
 
 log = logging.getLogger(__name__)
 
-_BATCH_BYTES = 4 << 20
+_BATCH_BYTES, _BATCH_RECORDS = 4 << 20, 1_500
+"""More records at once would outgrow the processor's cache."""
 
 
 class Classifier(RoleLoop[Article]):
@@ -40,7 +41,7 @@ class Classifier(RoleLoop[Article]):
         self._unconfirmed: dict[Partition, int] = {}
         self._group: Any = None
         self._waiting_for: str | None = None
-        self._checkpoint, self._inspection = Timer(0.1 if running.exactly_once else 0.5), Timer(3)
+        self._checkpoint, self._inspection = Timer(0.1 if running.exactly_once else 1), Timer(3)
 
     def step(self) -> None:
         if self._inspection.due() or not self._topic_ids:
@@ -52,7 +53,7 @@ class Classifier(RoleLoop[Article]):
             self.check_in()
             if not self.positioned:
                 self._position()
-        batch = self.reader.read(_BATCH_BYTES, wait=0.05)
+        batch = self.reader.read(_BATCH_BYTES, wait=0.05, most_records=_BATCH_RECORDS)
         if batch.messages:
             with self._mirror.model() as model:
                 if model is None:  # it went between the check and now

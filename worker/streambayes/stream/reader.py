@@ -13,7 +13,6 @@ from streambayes.models.bookkeeping import Offsets, Partition
 from streambayes.store.commit import Move
 from streambayes.stream.clients import Kafka
 
-_MOST_RECORDS = 20_000
 _RECORD_BYTES = 8
 """What a record counts for besides its value, so that a run of tombstones can be cut too."""
 
@@ -56,7 +55,7 @@ class Reader:
                 )
         self.cursors = dict(cursors)
 
-    def read(self, most_bytes: int, wait: float) -> Batch:
+    def read(self, most_bytes: int, wait: float, most_records: int = 20_000) -> Batch:
         """Whatever is there, up to about `most_bytes`. Blocks up to `wait` for the first record, and not for more."""
         with self._kafka.errors():
             messages = self._held or self._fetch(self._wanted, wait)  # or what is held could pile up
@@ -69,7 +68,7 @@ class Reader:
             cut = max(bisect_right(sizes, most_bytes), 1)
             messages, self._held, values, size = messages[:cut], messages[cut:], values[:cut], sizes[cut - 1]
         if messages:
-            self._wanted = min(max(len(messages) * most_bytes * 9 // (10 * size + 1), 1), _MOST_RECORDS)
+            self._wanted = min(max(len(messages) * most_bytes * 9 // (10 * size + 1), 1), most_records)
 
         ends = {Partition(p.topic, p.partition): p.offset for p in positions}
         for message in reversed(self._held):

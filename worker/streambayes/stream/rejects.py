@@ -3,6 +3,8 @@
 import logging
 from typing import Any
 
+from confluent_kafka import Message
+
 from streambayes.errors import BadRecord
 from streambayes.loop import Timer
 from streambayes.monitoring.metrics import Metrics
@@ -53,3 +55,10 @@ def headers_of(message: Any) -> list[tuple[str, Any]] | None:
         return message.headers()  # type: ignore[no-any-return]
     except (UnicodeDecodeError, SystemError):  # a header's name is not UTF-8
         return None
+
+
+def headers_of_all(messages: list[Any]) -> list[Any]:
+    try:
+        return list(map(Message.headers, messages))
+    except (UnicodeDecodeError, SystemError):
+        return list(map(headers_of, messages))
