@@ -30,7 +30,7 @@ from tests.services.topics import follow
 OURS = "streambayes"
 CONTENDERS = [OURS, *PEERS, ECHO]
 _MODEL = "benchmark"
-_MEGABYTES, _MOST_ARTICLES = 500, 1_500_000
+_MEGABYTES, _MOST_ARTICLES = 400, 1_200_000
 _PEER_BATCH_MEGABYTES, _PEER_BATCH_ARTICLES = 8, 10_000
 
 

@@ -19,10 +19,10 @@ from tests.services.topics import create_topic, partitions_of, send
 from tests.services.workers import Worker
 
 RUNS = 3
-SECONDS = 6
+SECONDS = 4
 """The longest that one run is timed."""
 WARM_UP_SHARE = 0.1
-WARM_UP_SECONDS = 2
+WARM_UP_SECONDS = 1
 SETTLE_SECONDS = 0.1
 PATIENCE = 600
 
@@ -126,7 +126,7 @@ def median_cpu(runs: Sequence[Work]) -> str:
 def steady_state(processes: Sequence[Process], done: Callable[[], int], total: int) -> Work:
     """Watches processes work through `total` records, of which they have finished `done()`.
 
-    Start-up is left out: timing begins after a tenth of the records, or two seconds after the first if that
+    Start-up is left out: timing begins after a tenth of the records, or a second after the first if that
     is sooner. It ends with the last record, or after `SECONDS`. Both ends fall on moments of progress, so
     that large batches are not cut in half. CPU time covers all their threads.
     """

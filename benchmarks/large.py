@@ -17,7 +17,7 @@ from tests.services.workers import Worker
 
 _MODEL = "benchmark"
 _TAGS, _CLASSES, _CLASSES_A_TAG = 1_000_000, 100, 10
-_TAGS_A_SAMPLE, _ARTICLES, _LEARNING_RATE = 1000, 800_000, 1000
+_TAGS_A_SAMPLE, _ARTICLES, _LEARNING_RATE = 1000, 500_000, 1000
 
 
 def large() -> Table:

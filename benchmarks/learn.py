@@ -23,7 +23,7 @@ from streambayes.models.lesson import Lesson
 from streambayes.store.store import Store
 
 _MODEL = "benchmark"
-_MEGABYTES, _MOST_SAMPLES = 200, 500_000
+_MEGABYTES, _MOST_SAMPLES = 150, 400_000
 _ONE_SAMPLE = Path(__file__).with_name("one_sample.lua")
 
 

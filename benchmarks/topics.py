@@ -11,7 +11,7 @@ from streambayes.models.settings import ALGORITHMS
 from tests.data import SHARED_DATA
 from tests.models.building import read_table
 
-_SAMPLES, _ARTICLES = 150_000, 600_000
+_SAMPLES, _ARTICLES = 100_000, 400_000
 _MAPPING = [
     *(
         "--map",

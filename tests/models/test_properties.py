@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from streambayes.errors import BadRecord
 from streambayes.models.algorithm import algorithm_for
+from streambayes.models.answering import in_turn
 from streambayes.models.local import LocalModel
 from streambayes.models.settings import ALGORITHMS
 from tests.models.building import CLASSES, articles, results, settings_for, teach
@@ -171,3 +172,16 @@ def test_an_explanation_adds_up_to_the_log_odds_but_for_a_part_that_no_article_c
         rest = math.log(p / q) - sum(each.contribution for each in explanation)
         assert rests.setdefault((best, second), rest) == pytest.approx(rest, abs=1e-9)
         rests.setdefault((second, best), -rest)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+@quickly
+@given(data=st.data())
+def test_parts_that_are_read_ahead_get_the_answers_of_one_batch(name, data):
+    model = told(VARIANTS[name], data.draw(histories(VARIANTS[name])))
+    asked = articles(model, ASKED)
+    whole = model.classify(asked).probabilities.tolist()
+    parts = [asked[:1], [], asked[1:]]
+    found = list(in_turn(model, parts, len(parts)))
+    assert [part for part, _ in found] == parts
+    assert [row for _, answers in found for row in answers.probabilities.tolist()] == whole

@@ -39,7 +39,7 @@ _JSON, _MESSAGEPACK = msgspec.json.Encoder(), msgspec.msgpack.Encoder()
 
 
 class _Part(list[Article]):
-    """Some articles. What results take over from their messages is read at once, while those are in the processor's cache."""
+    """Articles, and what results take over from their messages, read while those are in the processor's cache."""
 
     def __init__(self, messages: list[Any], articles: list[Article]) -> None:
         super().__init__(articles)

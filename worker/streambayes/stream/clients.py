@@ -105,6 +105,10 @@ class Kafka:
             if client is not None:
                 client.poll(0)
             raise self.sorted(exception.args[0]) from None
+        except SystemError as error:  # the client raised a fatal error, and then went on to call back
+            if not isinstance(cause := error.__cause__, KafkaException):
+                raise
+            raise self.sorted(cause.args[0]) from None
 
     def sorted(self, error: KafkaError) -> Exception:
         where = f"Kafka at {self.services.kafka}"

@@ -11,7 +11,7 @@ from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 
-from streambayes.errors import Outage
+from streambayes.errors import Outage, StreambayesError
 from streambayes.stream.clients import Kafka
 
 Headers = list[tuple[str, Any]] | None
@@ -96,7 +96,7 @@ class Writer:
         """Give up on whatever is unconfirmed. Outside a transaction, some of it may arrive all the same."""
         producer, self._producer = self._producer, None
         if producer is not None:
-            with suppress(KafkaException):
+            with suppress(StreambayesError), self._kafka.errors():
                 if self._in_transaction:
                     producer.abort_transaction(2)  # failing that, the next client of this id aborts it
                 else:
@@ -121,10 +121,8 @@ class Writer:
         if self.transactional:
             extra["transactional.id"] = self._transactional_id
             timeout = self._kafka.properties.get("transaction.timeout.ms", 1000 * _TRANSACTION_SECONDS)
-            defaults |= {
-                "transaction.timeout.ms": timeout,
-                "message.timeout.ms": timeout,
-            }  # it may be no longer
+            # A message's time-out may be no longer than its transaction's.
+            defaults |= {"transaction.timeout.ms": timeout, "message.timeout.ms": timeout}
         producer = self._kafka.producer(defaults, **extra)
         if self.transactional:
             self._in_time(producer.init_transactions)
