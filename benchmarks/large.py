@@ -24,10 +24,10 @@ def large() -> Table:
     yield "algorithm", "ready, s", "peak MB", "articles/s", "articles/s while learning", "Redis MB"
     for algorithm in "bernoulli", "weighted":
         with services() as on:
-            learn(on, _MODEL, list(_samples()), "--algorithm", algorithm)
-            redis_bytes = on.redis.info("memory")["used_memory"]
             Topic(on.kafka, f"{_MODEL}.articles").fill(_articles(_ARTICLES, 0))
             results = Topic(on.kafka, f"{_MODEL}.results")
+            learn(on, _MODEL, list(_samples()), "--algorithm", algorithm)
+            redis_bytes = on.redis.info("memory")["used_memory"]
             classifiers = [_Watched(on.kafka, on.redis_url, _MODEL, "classifier") for _ in range(2 * RUNS)]
             alone = [answering(each, results, _ARTICLES) for each in classifiers[:RUNS]]
             progress(f"{algorithm}: {alone}")
