@@ -115,8 +115,8 @@ class Counts:
         return Cells(features, *self._table.gather(features, column_of))
 
     def all_cells(self) -> Iterator[Cells]:
-        """Every counter, in pages of about a million at most."""
-        page = 1 + 1_000_000 // max(len(self.roster.classes), 8)
+        """Every counter, in pages of about 200,000 at most."""
+        page = 1 + 200_000 // max(len(self.roster.classes), 8)
         for first in range(0, len(self.vocabulary), page):
             yield self.cells(np.arange(first, min(first + page, len(self.vocabulary)), dtype=np.int32))
 

@@ -12,6 +12,8 @@ Derive = Callable[[Indices], tuple[Cells, Floats, Flags]]
 """From features to their cells, each cell's weight, and whether each feature counts as known."""
 
 _MOST_WEIGHTS = 6_000_000
+_MOST_SPARSE_SHARE = 0.2
+"""A sparse weight costs more memory, and a vocabulary that needs more of them seldom repeats a feature."""
 _NARROW = 32
 """Up to so many classes, adding a full row is quicker than finding where a sparse one ends."""
 _BLOCK = 4
@@ -21,6 +23,7 @@ _NOT_DERIVED, _UNKNOWN = 0, -1
 class Weights:
     def __init__(self, width: int) -> None:
         self._table = _FullRows(width) if width <= _NARROW else _SparseRows(width)
+        self._most = _MOST_WEIGHTS * (1 if width <= _NARROW else _MOST_SPARSE_SHARE)
         self._row_of = np.zeros(0, np.int32)  # for each feature; rows count from 1
         self._derived: list[Indices] = []
         self._rows = 1
@@ -32,7 +35,7 @@ class Weights:
 
     def known(self, matrix: Matrix, vocabulary: int, derive: Derive) -> Matrix:
         """Derive the weights that are missing, and keep the entries of known features."""
-        if self._table.size(self._rows) > _MOST_WEIGHTS:
+        if self._table.size(self._rows) > self._most:
             self.clear()
         self._row_of = grown(self._row_of, vocabulary)
         missing, known = _claim(self._row_of, matrix.features, self._rows)
