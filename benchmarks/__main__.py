@@ -11,12 +11,13 @@ from benchmarks.growth import growth
 from benchmarks.harness import median_rate
 from benchmarks.large import large
 from benchmarks.latency import latency
+from benchmarks.memory import memory
 from benchmarks.peers import ECHO
 from benchmarks.replicas import replicas
 from benchmarks.tables import DOCS, Table, machine, show
 from benchmarks.topics import topics
 
-_PLAIN = [machine, latency, large, growth, start_up, replicas, topics, files, upkeep]
+_PLAIN = [machine, latency, large, growth, start_up, memory, replicas, topics, files, upkeep]
 _NAMES = ["classifying", "learning", "in_memory", *(each.__name__ for each in _PLAIN)]
 
 
