@@ -39,10 +39,16 @@ def check_store(store: Store, roles: Collection[Role], given: Given, findings: F
 
 
 def _advice(store: Store, outage: str) -> str:
-    if "refused" in outage or not any(sign in outage for sign in ("Timeout", "reset", "closed", "SSL")):
+    """A server that turns a client down in TLS may hang up before its reason can be read."""
+    signs = "Timeout", "reset", "closed", "pipe", "EOF", "SSL"
+    if "refused" in outage or not any(sign in outage for sign in signs):
         return "Check the address in --redis"
-    other = "does not speak TLS, use redis://" if store.redis.url.tls else "speaks TLS, use rediss://"
-    return f"Check the address in --redis. If the server {other}"
+    if not store.redis.url.tls:
+        return "Check the address in --redis. If the server speaks TLS, use rediss://"
+    return (
+        "Check the address in --redis. If the server does not speak TLS, use redis://. If it wants a client "
+        "certificate, add ?ssl_certfile=PATH&ssl_keyfile=PATH"
+    )
 
 
 def _check_memory(store: Store, roles: Collection[Role], findings: Findings) -> None:
