@@ -29,11 +29,21 @@ def test_the_table_equals_a_dictionary_through_growth_and_removal(seed):
     assert (table.mass, table.size) == (plain.total(), len(+plain))
 
 
-def test_the_vocabulary_keeps_its_numbers_as_it_grows():
-    vocabulary, names = Vocabulary(), [f"tag:{n}" for n in range(20_000)]
+def test_the_table_tells_apart_more_classes_than_two_bytes_can_number():
+    table, feature = Table(), np.zeros(1, np.int32)
+    table.store(1, feature, np.array([5]), add=True)
+    table.store(65_537, feature, np.array([7]), add=True)
+    _, columns, counts = table.gather(feature, np.arange(65_538, dtype=np.int32))
+    assert (columns.tolist(), counts.tolist()) == ([1, 65_537], [5, 7])
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_the_vocabulary_keeps_its_numbers_and_names_as_it_grows(compact):
+    vocabulary, names = Vocabulary(compact=compact), [f"tag:{n}" + "球\0" * (n % 99) for n in range(20_000)]
     for end in 10, 3_000, 15_000:
         assert vocabulary.add(names[:end]).tolist() == list(range(end))
     assert vocabulary.find(names).tolist() == [*range(15_000), *[-1] * 5_000]
+    assert vocabulary.names[np.arange(15_000)[::-1]].tolist() == names[:15_000][::-1]
 
 
 @pytest.mark.parametrize("width", [2, 7, 32, 33, 100])

@@ -51,10 +51,12 @@ class Vocabulary:
     """Numbers features from 0 in the order in which they were added. Threads may read it together.
 
     Features are told apart by a 64-bit hash. Among ten million, two share one with a chance of 3 in a million.
+    `compact` keeps a short name in a quarter of the memory, and takes longer to give it out.
     """
 
-    def __init__(self) -> None:
-        self.names: list[str] = []
+    def __init__(self, *, compact: bool = False) -> None:
+        self._room = np.zeros(0, np.dtypes.StringDType() if compact else object)
+        self.names: np.ndarray = self._room
         self._slots = np.zeros((1024, 2), np.uint64)  # open addressing: hash, and number + 1
         self._scratch = np.zeros(0, np.uint32)
         self._scratch_lock = threading.Lock()
@@ -80,7 +82,11 @@ class Vocabulary:
     def _add(self, hashes: Hashes, names_at: Callable[[Ints], list[str]]) -> Indices:
         features = np.empty(len(hashes), np.int32)
         self._slots, new = _insert(self._slots, len(self), hashes, features)
-        self.names += names_at(new)
+        if len(new):
+            first, end = len(self), len(self) + len(new)
+            self._room = grown(self._room, end)
+            self._room[first:end] = names_at(new)
+            self.names = self._room[:end]
         return features
 
 

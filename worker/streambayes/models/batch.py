@@ -40,7 +40,8 @@ class Batch(NamedTuple):
     def names(self, counts: Counts) -> list[str]:
         """The name of each entry's feature."""
         features = self.cells.features[self.matrix.features]
-        return [counts.vocabulary.names[feature] for feature in features.tolist()]
+        names: list[str] = counts.vocabulary.names[features].tolist()
+        return names
 
     def scored(self, logs: Floats) -> Piece:
         return Piece(logs, np.diff(self.matrix.starts), self.matrix.amounts.sum(), self.occurrences)

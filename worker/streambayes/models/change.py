@@ -63,7 +63,7 @@ class Tally:
 
         selection = sparse.csr_array((signs, (classes, rows)), (len(numbers), len(self.samples)), np.int64)
         sums = selection @ sparse.vstack([self._sparse(matrix) for matrix in self._matrices], "csr")
-        names = np.array(self._vocabulary.names, object)[sums.indices]
+        names = self._vocabulary.names[sums.indices]
         spans = {class_: slice(*sums.indptr[number : number + 2]) for class_, number in numbers.items()}
         return Counters(
             {

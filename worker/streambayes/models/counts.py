@@ -67,7 +67,7 @@ class Counts:
     """Keeps counters under their own class, and shows them by column, with merged classes added up."""
 
     def __init__(self) -> None:
-        self.vocabulary = Vocabulary()
+        self.vocabulary = Vocabulary(compact=True)
         self.classes: dict[str, int] = {}
         self.spellings: dict[str, int] = {}
         self.roster = roster({}, {})
@@ -128,7 +128,7 @@ class Counts:
         )
         order = np.argsort(cells.columns, kind="stable")
         bounds = np.searchsorted(cells.columns[order], np.arange(len(self._numbers) + 1))
-        names, features = np.array(self.vocabulary.names, object), cells.spread(everything)
+        names, features = self.vocabulary.names.astype(object), cells.spread(everything)
         by_class = {
             class_: (names[features[own]].tolist(), cells.thousandths[own])
             for class_, number in self._numbers.items()
@@ -141,7 +141,7 @@ class Counts:
         in_use = self._table.in_use()
         if len(self.vocabulary) < 2 * len(in_use) + 10_000:
             return False
-        names, self.vocabulary = self.vocabulary.names, Vocabulary()
-        self.vocabulary.add([names[feature] for feature in in_use.tolist()])
+        names, self.vocabulary = self.vocabulary.names, Vocabulary(compact=True)
+        self.vocabulary.add(names[in_use].tolist())
         self._table.renumber(in_use)
         return True

@@ -60,8 +60,7 @@ class Linear(Algorithm):
     def contributions(self, document: Document) -> tuple[list[str], Floats]:
         matrix = self.known_matrix(self.tokens([document], self.settings.counting))
         each_alone = Matrix(np.arange(len(matrix.features) + 1), matrix.features, self.values(matrix))
-        names = [self.counts.vocabulary.names[feature] for feature in matrix.features.tolist()]
-        return names, self._sums(each_alone)
+        return self.counts.vocabulary.names[matrix.features].tolist(), self._sums(each_alone)
 
     def known_matrix(self, tokens: Tokens) -> Matrix:
         return self._known(self.counts.vocabulary.matrix(tokens))

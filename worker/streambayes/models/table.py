@@ -10,7 +10,7 @@ class Table:
 
     def __init__(self) -> None:
         self._rows = np.zeros((0, 2), np.int64)  # start, length
-        self._classes = np.zeros(1024, np.int32)
+        self._classes = np.zeros(1024, np.uint16)
         self._counts = np.zeros(1024, np.int64)
         self._used = 0
         self.mass = 0
@@ -19,6 +19,8 @@ class Table:
     def store(self, class_: int, features: Indices, values: Ints, *, add: bool) -> None:
         """Set one class's counters, or add to them. A counter of zero is removed."""
         self.reserve(int(features.max(initial=-1)) + 1)
+        if class_ > np.iinfo(self._classes.dtype).max:
+            self._classes = self._classes.astype(np.uint32)
         while len(features):
             done, self._used, growth = _store(
                 self._rows, self._classes, self._counts, self._used, class_, features, values, add
@@ -52,22 +54,22 @@ class Table:
 
     def _make_room(self) -> None:
         self._used = _compact(self._rows, np.argsort(self._rows[:, 0]), self._classes, self._counts)
-        size = self._used + max(self._used // 3, 2 * int(self._rows[:, 1].max()), 65_536)
+        size = self._used + max(self._used // 4, 2 * int(self._rows[:, 1].max()), 65_536)
         for pool in self._classes, self._counts:
             pool.resize(size, refcheck=False)  # in place: a copy would double the peak of memory
 
 
 @compiled
 def _room(length: int) -> int:
-    """The cells that a row of this length owns: at most a quarter more than it needs."""
-    step = 1
+    """The cells that a row of this length owns: one more than it needs, or up to a quarter more."""
+    step = 2
     while length > 8 * step:
         step *= 2
     return (length + step - 1) // step * step
 
 
 @compiled
-def _move(classes: Indices, counts: Ints, source: int, target: int, length: int) -> None:
+def _move(classes: np.ndarray, counts: Ints, source: int, target: int, length: int) -> None:
     for cell in range(length):
         classes[target + cell], counts[target + cell] = classes[source + cell], counts[source + cell]
 
@@ -75,7 +77,7 @@ def _move(classes: Indices, counts: Ints, source: int, target: int, length: int)
 @compiled
 def _store(
     rows: Ints,
-    classes: Indices,
+    classes: np.ndarray,
     counts: Ints,
     used: int,
     class_: int,
@@ -112,7 +114,7 @@ def _store(
 
 
 @compiled
-def _compact(rows: Ints, by_start: Ints, classes: Indices, counts: Ints) -> int:
+def _compact(rows: Ints, by_start: Ints, classes: np.ndarray, counts: Ints) -> int:
     used = 0
     for feature in by_start:
         _move(classes, counts, rows[feature, 0], used, rows[feature, 1])
@@ -123,7 +125,7 @@ def _compact(rows: Ints, by_start: Ints, classes: Indices, counts: Ints) -> int:
 
 @compiled
 def _gather(
-    rows: Ints, classes: Indices, counts: Ints, features: Indices, column_of: Indices
+    rows: Ints, classes: np.ndarray, counts: Ints, features: Indices, column_of: Indices
 ) -> tuple[Ints, Indices, Ints]:
     most = 0
     for feature in features:

@@ -13,6 +13,8 @@ from streambayes.models.linear import Linear
 from streambayes.models.samples import Sample
 from streambayes.models.settings import Settings
 
+_NAMES_AT_ONCE = 20_000
+
 
 class Weighted(Linear):
     """score_c = 0.1 · ln n_c + Σ √(f_i / L) · (1 − H(q_i) / ln K) · ln(1 + V · p_ic / 2)
@@ -102,10 +104,10 @@ class Weighted(Linear):
 
     def groups(self, cells: Cells) -> Ints:
         names = self.counts.vocabulary.names
-        if self._grouped < len(names):
-            self._groups = grown(self._groups, len(names))
-            self._groups[self._grouped : len(names)] = script_groups(names[self._grouped :])
-            self._grouped = len(names)
+        self._groups = grown(self._groups, len(names))
+        while page := names[self._grouped : self._grouped + _NAMES_AT_ONCE].tolist():
+            self._groups[self._grouped : self._grouped + len(page)] = script_groups(page)
+            self._grouped += len(page)
         return self._groups[cells.features].astype(np.int64)
 
     def _prior(self, sizes: Floats) -> Floats:

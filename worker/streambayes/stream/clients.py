@@ -18,7 +18,12 @@ Client = TypeVar("Client")
 
 TIMEOUT = 5.0
 
-_CONSUMER = {"fetch.queue.backoff.ms": 10, "fetch.wait.max.ms": 100, "queued.max.messages.kbytes": 32 << 10}
+_CONSUMER = {
+    "fetch.queue.backoff.ms": 10,
+    "fetch.wait.max.ms": 100,
+    "queued.max.messages.kbytes": 32 << 10,
+    "queued.min.messages": 25_000,  # a queued record takes some hundred bytes besides its own
+}
 _CLASSIC_GROUP = {"session.timeout.ms": 20_000, "heartbeat.interval.ms": 1_000}
 _PRODUCER = {
     "partitioner": "murmur2_random",  # as Java's, so that a key lands where other producers put it
