@@ -283,9 +283,21 @@ def test_a_terminal_gets_a_bar_and_the_summary_stays_clean(path, tmp_path):
     assert "━" in shown.decode()
 
 
-def test_files_that_each_number_their_rows_from_one_are_told_how_to_keep_them_all(tmp_path):
-    files = [tmp_path / "jan.csv", tmp_path / "feb.csv"]
-    files[0].write_text("id,class,text\n1,a,cat\n2,b,rain\n")
-    files[1].write_text("id,class,text\n1,b,snow\n2,a,fish\n")
-    assert "with --map id=" in on_file(tmp_path / "a.model").run("learn", *files).stderr
-    assert on_file(tmp_path / "b.model").learn(*files, "--map", "id=") == {"learned": 4}
+def test_files_of_one_name_in_one_run_keep_their_equal_rows_and_a_file_named_twice_counts_once(cli, tmp_path):
+    files = [tmp_path / year / "part.csv" for year in ("2025", "2026")]
+    for file, class_ in zip(files, "ab", strict=True):
+        file.parent.mkdir()
+        file.write_text(f"colour,class\nred,{class_}\n")
+    assert cli.learn(*files, f"{tmp_path}/2025/../2025/part.csv") == {"learned": 2}
+    assert cli.learn(*files) == {"repeated": 2}
+    assert cli.status()["classes"] == {"a": 1, "b": 1}
+
+
+def test_the_zeros_that_a_sparse_row_omits_are_measurements_too(cli, path, write, tmp_path):
+    header = "@attribute x numeric\n@attribute y numeric\n@attribute class {a,b}\n@data\n"
+    dense = write("dense.arff", header + "0,0,a\n0,0,a\n0,1,a\n5,0,b\n6,1,b\n")
+    sparse = write("sparse.arff", header + "{}\n{}\n{1 1}\n{0 5,2 b}\n{0 6,1 1,2 b}\n")
+    cli.learn(sparse, "--algorithm", "mixed")
+    on_file(tmp_path / "other").learn(dense)
+    assert counters(path) == counters(tmp_path / "other")
+    assert cli.classify(sparse) == cli.classify(dense)

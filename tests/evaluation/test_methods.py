@@ -14,7 +14,8 @@ from sklearn.naive_bayes import MultinomialNB
 from streambayes.cli import main
 from streambayes.evaluation import splits
 from streambayes.evaluation.corpus import Corpus, settle
-from streambayes.files.intake import Report, SampleFiles
+from streambayes.files.report import Report
+from streambayes.files.samples import SampleFiles
 from streambayes.files.settings import Reading
 from streambayes.models.settings import ALGORITHMS, Counting
 from streambayes.settings import Mappings

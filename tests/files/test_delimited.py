@@ -1,3 +1,5 @@
+import gzip
+import random
 import re
 import shlex
 
@@ -183,3 +185,27 @@ def test_row_numbers_are_no_feature_unless_asked_for(write, source, records, col
     with source(path) as opened:
         assert f"not using {column!r}" in opened.notes[1]
     assert records(path, feature_columns=("*",))[0].features == {column: first, "year": 1950}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_the_order_of_the_rows_changes_no_decision(write, source, seed, pack):
+    """Sorted, the first 60 rows suggest that `step` numbers the rows and that `size` holds text."""
+    rows = [f"{n + n // 70},{n % 60},{'unknown' if n < 60 else n / 2},a\n" for n in range(200)]
+    if seed:
+        random.Random(seed).shuffle(rows)
+    read = list(source(write("a.csv", pack(f"No,step,size,class\n{''.join(rows)}".encode()))))
+    good = sorted(tuple(row.record.features.items()) for row in read if row.record)
+    assert good == sorted((("step", n % 60), ("size", n / 2)) for n in range(60, 200))
+    assert sum("Other rows have numbers" in row.error.reason for row in read if row.error) == 60
+
+
+def test_free_text_is_found_below_rows_that_have_none(write, source):
+    rows = "a,\n" * 60 + "".join(f"b,the text of row {n} is here\n" for n in range(200)) * 3
+    with pytest.raises(Misconfigured, match="--map text=note"):
+        source(write("a.csv", f"class,note\n{rows}"))
+
+
+def test_a_mapped_feature_holds_what_most_of_its_cells_do(write, faults):
+    path = write("a.csv", "class,x\na,cm\na,1\nb,2\n")
+    assert list(faults(path, {"features": "{width: x}"})) == [2]

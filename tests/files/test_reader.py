@@ -81,6 +81,14 @@ def test_rows_with_the_same_features_and_no_text_are_measurements(write, source,
     assert len(list(opened)) == 2
 
 
+@pytest.mark.parametrize("at", [0, 150])
+@pytest.mark.parametrize(("odd", "expected"), [('{"features": {"a": 1}}\n', True), (GOAL, False)])
+def test_where_an_odd_row_stands_does_not_decide_what_a_file_is(write, source, at, odd, expected):
+    rows = ['{"features": {"a": 1, "b": 2}}\n'] * 150
+    with source(write("a.jsonl", "".join([*rows[:at], odd, *rows[at:]]))) as opened:
+        assert opened.measurements is expected
+
+
 @pytest.mark.parametrize(
     ("name", "content", "options", "message"),
     [

@@ -18,7 +18,7 @@ from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Answering, Mappings, Services
 
 if TYPE_CHECKING:
-    from streambayes.files.intake import Report
+    from streambayes.files.report import Report
     from streambayes.models.model import Model
 
 _MAX_AGE = 1.0
@@ -103,9 +103,11 @@ def _of_files(
     from streambayes.files.attributes import Attributes
     from streambayes.files.intake import Files
     from streambayes.models.describe import attributes
+    from streambayes.models.precision import measures
 
     known = Attributes(lambda: attributes(current()))
-    for _, rows in Files(paths, config[Reading], config[Mappings], Article, report, known).batches():
+    files = Files(paths, config[Reading], config[Mappings], Article, report, known)
+    for _, rows in files.batches(zeros=measures(current().settings.counting)):
         model = current()
         batch: list[Article | tuple[Article, BadRecord]] = []
         for row in rows:

@@ -9,7 +9,8 @@ import msgspec
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
-from streambayes.errors import BadRecord, Misconfigured
+from streambayes.cli.options import moment, rewrite_option
+from streambayes.errors import Misconfigured
 from streambayes.files.settings import Reading
 from streambayes.models.settings import ALGORITHMS, Counting, Scoring
 from streambayes.settings import Mappings
@@ -72,15 +73,6 @@ class _Method:
         return splits.holdout(corpus, self.holdout or _HOLDOUT, self.seed)
 
 
-def _time(text: str) -> int:
-    from streambayes.models.claims import milliseconds
-
-    try:
-        return milliseconds(text)
-    except BadRecord as error:
-        raise click.BadParameter(error.reason) from None
-
-
 def _page_path(text: str) -> Path:
     """Checked before the work starts. The extension keeps a slip from overwriting the samples."""
     path = Path(text)
@@ -105,7 +97,7 @@ def _page_path(text: str) -> Path:
 @click.option("--folds", type=click.IntRange(2), metavar="N", help="Cross-validate with this many folds.")
 @click.option("--by-time", is_flag=True, help="Hold out the newest samples instead of random ones.")
 @click.option(
-    "--test-from", type=_time, metavar="TIME", help="Hold out the samples from this ISO 8601 time on."
+    "--test-from", type=moment, metavar="TIME", help="Hold out the samples from this ISO 8601 time on."
 )
 @click.option("--test-then-train", is_flag=True, help="Test each sample and then learn it, in time order.")
 @click.option(
@@ -120,6 +112,7 @@ def _page_path(text: str) -> Path:
 @click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Picks the random split."
 )
+@rewrite_option
 @click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")
 @click.option("--report", type=_page_path, metavar="FILE.html", help="Also write a page with charts.")
 @click.option(
@@ -133,6 +126,7 @@ def evaluate(
     config: Config,
     files: tuple[str, ...],
     algorithms: tuple[str, ...],
+    rewrite: bool,
     as_json: bool,
     report: Path | None,
     **options: Any,
@@ -149,12 +143,12 @@ def evaluate(
     from streambayes.cli.scorecard import scorecard
     from streambayes.cli.terminal import Terminal, plain
     from streambayes.evaluation.runner import Evaluation
-    from streambayes.files.intake import SampleFiles
+    from streambayes.files.samples import SampleFiles
 
     with Terminal() as terminal:
         reading = config[Reading], config[Mappings], terminal
-        samples = SampleFiles(files, *reading)
-        tests = SampleFiles(method.test, *reading, samples.attributes)
+        samples = SampleFiles(files, *reading, rewrite=rewrite)
+        tests = SampleFiles(method.test, *reading, samples.attributes, rewrite=rewrite)
         evaluation = Evaluation(samples, tests, config.given, names)
         title = ", ".join("standard input" if file == "-" else click.format_filename(file) for file in files)
         outcome = evaluation.run(method.split(evaluation.corpus), title, method.seed if report else None)

@@ -2,7 +2,9 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,16 +12,21 @@ import click
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
+from streambayes.cli.options import rewrite_option
 from streambayes.errors import Misconfigured, StreambayesError
 from streambayes.files.settings import ModelFile, Reading
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Mappings, Services
 
 if TYPE_CHECKING:
-    from streambayes.files.intake import Report, SampleFiles
+    from streambayes.files.attributes import Attributes
+    from streambayes.files.report import Report
+    from streambayes.files.samples import SampleFiles
     from streambayes.models.classes import Roster
     from streambayes.models.lesson import Outcome
     from streambayes.models.settings import Settings
+
+_Opener = Callable[["Attributes"], "SampleFiles"]
 
 _OUTCOMES = {
     "learned": "new",
@@ -38,27 +45,27 @@ _OUTCOMES = {
 @click.option(
     "--strict", is_flag=True, help="Exit with 1 if any row is bad. The good ones are still learned."
 )
+@rewrite_option
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
-def learn(config: Config, files: tuple[str, ...], dry_run: bool, strict: bool, as_json: bool) -> None:
+def learn(
+    config: Config, files: tuple[str, ...], dry_run: bool, strict: bool, rewrite: bool, as_json: bool
+) -> None:
     """Learn samples from files, folders, or standard input (-).
 
     Sends them to the live model and waits until it holds them, or with --model-file learns into that file. Learning
     a file again, or after an interruption, counts each row once. Bad rows are named by line on standard error.
     """
     from streambayes.cli.terminal import Terminal, print_json
+    from streambayes.files.samples import SampleFiles
 
     config.given.new()  # refuses a bad setting before any waiting
     path = config[ModelFile].model_file
     with Terminal() as terminal:
+        opened = partial(SampleFiles, files, config[Reading], config[Mappings], terminal, rewrite=rewrite)
         if path or dry_run:
-            summary = _learn_locally(config, files, terminal, Path(path) if path else None, dry_run)
+            summary = _learn_locally(config, opened, Path(path) if path else None, dry_run)
         else:
-            summary = _learn_live(config, files, terminal)
-        if (corrected := summary["rows"]["corrected"]) > 1:
-            terminal.note(
-                f"{corrected:,} rows replaced samples that had the same id. If each file numbers its rows anew, "
-                "learn them all into a new model with --map id="
-            )
+            summary = _learn_live(config, opened)
         if stale := summary["rows"]["stale"]:
             terminal.note(
                 f"{stale:,} rows changed nothing, since their samples were corrected or forgotten later, or are too "
@@ -72,11 +79,8 @@ def learn(config: Config, files: tuple[str, ...], dry_run: bool, strict: bool, a
         raise StreambayesError(f"{terminal.bad_rows:,} of the rows are bad")
 
 
-def _learn_locally(
-    config: Config, paths: tuple[str, ...], report: "Report", path: Path | None, dry_run: bool
-) -> dict[str, Any]:
+def _learn_locally(config: Config, opened: _Opener, path: Path | None, dry_run: bool) -> dict[str, Any]:
     from streambayes.files.attributes import Attributes
-    from streambayes.files.intake import SampleFiles
     from streambayes.files.learning import learn_files
     from streambayes.files.model_file import Header, locked
     from streambayes.files.saved import load_local, save_model
@@ -87,12 +91,12 @@ def _learn_locally(
     with locked(path) if path and not dry_run else nullcontext():
         if path and path.exists():
             model, header = load_local(path, config.given)
-            known = Attributes(lambda: attributes(model))
-            files = SampleFiles(paths, config[Reading], config[Mappings], report, known)
+            files = opened(Attributes(lambda: attributes(model)))
         else:
-            files = SampleFiles(paths, config[Reading], config[Mappings], report)
+            files = opened(Attributes())
             model = LocalModel(files.settings(config.given))
             header = Header(settings=model.settings, token=model.token, name=config[Services].model)
+        report = files.report
         summary = _summary(learn_files(model, files), files, model.settings, model.counts.roster)
         _note_lookalikes("values", text_values(model), "If they are one, spell them alike.", report)
         if dry_run:
@@ -104,9 +108,8 @@ def _learn_locally(
     return summary
 
 
-def _learn_live(config: Config, paths: tuple[str, ...], report: "Report") -> dict[str, Any]:
+def _learn_live(config: Config, opened: _Opener) -> dict[str, Any]:
     from streambayes.files.attributes import Attributes
-    from streambayes.files.intake import SampleFiles
     from streambayes.models.classes import roster
     from streambayes.models.describe import attributes
     from streambayes.store.follower import load_replica
@@ -119,7 +122,8 @@ def _learn_live(config: Config, paths: tuple[str, ...], report: "Report") -> dic
     def known() -> dict[str, bool]:
         return attributes(load_replica(store, config.given).model) if store.state() else {}
 
-    files = SampleFiles(paths, config[Reading], config[Mappings], report, Attributes(known))
+    files = opened(Attributes(known))
+    report = files.report
     state = await_model(store, report)
     if config.given.adopt(state.settings).scoring != state.settings.scoring:
         report.note("Scoring settings do not change a live model here: give them to `run` or `classify`.")

@@ -14,8 +14,8 @@ from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Answering, Mappings, Outside, Running, Services
 
 if TYPE_CHECKING:
-    from streambayes.files.intake import Report
     from streambayes.files.model_file import Header
+    from streambayes.files.report import Report
     from streambayes.models.describe import Evidence
     from streambayes.models.model import Model
     from streambayes.store.state import State

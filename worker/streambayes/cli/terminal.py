@@ -10,7 +10,7 @@ import click
 import msgspec
 
 from streambayes.errors import BadRecord, Cause
-from streambayes.files.intake import Report
+from streambayes.files.report import Report
 from streambayes.files.settings import Reading
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from streambayes.cli.terminal import Terminal, by_size, counted, plain, print_ta
 from streambayes.demo.site import MODEL, Site
 from streambayes.errors import Misconfigured
 from streambayes.features.records import Statement
-from streambayes.files.intake import SampleFiles
+from streambayes.files.samples import SampleFiles
 from streambayes.files.settings import Reading
 from streambayes.models.classes import class_of, roster, spelling_of
 from streambayes.models.results import Result

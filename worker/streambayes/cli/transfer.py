@@ -8,7 +8,7 @@ import click
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
-from streambayes.cli.upkeep import dry_run_option
+from streambayes.cli.options import dry_run_option
 from streambayes.errors import Misconfigured
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Outside, Running, Services

@@ -9,11 +9,10 @@ import click
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
+from streambayes.cli.options import dry_run_option
 from streambayes.errors import BadRecord, Misconfigured
 from streambayes.models.bookkeeping import Window, now_ms
 from streambayes.settings import Mappings, Outside, Services
-
-dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
 
 _backlog_option = click.option(
     "--ignore-backlog", is_flag=True, help="Go by the model as it stands, without waiting for the learners."

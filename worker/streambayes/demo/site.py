@@ -13,7 +13,7 @@ import msgspec
 from streambayes.demo.processes import Process, ProcessFailed, free_port
 from streambayes.demo.services import embedded_broker, local_redis
 from streambayes.features.records import Article, Statement
-from streambayes.files.intake import SampleFiles
+from streambayes.files.samples import SampleFiles
 from streambayes.models.lesson import Outcome
 from streambayes.models.results import Result
 from streambayes.models.settings import Counting

@@ -12,7 +12,7 @@ import xxhash
 
 from streambayes.compiled import Ints
 from streambayes.errors import BadRecord, Cause, Misconfigured
-from streambayes.files.intake import SampleFiles
+from streambayes.files.samples import SampleFiles
 from streambayes.models.algorithm import algorithm_for
 from streambayes.models.claims import Claim, Learn
 from streambayes.models.classes import class_of, roster
@@ -72,7 +72,8 @@ def settle(files: SampleFiles, countings: Sequence[Counting], *, learned: bool =
     strictest, *others = sorted(countings, key=lambda counting: not algorithm_for(counting).most_classes)
     entries: dict[str, Entry] = {}
     classes: set[str] = set()
-    for batch in files.claims(strictest):
+    for batch in files.claims(strictest, *others):
+        batch.check_ids(entries)
         rows = list(zip(batch.places, batch.claims, strict=True))
         for counting in others:
             rows = _fit_for(counting, rows, files, learned=learned)

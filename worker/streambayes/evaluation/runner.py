@@ -12,7 +12,7 @@ from streambayes.evaluation.metrics import Figures, Point, measure
 from streambayes.evaluation.predictions import Predictions
 from streambayes.evaluation.report import Report
 from streambayes.evaluation.splits import Round, Split, growing
-from streambayes.files.intake import SampleFiles
+from streambayes.files.samples import SampleFiles
 from streambayes.models.claims import Claim, Forget, Learn
 from streambayes.models.local import LocalModel
 from streambayes.models.settings import Given, Settings

@@ -9,21 +9,21 @@ _encode = msgspec.msgpack.Encoder(order="sorted").encode
 
 
 class Identities:
-    """Completes the statements of one pass over one file or folder.
+    """Completes the statements of one pass over some files.
 
     An id is a hash of the source, the content, and which repeat of that content the row is. So duplicates
     count, a rerun does not, and rows may be added or reordered. The class and weight are left out of it, so
-    that fixing one and learning the file again corrects the sample instead of adding another.
+    that fixing one and learning the file again corrects the sample instead of adding another. Files that
+    share a source are counted as one, or equal rows in them would pass for one sample.
     """
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self) -> None:
         self._seen: dict[int, int] = {}
 
-    def complete(self, statement: Statement, modified: float) -> None:
-        """`modified` is the file's modification time, in epoch seconds."""
+    def complete(self, statement: Statement, name: str, modified: float) -> None:
+        """`name` and `modified`, in epoch seconds, are those of its file."""
         if statement.source is None:
-            statement.source = self._name
+            statement.source = name
         if statement.time is None:
             statement.time = int(modified * 1000)
         content = (statement.text or None, statement.tags or None, statement.features or None)

@@ -2,47 +2,49 @@
 
 import gzip
 import io
+import os
 import select
+import stat
 import sys
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import cast
 
 from streambayes.errors import Misconfigured
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _PREVIEW_BYTES = 4096
+_FAILURES = OSError, EOFError, zlib.error
 
 
 class Input:
-    """An open file, to be read once. Whatever keeps it from being read raises `Misconfigured`."""
+    """An open file. Whatever keeps it from being read raises `Misconfigured`."""
 
-    def __init__(self, path: Path, encoding: str, folder: str | None = None) -> None:
+    def __init__(self, path: str, encoding: str, folder: str | None = None) -> None:
         self.folder = folder
         """The name of the class folder that the file was found in."""
-        self.is_stdin = str(path) == "-"
-        self.path = Path("stdin") if self.is_stdin else path
+        self._is_stdin = path == "-"
+        self.path = "stdin" if self._is_stdin else path
+        self.name = self.path.rpartition(os.sep)[2]
         self.encoding = encoding
         self.modified = time.time()
         self.size: int | None = None
         """The bytes on disk. None for a pipe."""
-        self._opened = ExitStack()
-        with self._explaining_failures():
-            if self.is_stdin:
+        self._text: io.TextIOWrapper | None = None
+        try:
+            if self._is_stdin:
                 self._raw = cast(io.BufferedReader, sys.stdin.buffer)
+                if not hasattr(self._raw, "peek"):  # a stand-in for standard input
+                    self._raw = io.BufferedReader(self._raw)
             else:
-                self._raw = self._opened.enter_context(path.open("rb"))
-                if path.is_file():
-                    status = path.stat()
+                self._raw = io.BufferedReader(io.FileIO(path))
+                if stat.S_ISREG((status := os.fstat(self._raw.fileno())).st_mode):
                     self.size, self.modified = status.st_size, status.st_mtime
-            self._bytes: io.BufferedReader | gzip.GzipFile = self._raw
-            if not hasattr(self._raw, "peek"):  # a stand-in for standard input
-                self._bytes = self._raw = io.BufferedReader(self._raw)
-            if self._raw.peek(2).startswith(_GZIP_MAGIC):
-                self._bytes = self._opened.enter_context(gzip.GzipFile(fileobj=self._raw))
+            is_gzip = self._raw.peek(2).startswith(_GZIP_MAGIC)
+        except OSError as error:
+            raise self._unreadable(error) from None
+        self._bytes = gzip.GzipFile(fileobj=self._raw) if is_gzip else self._raw
 
     @property
     def position(self) -> int:
@@ -58,53 +60,51 @@ class Input:
         except (OSError, ValueError):  # not every system can tell
             return False
 
-    def lines(self) -> Iterator[str]:
-        """The text, without a byte-order mark, and with every kind of line end as a line feed."""
-        return self._decode(self._as_text(self.encoding))
+    def lines(self, encoding: str | None = None) -> Iterator[str]:
+        """The text, without a byte-order mark, and with every kind of line end as a line feed.
 
-    def byte_lines(self) -> Iterator[bytes]:
-        """The bytes, with every kind of line end as a line feed."""
-        with self._explaining_failures():
-            yield from (line.encode("latin-1") for line in self._as_text("latin-1"))
+        Each call starts at the top, so a pipe takes only one.
+        """
+        done = 0
+        try:
+            if self._text:
+                self._text.detach()
+                self._bytes.seek(0)
+            self._text = io.TextIOWrapper(self._bytes, encoding or self.encoding)
+            for line in self._text:
+                yield line.removeprefix("\ufeff")  # on any line, as files get concatenated
+                done += 1
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                done += error.object.count(b"\n", 0, error.start)
+            raise Misconfigured(f"{self.path}:{done + 1}: {wrong_encoding(self.encoding)}") from None
+        except _FAILURES as error:
+            raise self._unreadable(error) from None
 
     def read(self) -> bytes:
-        with self._explaining_failures():
+        try:
             return self._bytes.read()
+        except _FAILURES as error:
+            raise self._unreadable(error) from None
 
     def preview(self) -> bytes:
         """The first few thousand bytes, which are left to be read."""
-        with self._explaining_failures():
+        try:
             return self._bytes.peek(_PREVIEW_BYTES)
+        except _FAILURES as error:
+            raise self._unreadable(error) from None
 
     def close(self) -> None:
-        self._opened.close()
+        if self._text and not self._text.closed:
+            self._text.detach()  # or else it would close standard input when it is collected
+        self._text = None
+        if not self._is_stdin:
+            self._raw.close()
 
-    def _as_text(self, encoding: str) -> io.TextIOWrapper:
-        text = io.TextIOWrapper(self._bytes, encoding)
-        # Left attached, the wrapper would close standard input when it is collected.
-        self._opened.callback(lambda: text.closed or text.detach())
-        return text
-
-    def _decode(self, text: io.TextIOWrapper) -> Iterator[str]:
-        done = 0
-        with self._explaining_failures():
-            try:
-                for line in text:
-                    yield line.removeprefix("\ufeff")  # on any line, as files get concatenated
-                    done += 1
-            except UnicodeError as error:
-                if isinstance(error, UnicodeDecodeError):
-                    done += error.object.count(b"\n", 0, error.start)
-                raise Misconfigured(f"{self.path}:{done + 1}: {wrong_encoding(self.encoding)}") from None
-
-    @contextmanager
-    def _explaining_failures(self) -> Iterator[None]:
-        try:
-            yield
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise Misconfigured(f"{self.path} is damaged or cut short: {error}.") from None
-        except OSError as error:
-            raise Misconfigured(f"{self.path} cannot be read: {error.strerror}.") from None
+    def _unreadable(self, error: Exception) -> Misconfigured:
+        if isinstance(error, OSError) and not isinstance(error, gzip.BadGzipFile):
+            return Misconfigured(f"{self.path} cannot be read: {error.strerror}.")
+        return Misconfigured(f"{self.path} is damaged or cut short: {error}. Copy it again.")
 
 
 def tidy(text: str) -> str:

@@ -1,10 +1,10 @@
 """Reads a file, a folder or standard input as rows of typed records."""
 
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import cached_property
-from itertools import chain, islice
+from itertools import tee
 from pathlib import Path
 from typing import Any, Generic, Self
 
@@ -23,7 +23,7 @@ from streambayes.files.identity import Identities
 from streambayes.files.input import Input
 from streambayes.files.settings import Reading
 
-_ROWS_SAMPLED = 100
+_DENSE = 0.75
 
 
 class Row(Struct, Generic[Record], gc=False):
@@ -46,35 +46,34 @@ class Source(Generic[Record]):
     notes: tuple[str, ...] = ()
     """What was decided about the file that the user may want to know, such as the columns left unused."""
 
-    def __init__(self, path: Path, request: Request, kind: type[Record]) -> None:
-        self._request = request
+    def __init__(self, path: str, request: Request, kind: type[Record]) -> None:
+        self._path, self._request = path, request
+        self._kind: type[Record] = kind
         self._mapping_decoder: Decoder[Record] = Decoder(kind, request.mapping or None)
         self._decoder: Decoder[Record] = Decoder(kind)
         self._file: Input | None = None
+        self._reader: Reader[Any] | None = None
         self._finished_bytes = 0
-        self._sampled: list[Row[Record]] = []
-        self._measurements: bool | None = False
-        self._rows: Generator[Row[Record]]
+        self._rows: Iterator[Row[Record]]
         self.bytes_total: int | None
         """The size on disk. None for a pipe."""
 
-        if str(path) != "-" and path.is_dir():
+        if path != "-" and Path(path).is_dir():
             members = folders.members(path)
-            self.name = _printable(path.resolve().name)
+            self.name = _printable(Path(path).resolve().name)
             self.bytes_total = sum(member.size for member in members)
             self._rows = self._read_folder(members)
         else:
             self._file = Input(path, request.reading.encoding)
             try:
-                reader = reader_for_file(self._file, request)
+                self._reader = reader = reader_for_file(self._file, request)
             except BaseException:
-                self._file.close()
+                self.close()
                 raise
-            self.name = _printable(self._file.path.name)
+            self.name = _printable(self._file.name)
             self.bytes_total = self._file.size
-            self.schema, self.notes, self._measurements = reader.schema, reader.notes, reader.measurements
+            self.schema, self.notes = reader.schema, reader.notes
             self._rows = self._read(reader)
-        self._identities = Identities(self.name)
 
     @property
     def bytes_done(self) -> int:
@@ -89,50 +88,61 @@ class Source(Generic[Record]):
     def measurements(self) -> bool:
         """Whether this is a table of dense measurements with no text or tags. Ask before iterating.
 
-        Where no header says so, it reads ahead: measurements have the same names in every row.
+        Where no header says so, it reads ahead, and keeps what it has read of a pipe.
         """
-        if self._measurements is not None:
-            return self._measurements
-        self._sampled = list(islice(self._rows, _ROWS_SAMPLED))
-        records = [row.record for row in self._sampled if row.record is not None]
-        shapes = {frozenset(record.features) for record in records if record.features}
-        return len(shapes) == 1 and not any(record.text or record.tags for record in records)
+        declared = self._reader.measurements if self._reader else False
+        if declared is not None:
+            return declared
+        if self.bytes_total is None:
+            self._rows, ahead = tee(self._rows)
+            return _is_table(ahead)
+        with Source(self._path, self._request, self._kind) as again:
+            return _is_table(again._rows)
+
+    def rows(self, identities: Identities, *, zeros: bool = False) -> Iterator[Row[Record]]:
+        """`identities` completes the statements. With `zeros`, the numbers that a sparse row omits are filled in."""
+        omitted = self._reader.zeros if zeros and self._reader else None
+        for row in self._rows:
+            record = row.record
+            if omitted and record and record.features is not None and omitted.keys() - record.features.keys():
+                record.features = omitted | record.features
+            if isinstance(record, Statement) and self._file:
+                identities.complete(record, self.name, self._file.modified)
+            yield row
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
 
     def __iter__(self) -> Iterator[Row[Record]]:
-        sampled, self._sampled = self._sampled, []
-        return chain(sampled, self._rows)
+        return self.rows(Identities())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._rows.close()
-        if self._file:
-            self._file.close()
+        self.close()
 
-    def _read_folder(self, members: list[folders.Member]) -> Generator[Row[Record]]:
+    def _read_folder(self, members: list[folders.Member]) -> Iterator[Row[Record]]:
         for member in members:
             try:
                 self._file = Input(member.path, self._request.reading.encoding, member.folder)
-                with closing(self._file):
-                    yield from self._read(reader_for_member(self._file, self._request))
+                yield from self._read(reader_for_member(self._file, self._request))
             except Misconfigured as error:  # one file must not stop the rest
+                self.close()
                 yield Row(f"{_printable(member.path)}:1", error=BadRecord(Cause.MALFORMED, str(error)))
             self._file = None
             self._finished_bytes += member.size
 
-    def _read(self, reader: Reader[Any]) -> Generator[Row[Record]]:
+    def _read(self, reader: Reader[Any]) -> Iterator[Row[Record]]:
         path = _printable(reader.file.path)
         with closing(reader.file):
             for line, entry in reader.entries():
                 try:
-                    record = self._decode(reader.parse(entry))
+                    row = Row(f"{path}:{line}", self._decode(reader.parse(entry)))
                 except BadRecord as error:
-                    yield Row(f"{path}:{line}", error=error)
-                    continue
-                if isinstance(record, Statement):
-                    self._identities.complete(record, reader.file.modified)
-                yield Row(f"{path}:{line}", record)
+                    row = Row(f"{path}:{line}", error=error)
+                yield row
 
     def _decode(self, parsed: dict[str, Any] | bytes | None) -> Record | None:
         if isinstance(parsed, bytes):
@@ -160,9 +170,22 @@ def open_source(
         raise Misconfigured(f"--encoding {reading.encoding}: there is no such text encoding.") from None
     mapping = mapping or Mapping({}, None, only_mapped=False)
     request = Request(reading, mapping, kind is Statement, attributes or Attributes())
-    return Source(Path(path), request, kind)
+    return Source(os.fspath(path), request, kind)
 
 
-def _printable(name: str | Path) -> str:
+def _is_table(rows: Iterable[Row[Record]]) -> bool:
+    """The rows of a table have nearly all the same names, and those of word counts do not."""
+    names: set[str] = set()
+    count = cells = 0
+    for record in filter(None, (row.record for row in rows)):
+        if record.text or record.tags:
+            return False
+        if record.features:
+            names.update(record.features)
+            count, cells = count + 1, cells + len(record.features)
+    return cells > _DENSE * count * len(names)
+
+
+def _printable(name: str) -> str:
     """A file's name may hold bytes that are not text, which no record can carry."""
     return os.fsencode(name).decode(errors="replace")

@@ -4,9 +4,11 @@ import time
 from collections import Counter
 
 from streambayes.errors import BadRecord, Cause, Misconfigured
-from streambayes.files.intake import Claimed, Report, SampleFiles
-from streambayes.models.claims import Claim, Learn, Merge
+from streambayes.files.report import Report
+from streambayes.files.samples import Claimed, SampleFiles
+from streambayes.models.claims import Learn
 from streambayes.models.lesson import Lesson, Outcome
+from streambayes.models.samples import Entry
 from streambayes.store.state import State
 from streambayes.store.store import Store
 from streambayes.stream.publisher import Publisher
@@ -37,12 +39,19 @@ def backfill(publisher: Publisher, state: State, files: SampleFiles) -> Counter[
     """Place → the outcome foreseen for a row that is not simply new. Not kept for repeats, which cannot fail."""
     under_way: set[str] = set()
     for batch in files.claims(state.settings.counting, live=True):
-        ids = Counter(map(_id, batch.claims))
+        ids = Counter(batch.ids)
         if not under_way.isdisjoint(ids):  # what comes of a row depends on an earlier one
             state = publisher.wait()
             under_way.clear()
         under_way.update(ids)
-        foreseen = _foresee(publisher.store, state, batch, ids)
+        stored = publisher.store.entries(list(ids))
+        try:
+            batch.check_ids(stored)
+        except Misconfigured as refusal:
+            publisher.confirm()
+            sent = f"Only the rows before {batch.places[0]} were" if publisher.sent else "Nothing was"
+            raise Misconfigured(f"{refusal} {sent} sent.") from None
+        foreseen = _foresee(publisher.store, state, batch, ids, stored)
         for statement, place, outcome in zip(batch.statements, batch.places, foreseen, strict=True):
             try:
                 publisher.send(statement, place)
@@ -59,9 +68,10 @@ def backfill(publisher: Publisher, state: State, files: SampleFiles) -> Counter[
     return +outcomes
 
 
-def _foresee(store: Store, state: State, batch: Claimed, ids: Counter[str]) -> list[Outcome]:
+def _foresee(
+    store: Store, state: State, batch: Claimed, ids: Counter[str], stored: dict[str, Entry]
+) -> list[Outcome]:
     """Learners report only their rejects. Their rules tell the rest, and need not be asked about a new id."""
-    stored = store.entries(list(ids))
     doubtful = {
         at: claim
         for at, claim in enumerate(batch.claims)
@@ -74,8 +84,3 @@ def _foresee(store: Store, state: State, batch: Claimed, ids: Counter[str]) -> l
             if not isinstance(outcome, BadRecord):  # the learners have the last word on those
                 foreseen[at] = outcome
     return foreseen
-
-
-def _id(claim: Claim) -> str:
-    assert not isinstance(claim, Merge)  # files hold no upkeep
-    return claim.id

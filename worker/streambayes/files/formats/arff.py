@@ -42,6 +42,8 @@ class Arff(Reader[str]):
             classes={name.casefold(): v for name, v in nominal.items()}.get(class_name.casefold(), ()),
             nominal={self._columns.attribute(n): nominal[n] for n in self._columns.features if n in nominal},
         )
+        numeric = {a.name for a in self._attributes if a.kind == "numeric"}
+        self.zeros = {self._columns.attribute(n): 0.0 for n in self._columns.features if n in numeric}
         self.measurements = not (sparse or self._columns.has_text)
         self.notes = self._columns.notes
 

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Literal
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+" """.strip()
+_QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+" """.strip()
 _TOKEN = re.compile(rf"""{_QUOTED}|%.*|[{{}}'"]|[^\s,{{}}%]+""")
 _NEEDS_SCANNING = re.compile(r"""['"%]""")
 _ESCAPE = re.compile(r"\\(.)")

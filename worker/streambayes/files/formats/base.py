@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from streambayes.features.mapping import Mapping
+from streambayes.features.records import Value
 from streambayes.files.attributes import Attributes
 from streambayes.files.input import Input
 from streambayes.files.settings import Reading
@@ -50,6 +51,8 @@ class Reader(ABC, Generic[Entry]):
     """Whether this is a dense table with no text or tags. None if only the rows can tell."""
     notes: tuple[str, ...] = ()
     """What the reader decided that the user may want to know."""
+    zeros: dict[str, Value] | None = None
+    """What the numeric features are where a row omits them."""
 
     def __init__(self, file: Input, request: Request) -> None:
         self.file = file
@@ -68,4 +71,4 @@ class Reader(ABC, Generic[Entry]):
 
     def map_document(self, fields: dict[str, Any]) -> dict[str, Any] | None:
         """Maps a text or a mail. Its class is its folder's name, and expressions can use its `file` name."""
-        return self.request.mapping.apply({"class": self.file.folder, "file": self.file.path.name, **fields})
+        return self.request.mapping.apply({"class": self.file.folder, "file": self.file.name, **fields})

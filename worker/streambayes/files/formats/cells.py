@@ -3,16 +3,19 @@
 import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import msgspec
 
 from streambayes.errors import BadRecord, Cause
+from streambayes.files.census import Census
 from streambayes.files.settings import Reading
 
+_CELLS_AT_ONCE = 200_000
 _MISSING = frozenset({"?", "NA", "N/A", "n/a", "#N/A", "NULL", "null"})
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _GROUP_MARKS = {"point": re.compile("[ '’,]"), "comma": re.compile("[ '’.]")}
@@ -35,22 +38,23 @@ class Cells:
         self._doubts_points = points_may_group and reading.decimal is None
         self._separators = dict.fromkeys(map(ord, reading.tag_separators), "\n")
         self._nominal = {name.casefold() for name in reading.nominal_columns}
-        self._named: set[str] = set()
-        self._types: dict[str, type] = {}
+        self.named: set[str] = set()
+        """The features whose cells are names, whatever they look like."""
+        self.is_text: dict[str, bool] = {}
+        """The features that must hold only text, or only numbers, so that a typo is not a new category."""
 
-    def expect(self, column: str, cells: Iterable[str], nominal: bool | None) -> None:
-        """Settle whether a column holds text or numbers: as it does in the model, or as most of these cells do."""
-        if nominal is None:
-            kinds: Counter[type] = Counter()
-            for cell in cells:
-                with suppress(BadRecord):
-                    kinds[type(self._value(column, cell))] += 1
-            if kinds[str] != kinds[float]:
-                self._types[column] = str if kinds[str] > kinds[float] else float
-        elif nominal:
-            self._named.add(column)
-        else:
-            self._types[column] = float
+    def census(self, cells: Iterator[tuple[str, str]]) -> dict[str, Census]:
+        """Count pairs of a feature's name and a cell. Those that would make bad rows anyway are left out."""
+        censuses: defaultdict[str, Census] = defaultdict(Census)
+        while some := Counter(islice(cells, _CELLS_AT_ONCE)):
+            for (name, cell), times in some.items():
+                try:
+                    value = self._value(name, cell)
+                except BadRecord:
+                    continue
+                if value is not None:
+                    censuses[name].count(value, times)
+        return dict(censuses)
 
     def typed(self, record: dict[str, Any]) -> dict[str, Any]:
         """Converts the fields that are not text, in place. What fits no type is left for the decoder."""
@@ -78,15 +82,15 @@ class Cells:
         return [tag for part in cell.translate(self._separators).split("\n") if (tag := part.strip())]
 
     def _feature(self, column: str, cell: Any) -> Any:
-        """A column holds either numbers or text, so that a typo is not a new category."""
         if not isinstance(cell, str) or (self._nominal and column.casefold() in self._nominal):
             return cell
         cell = unicodedata.normalize("NFC", cell)
-        if column in self._named:
+        if column in self.named:
             return None if cell in _MISSING else cell
         value = self._value(column, cell)
-        if value is not None and self._types.setdefault(column, type(value)) is not type(value):
-            others = "numbers" if isinstance(value, str) else "text"
+        is_text = isinstance(value, str)
+        if value is not None and self.is_text.get(column, is_text) != is_text:
+            others = "numbers" if is_text else "text"
             raise _doubt(column, cell, f"Other rows have {others} there. If both are meant, {_keep(column)}")
         return value
 

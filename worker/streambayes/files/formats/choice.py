@@ -54,5 +54,5 @@ def reader_for_member(file: Input, request: Request) -> Reader[Any]:
 
 def _named(file: Input, request: Request) -> type[Reader[Any]] | None:
     """The reader that `--format` or the extension asks for."""
-    _, dot, extension = file.path.name.lower().removesuffix(".gz").rpartition(".")
+    _, dot, extension = file.name.lower().removesuffix(".gz").rpartition(".")
     return _BY_EXTENSION.get(request.reading.format or (extension if dot else ""))

@@ -1,22 +1,18 @@
 """Which column of a table fills which field of a record."""
 
 import json
-import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
-from statistics import median
 from typing import Any
 
 from streambayes.errors import Misconfigured
 from streambayes.features.mapping import Mapping
+from streambayes.files.census import Census
 from streambayes.files.formats.base import Request
 
 _NAMES_SHOWN = 12
 _LIKELY_CLASSES = ("label", "target", "category", "y", "类别", "分类", "标签")
-_WORD = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]{2}|[^\W\d_]{2,}")
-"""Two characters count as a word in the scripts that have no spaces."""
 
 
 class Columns:
@@ -27,7 +23,7 @@ class Columns:
     """
 
     def __init__(
-        self, path: Path, names: list[str], defaults: dict[str, list[str]], rest: list[str], request: Request
+        self, path: str, names: list[str], defaults: dict[str, list[str]], rest: list[str], request: Request
     ) -> None:
         self._path = path
         self._names = names
@@ -102,15 +98,10 @@ class Columns:
                 record["features"] = row | mapped
         return record
 
-    def refuse_free_text(self, cells: dict[str, list[str]]) -> None:
-        """A whole sentence as one value would match no later row. `cells` are the first of each column in doubt."""
-        fewest_words = 2 if len(self.features) == 1 else 5
-        prose = [
-            column
-            for column, texts in cells.items()
-            if len(set(texts)) > len(texts) * 0.8
-            and median(len(_WORD.findall(text)) for text in texts) >= fewest_words
-        ]
+    def refuse_free_text(self, censuses: dict[str, Census]) -> None:
+        """A whole sentence as one value would match no later row."""
+        alone = len(self.features) == 1
+        prose = [column for column, census in censuses.items() if census.is_free_text(alone=alone)]
         if prose:
             expression = prose[0] if len(prose) == 1 else json.dumps(prose, ensure_ascii=False)
             raise Misconfigured(

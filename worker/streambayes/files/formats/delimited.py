@@ -3,11 +3,12 @@
 import csv
 import re
 from collections.abc import Container, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from typing import Any
 
 from streambayes.errors import BadRecord, Cause, Misconfigured
 from streambayes.features.mapping import ARTICLE_FIELDS, FIELDS
+from streambayes.files.census import Census
 from streambayes.files.formats.base import Reader, Request
 from streambayes.files.formats.cells import Cells
 from streambayes.files.formats.columns import Columns, listed
@@ -18,7 +19,6 @@ _TELLING_COLUMNS = {"id", "class", "text", "tags", "features"}
 _ALSO_MEASUREMENTS = ("weight", "time", "source")
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 _LONGEST_CELL = 2**31 - 1
-_ROWS_SAMPLED = 50
 _SAVED_INDEX = re.compile(r"Unnamed: \d+")
 """What pandas calls its own index, once it has read that back from a file."""
 
@@ -46,46 +46,89 @@ class Csv(Reader[Entry]):
             head, self._skipped, delimiter = find_header(
                 lines, _TELLING_COLUMNS | mapped, self.usual_delimiter
             )
-        self._rows = csv.reader(
-            chain(head[self._skipped :], lines),
-            delimiter=delimiter,
-            quoting=csv.QUOTE_NONE if reading.quoting == "none" else csv.QUOTE_MINIMAL,
-            skipinitialspace=True,
-            strict=True,
-        )
-        self._header = list(reading.header) or self._read_header()
+        self._delimiter = delimiter
+        self._header = self._start(chain(head, lines))
         self._columns = self._lay_out()
         self._cells = Cells(reading, points_may_group=delimiter == ";")
+        self._unread = self._entries()
+        if self._columns.features or request.mapping.fields.get("features"):
+            self._settle_features()
         self.measurements = None if "features" in self._columns.fields else not self._columns.has_text
-        self._first = self._sample()
         self.notes = self._columns.notes
         if any(line.strip(f"\n {delimiter}") for line in head[: self._skipped]):
             self.notes += (f"{file.path}: the header is line {self._skipped + 1}; what is above is skipped.",)
 
     def entries(self) -> Iterator[tuple[int, Entry]]:
-        return chain(self._first, self._entries())
+        return self._unread
 
-    def _sample(self) -> list[tuple[int, Entry]]:
-        """The first rows show what the columns hold, so that one odd row, such as units, spoils no other."""
-        entries, columns = self._entries(), self._columns
-        answers_at_once = self.file.size is None and not self.request.samples
-        first = list(islice(entries, _ROWS_SAMPLED if columns.features and not answers_at_once else 0))
-        rows = [dict(zip(self._header, cells, strict=False)) for _, cells in first if isinstance(cells, list)]
+    def parse(self, entry: Entry) -> dict[str, Any] | None:
+        record = self._columns.record(self._row(entry))
+        return None if record is None else self._cells.typed(record)
+
+    def _start(self, lines: Iterator[str]) -> list[str]:
+        """Go to the first row, and give the header."""
+        reading = self.request.reading
+        self._rows = csv.reader(
+            islice(lines, self._skipped, None),
+            delimiter=self._delimiter,
+            quoting=csv.QUOTE_NONE if reading.quoting == "none" else csv.QUOTE_MINIMAL,
+            skipinitialspace=True,
+            strict=True,
+        )
+        return list(reading.header) or self._read_header()
+
+    def _settle_features(self) -> None:
+        """A feature holds what it does in the model, or else what most of its cells do."""
+        columns, attributes = self._columns, self.request.attributes
+        known = {
+            name: nominal
+            for name in map(columns.attribute, columns.features)
+            if (nominal := attributes.is_nominal(name)) is not None
+        }
+        self._cells.named = {name for name, nominal in known.items() if nominal}
+        is_new = len(known) < len(columns.features) or "features" in columns.fields
+        censuses = self._censuses() if is_new and self.request.samples else {}
+        self._cells.is_text = {name: census.is_text for name, census in censuses.items()} | known
         stated = set(map(columns.find, self.request.reading.nominal_columns))
-        doubtful = {}
-        for column in columns.features:
-            name = columns.attribute(column)
-            cells = [cell for row in rows if (cell := row.get(column))]
-            nominal = self.request.attributes.is_nominal(name)
-            self._cells.expect(name, cells, nominal)
-            if nominal is None and column not in stated:
-                doubtful[column] = cells
-        if columns.automatic and self.request.samples:
-            numbering = [column for column, cells in doubtful.items() if _numbers_rows(column, cells)]
+        if columns.automatic and censuses:
+            doubtful = {
+                column: censuses.get(name, Census())
+                for column in columns.features
+                if column not in stated and (name := columns.attribute(column)) not in known
+            }
+            # In a file that was sorted by class, a row's number would give its class away.
+            numbering = [
+                c for c, census in doubtful.items() if census.is_row_number or _SAVED_INDEX.fullmatch(c)
+            ]
             if 0 < len(numbering) < len(columns.features):
                 self._columns = self._lay_out(unused=numbering)
             self._columns.refuse_free_text(doubtful)
-        return first
+
+    def _censuses(self) -> dict[str, Census]:
+        """Takes a pass over the rows, once for each file. A pipe's are kept for the next."""
+        file, taken = self.file, self.request.attributes.censuses
+        if file.size is None:
+            self._unread, ahead = tee(self._unread)
+            return self._cells.census(self._feature_cells(ahead))
+        if file.path not in taken:
+            taken[file.path] = self._cells.census(self._feature_cells(self._entries()))
+            self._start(file.lines())
+        return taken[file.path]
+
+    def _feature_cells(self, entries: Iterator[tuple[int, Entry]]) -> Iterator[tuple[str, str]]:
+        """Those of filtered rows too, where no mapping stands in the way."""
+        columns = self._columns
+        names = [(columns.attribute(column), column) for column in columns.features]
+        for _, entry in entries:
+            try:
+                row = self._row(entry)
+                yield from [(name, cell) for name, column in names if (cell := row[column])]
+                if "features" in columns.fields:
+                    mapped = (columns.record(row) or {}).get("features")
+                    if isinstance(mapped, dict):
+                        yield from (pair for pair in mapped.items() if isinstance(pair[1], str))
+            except BadRecord:
+                continue
 
     def _entries(self) -> Iterator[tuple[int, Entry]]:
         while True:
@@ -104,7 +147,7 @@ class Csv(Reader[Entry]):
                 if any(cells):
                     yield start, cells
 
-    def parse(self, entry: Entry) -> dict[str, Any] | None:
+    def _row(self, entry: Entry) -> dict[str, str | None]:
         if isinstance(entry, BadRecord):
             raise entry
         width = len(self._header)
@@ -116,9 +159,7 @@ class Csv(Reader[Entry]):
             )
         if entry[:width] == self._header:
             raise BadRecord(Cause.MALFORMED, "The row repeats the header.")
-        row = {name: cell or None for name, cell in zip(self._header, entry, strict=False) if name}
-        record = self._columns.record(row)
-        return None if record is None else self._cells.typed(record)
+        return {name: cell or None for name, cell in zip(self._header, entry, strict=False) if name}
 
     def _read_header(self) -> list[str]:
         path = self.file.path
@@ -160,9 +201,3 @@ class Csv(Reader[Entry]):
 
 class Tsv(Csv):
     usual_delimiter = "\t"
-
-
-def _numbers_rows(column: str, cells: list[str]) -> bool:
-    """In a file that is sorted by class, a row's number would give its class away."""
-    counts = ([str(first + row) for row in range(_ROWS_SAMPLED)] for first in (0, 1))
-    return cells in counts or bool(_SAVED_INDEX.fullmatch(column))

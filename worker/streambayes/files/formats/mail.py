@@ -10,6 +10,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from email.message import Message
+from functools import lru_cache
 from itertools import takewhile
 from typing import Any, cast
 
@@ -20,7 +21,8 @@ from streambayes.files.input import tidy
 _HEADERS = ("subject", "from", "to", "message-id")
 _FIRST_LINE = re.compile(rb"From \S+ +\w{3},? |[\w-]+:")
 _TELLING_HEADER = re.compile(rb"^(From|Received|Return-Path|Delivered-To|Message-ID):", re.I | re.M)
-_ESCAPED_FROM = re.compile(rb">+From ")
+_SEPARATORS = "From ", BOM_UTF8.decode("latin-1") + "From "
+_ESCAPED_FROM = re.compile(r"\n>(>*From )")
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252", "us-ascii": "utf-8"}
 """Mail programs declare the former and write the latter."""
 
@@ -29,6 +31,18 @@ def looks_like_mail(start: bytes) -> bool:
     """Whether a file that starts so begins with mail headers."""
     headers = b"\n".join(takewhile(bool, start.removeprefix(BOM_UTF8).splitlines()))
     return bool(_FIRST_LINE.match(headers) and _TELLING_HEADER.search(headers))
+
+
+def _charset(part: Message) -> str | None:
+    return _charset_in(str(part.get("content-type", "")))
+
+
+@lru_cache(maxsize=256)
+def _charset_in(content_type: str) -> str | None:
+    """Parsing this header takes longer than the rest of a short mail, and few mails differ in it."""
+    part = Message()
+    part["content-type"] = content_type
+    return part.get_content_charset()
 
 
 class Mail(Reader[bytes]):
@@ -41,13 +55,14 @@ class Mail(Reader[bytes]):
         try:
             message = email.message_from_bytes(entry)
             body = tidy("\n".join(self._bodies(message)))
+            charset = _charset(message)
         except (RecursionError, ValueError) as error:
             raise BadRecord(Cause.MALFORMED, f"The message's MIME structure is broken: {error}") from None
         if not message.keys():
             raise BadRecord(Cause.MALFORMED, "This is not a mail: it does not start with headers.")
 
         raw = {name.lower(): value for name, value in message.raw_items()}
-        fields = {name.replace("-", "_"): self._header(raw.get(name, ""), message) for name in _HEADERS}
+        fields = {name.replace("-", "_"): self._header(raw.get(name, ""), charset) for name in _HEADERS}
         # Beside an HTML body, an address in angle brackets would be taken for a tag.
         sender = fields["from"].replace("<", "").replace(">", "")
         text = "\n".join(filter(None, [fields["subject"], sender, body]))
@@ -64,10 +79,10 @@ class Mail(Reader[bytes]):
             else:
                 yield from filter(None, texts)
         elif part.get_content_maintype() in ("text", "multipart"):  # the latter has lost its boundary
-            yield self._text(cast(bytes, part.get_payload(decode=True)), part)
+            yield self._text(cast(bytes, part.get_payload(decode=True)), _charset(part))
 
-    def _header(self, raw: str, message: Message) -> str:
-        value = " ".join(self._text(raw.encode("ascii", "surrogateescape"), message).split())
+    def _header(self, raw: str, charset: str | None) -> str:
+        value = " ".join(self._text(raw.encode("ascii", "surrogateescape"), charset).split())
         if "=?" not in value:
             return value
         try:
@@ -75,11 +90,11 @@ class Mail(Reader[bytes]):
         except ValueError:
             return value
 
-    def _text(self, content: bytes, part: Message) -> str:
+    def _text(self, content: bytes, charset: str | None) -> str:
         """Decodes as the part declares, or else by `--encoding`. Senders' stray bytes are replaced."""
-        if content.isascii() and not part.get_content_charset():
+        if content.isascii() and not charset:
             return content.decode()
-        charset = part.get_content_charset() or self.file.encoding
+        charset = charset or self.file.encoding
         try:
             return content.decode(_SUPERSETS.get(charset, charset), "replace")
         except (LookupError, ValueError):
@@ -91,18 +106,23 @@ class Mbox(Mail):
 
     def entries(self) -> Iterator[tuple[int, bytes]]:
         start = 0
-        message: list[bytes] = []
-        for number, line in enumerate(self.file.byte_lines(), 1):
-            if line.startswith((b"From ", BOM_UTF8 + b"From ")):
+        lines: list[str] = []
+        for number, line in enumerate(self.file.lines("latin-1"), 1):  # in which each byte is a character
+            if line.startswith(_SEPARATORS):
                 if start:
-                    yield start, b"".join(message)
-                start, message = number, []
+                    yield start, _message(lines)
+                start, lines = number, [line]
             elif start:
-                message.append(line[1:] if _ESCAPED_FROM.match(line) else line)
+                lines.append(line)
             elif line.strip():
                 raise Misconfigured(
                     f"{self.file.path} is not an mbox, which starts with 'From '. "
                     "For a single message, use --format eml."
                 )
         if start:
-            yield start, b"".join(message)
+            yield start, _message(lines)
+
+
+def _message(lines: list[str]) -> bytes:
+    """What follows the separator, as it was before the mbox escaped it."""
+    return _ESCAPED_FROM.sub(r"\n\1", "".join(lines))[len(lines[0]) :].encode("latin-1")

@@ -1,0 +1,112 @@
+"""Tells a file that corrects samples from one whose ids only happen to be the same, as when both count from 1."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from streambayes.compiled import Flags, Floats, Ints
+from streambayes.errors import Misconfigured
+from streambayes.models.change import Tally
+from streambayes.models.claims import Claim, Learn
+from streambayes.models.samples import Entry, Sample
+from streambayes.models.settings import Counting
+
+_KEPT_BY_AN_EDIT = 0.5
+_NEIGHBOURS = 3
+
+
+class _Replacement(NamedTuple):
+    place: str
+    id: str
+    old: Sample
+    new: Sample
+
+
+class Numbering:
+    """Weighs whether one file means the same by its ids as each source of the samples that it meets.
+
+    Rows that repeat, edit, relabel or forget a sample speak for that, and rows with unrelated content against.
+    One such row alone is a correction.
+    """
+
+    def __init__(self, path: str, counting: Counting) -> None:
+        self._path = "standard input" if path == "-" else path
+        self._counting = counting
+        self._related: Counter[str | None] = Counter()
+        self._unrelated: Counter[str | None] = Counter()
+        self._by_id_alone = 0
+
+    def check(self, claims: Sequence[Claim], places: Sequence[str], stored: Mapping[str, Entry]) -> None:
+        """Raises `Misconfigured` unless the file's next claims may take effect on these entries."""
+        replacements = self._replacements(claims, places, stored)
+        if not replacements:
+            return
+        unrelated = []
+        for replacement, is_edit in zip(replacements, _are_edits(replacements, self._counting), strict=True):
+            (self._related if is_edit else self._unrelated)[replacement.old.source] += 1
+            if not is_edit:
+                unrelated.append(replacement)
+        for place, id_, old, _ in unrelated:
+            count = self._unrelated[old.source]
+            if count > max(self._related[old.source] + self._by_id_alone, 1):
+                raise Misconfigured(
+                    f"{place}: id {id_!r} belongs to an unrelated sample{f' from {old.source}' if old.source else ''}. "
+                    f"At least {count:,} rows clash like this, and each would lose a sample. If {self._path} numbers "
+                    "its rows anew, ignore its ids with --map id=. To replace those samples, add --rewrite."
+                )
+
+    def _replacements(
+        self, claims: Sequence[Claim], places: Sequence[str], stored: Mapping[str, Entry]
+    ) -> list[_Replacement]:
+        """The claims that give an id other content. The rest are weighed at once."""
+        earlier: dict[str, Sample] = {}
+        found = []
+        for claim, place in zip(claims, places, strict=True):
+            if not isinstance(claim, Learn):
+                self._by_id_alone += 1
+                continue
+            old, new = earlier.get(claim.id) or _rival(stored.get(claim.id), claim), claim.sample
+            earlier[claim.id] = new
+            if old is None:
+                continue
+            if (old.text, old.tags, old.features) == (new.text, new.tags, new.features):
+                self._related[old.source] += 1
+            else:
+                found.append(_Replacement(place, claim.id, old, new))
+        return found
+
+
+def _rival(held: Entry | None, claim: Learn) -> Sample | None:
+    """A later correction is none: the claim may well be what it corrected."""
+    if held is None or held.body is None or (held.replaced and claim.time < held.time):
+        return None
+    return held.body.sample()
+
+
+def _are_edits(replacements: list[_Replacement], counting: Counting) -> Flags:
+    """An edit keeps half of a sample's features, and is more like that sample than like its neighbours.
+
+    Without the second test, any two rows of a table or texts from a template would pass for one.
+    """
+    count = len(replacements)
+    _, ids, olds, news = zip(*replacements, strict=True)
+    matrix = Tally(counting).count([*olds, *news])
+    shape = 2 * count, matrix.features.max(initial=0) + 1
+    has = sparse.csr_array((np.ones(len(matrix.features)), matrix.features, matrix.starts), shape)
+    sizes, rows, names = np.diff(matrix.starts), np.arange(count), np.array(ids, object)
+
+    def likeness(old: Ints) -> Floats:
+        shared = has[old].multiply(has[count:]).sum(axis=1)
+        share: Floats = 2 * shared / np.maximum(sizes[old] + sizes[count:], 1)
+        return share
+
+    own = likeness(rows)
+    edits = own >= _KEPT_BY_AN_EDIT
+    for step in range(1, _NEIGHBOURS + 1):
+        neighbours = np.roll(rows, step)
+        edits &= (own > likeness(neighbours)) | (names[neighbours] == names)
+    harmless: Flags = edits | (sizes[count:] == 0)  # a row with no features is rejected
+    return harmless
