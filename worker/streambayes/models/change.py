@@ -1,12 +1,13 @@
 """What one commit does to a model."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
+from streambayes.compiled import Ints
 from streambayes.features.vocabulary import Matrix, Vocabulary
 from streambayes.models.algorithm import algorithm_for
 from streambayes.models.classes import Aliases, class_of
@@ -47,32 +48,26 @@ class Tally:
         return matrix
 
     def increments(self, added: Sequence[int], removed: Sequence[int] = ()) -> Counters:
-        rows, signs = [*added, *removed], [1] * len(added) + [-1] * len(removed)
+        rows, signs = [*added, *removed], np.repeat([1, -1], [len(added), len(removed)])
         if not rows:
             return Counters()
-        weights: Counter[str] = Counter()
-        spellings: Counter[str] = Counter()
-        numbers: dict[str, int] = {}
-        classes = []
-        for row, sign in zip(rows, signs, strict=True):
-            sample = self.samples[row]
-            class_ = class_of(sample.spelling)
-            classes.append(numbers.setdefault(class_, len(numbers)))
-            weights[class_] += sign * sample.weight
-            spellings[sample.spelling] += sign
+        samples = [self.samples[row] for row in rows]
+        spellings, spelling_of_row = _numbered([sample.spelling for sample in samples])
+        classes, class_of_spelling = _numbered(list(map(class_of, spellings)))
+        class_of_row = class_of_spelling[spelling_of_row]
+        weights = signs * np.array([sample.weight for sample in samples])
 
-        selection = sparse.csr_array((signs, (classes, rows)), (len(numbers), len(self.samples)), np.int64)
+        shape = len(classes), len(self.samples)
+        selection = sparse.csr_array((signs, (class_of_row, np.array(rows))), shape, np.int64)
         sums = selection @ sparse.vstack([self._sparse(matrix) for matrix in self._matrices], "csr")
         names = self._vocabulary.names[sums.indices]
-        spans = {class_: slice(*sums.indptr[number : number + 2]) for class_, number in numbers.items()}
+        features = {
+            class_: (names[start:end].tolist(), sums.data[start:end])
+            for class_, (start, end) in zip(classes, pairwise(sums.indptr), strict=True)
+            if start < end
+        }
         return Counters(
-            {
-                class_: (names[span].tolist(), sums.data[span])
-                for class_, span in spans.items()
-                if len(names[span])
-            },
-            {class_: weight for class_, weight in weights.items() if weight},
-            {spelling: samples for spelling, samples in spellings.items() if samples},
+            features, _sums(classes, class_of_row, weights), _sums(spellings, spelling_of_row, signs)
         )
 
     def change(
@@ -104,3 +99,16 @@ class Tally:
     def _sparse(self, matrix: Matrix) -> sparse.csr_array:
         shape = len(matrix.starts) - 1, len(self._vocabulary)
         return sparse.csr_array((matrix.amounts.astype(np.int64), matrix.features, matrix.starts), shape)
+
+
+def _numbered(names: list[str]) -> tuple[list[str], Ints]:
+    """The distinct names, and where each name is among them."""
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    return list(numbers), np.fromiter(map(numbers.__getitem__, names), np.int64, len(names))
+
+
+def _sums(names: list[str], numbers: Ints, values: Ints) -> dict[str, int]:
+    """For each name, the sum of the values with its number, unless that is 0."""
+    sums = np.zeros(len(names), np.int64)
+    np.add.at(sums, numbers, values)
+    return {name: total for name, total in zip(names, sums.tolist(), strict=True) if total}

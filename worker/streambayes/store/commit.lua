@@ -23,6 +23,12 @@ local function digits(value)
   return string.format("%d", value) -- `tostring` rounds from 1e14
 end
 
+-- Redis is slow to print Lua's numbers, and a commit's increments have few distinct values.
+local printed = setmetatable({}, { __index = function(known, value)
+  known[value] = digits(value)
+  return known[value]
+end })
+
 -- Redis 8 counts Lua's garbage as used memory, so a learner that has paused for room could wait for ever.
 if #plan.ids == 0 then collectgarbage() end
 
@@ -83,7 +89,7 @@ local totals = {}
 for h = 1, #hashes do
   local key, fields, increments, new = KEYS[FIRST_HASH + h - 1], hashes[h][2], plan.increments[h], {}
   for i = 1, #fields do
-    local total = call("HINCRBY", key, fields[i], increments[i])
+    local total = call("HINCRBY", key, fields[i], printed[increments[i]])
     if total == 0 then call("HDEL", key, fields[i]) end
     new[i] = total
   end

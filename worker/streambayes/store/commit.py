@@ -50,10 +50,10 @@ def pack_commit(
     if change.entries and "horizon" in amend:  # a trim must not land after the window was widened
         expect |= state_fields(window=state.window)
     read_from = {partition: move.start for partition, move in moves.items()}
-    values = [
-        counters.classes.values(),
-        counters.spellings.values(),
-        *(v.tolist() for _, v in counters.features.values()),
+    increments = [
+        list(counters.classes.values()),
+        list(counters.spellings.values()),
+        *(values.tolist() for _, values in counters.features.values()),
     ]
     plan = {
         "expect": expect,
@@ -61,9 +61,7 @@ def pack_commit(
             field: b"" if text == b"null" else text for field, text in state_fields(cursors=read_from).items()
         },
         "set": state_fields(cursors={partition: move.end for partition, move in moves.items()}, **amend),
-        "increments": [
-            list(map(str, increments)) for increments in values
-        ],  # Redis is slow to print Lua's numbers
+        "increments": increments,
         "mass": counters.mass,
         "mass_limit": limits.MODEL_MASS,
         "class_limit": class_limit(counting, running.max_classes),
