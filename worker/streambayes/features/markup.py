@@ -9,6 +9,9 @@ from selectolax.lexbor import LexborHTMLParser
 from streambayes import limits
 from streambayes.errors import BadRecord, Cause
 
+TAG_START, ENTITY_START = "<", "&"
+"""A text with neither has no markup."""
+
 _INLINE = (
     "a|abbr|b|bdi|bdo|big|cite|code|data|del|dfn|em|font|i|ins|kbd|mark|nobr|q|s|samp|small|span|strike|"
     "strong|sub|sup|time|tt|u|var|wbr"
@@ -27,16 +30,16 @@ _PROOF = re.compile(
 )
 _ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});")
 _NOT_A_TAG = re.compile(rf"<(?![!?]|/?{_NAME}(?:/?>|\s[^<>]*+>|\s[^<>]*=\s*[\"']))", re.IGNORECASE)
-_PARTS_WORDS = re.compile(rf"<(?!/?(?:{_INLINE})[\s/>]|!--)", re.IGNORECASE)
+_PARTS_WORDS = re.compile(rf"<(?!/?+(?:{_INLINE})[\s/>]|!--)", re.IGNORECASE | re.ASCII)
 
 
 def without_markup(text: str) -> str:
     """Drop tags, styles and scripts, and resolve entities. Blocks part words; inline tags do not."""
-    if _holds(text, "<", _PROOF):
-        if text.count("<") > limits.HTML_TAGS:
+    if _holds(text, TAG_START, _PROOF):
+        if text.count(TAG_START) > limits.HTML_TAGS:
             raise BadRecord(Cause.TOO_LARGE, f"`text` has more than {limits.HTML_TAGS:,} HTML tags")
         return _visible(_PARTS_WORDS.sub(" <", _NOT_A_TAG.sub("&lt;", text)))
-    if _holds(text, "&", _ENTITY):
+    if _holds(text, ENTITY_START, _ENTITY):
         return _ENTITY.sub(lambda entity: _resolved(entity[0]), text)
     return text
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from streambayes.errors import BadRecord, StreambayesError
-from streambayes.features.markup import without_markup
+from streambayes.features.markup import ENTITY_START, TAG_START, without_markup
 from streambayes.features.records import Document
 from streambayes.models.algorithm import Algorithm, Scores, algorithm_for
 from streambayes.models.classes import Aliases
@@ -102,7 +102,7 @@ class Model:
         """`check` each, and give the places of the bad ones."""
         bad_ones = {}
         for at, document in enumerate(documents):
-            if document.features or ((text := document.text) and ("<" in text or "&" in text)):
+            if document.features or ((text := document.text) and (TAG_START in text or ENTITY_START in text)):
                 try:
                     self.check(document)
                 except BadRecord as bad:

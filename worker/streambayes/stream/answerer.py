@@ -50,7 +50,7 @@ class _Part(list[Article]):
 
     def encoded(self, results: list[Result]) -> list[bytes]:
         if MESSAGEPACK_MAPS.isdisjoint(self.first_bytes):
-            return _JSON.encode_lines(results).splitlines()  # one buffer, where each would grow its own
+            return _JSON.encode_lines(results).split(b"\n")[:-1]  # one buffer, and not one for each
         encoders = (_MESSAGEPACK if byte in MESSAGEPACK_MAPS else _JSON for byte in self.first_bytes)
         return [encoder.encode(result) for encoder, result in zip(encoders, results, strict=True)]
 
