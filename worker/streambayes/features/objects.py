@@ -25,7 +25,7 @@ class Converter(Generic[Record]):
         """From a mapping of fields, or a text. Raises `BadRecord`."""
         if isinstance(given, str):
             fields = {"text": given}
-        elif isinstance(given, dict | Mapping):
+        elif isinstance(given, (dict, Mapping)):
             fields = {name: value for name, value in given.items() if name in self._fields}
             if isinstance(time := fields.get("time"), date):
                 fields["time"] = time.isoformat()

@@ -57,6 +57,18 @@ class Lesson:
 
         Claims take effect in order, as if each were a batch of its own.
         """
+        ledger, outcomes = self._enter(stored, standing)
+        change = self.tally.change(stored, ledger.written, ledger.rows)
+        change.aliases = None if ledger.aliases == standing.aliases else ledger.aliases
+        return change, outcomes
+
+    def outcomes(self, stored: Mapping[str, Entry], standing: Standing) -> list[Outcome | BadRecord]:
+        """Those that `settle` would give."""
+        return self._enter(stored, standing)[1]
+
+    def _enter(
+        self, stored: Mapping[str, Entry], standing: Standing
+    ) -> tuple["_Ledger", list[Outcome | BadRecord]]:
         ledger = _Ledger(stored, standing, self.counting)
         outcomes: list[Outcome | BadRecord] = []
         row = -1
@@ -73,9 +85,7 @@ class Lesson:
                     outcomes.append(ledger.merge(claim))
             except BadRecord as bad:
                 outcomes.append(bad.with_traceback(None))
-        change = self.tally.change(stored, ledger.written, ledger.rows)
-        change.aliases = None if ledger.aliases == standing.aliases else ledger.aliases
-        return change, outcomes
+        return ledger, outcomes
 
 
 def class_limit(counting: Counting, max_classes: int) -> int:
