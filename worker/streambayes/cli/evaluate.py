@@ -96,9 +96,7 @@ def _page_path(text: str) -> Path:
 @click.option("--test", multiple=True, metavar="FILE", help="Test on this file instead. Can be repeated.")
 @click.option("--folds", type=click.IntRange(2), metavar="N", help="Cross-validate with this many folds.")
 @click.option("--by-time", is_flag=True, help="Hold out the newest samples instead of random ones.")
-@click.option(
-    "--test-from", type=moment, metavar="TIME", help="Hold out the samples from this ISO 8601 time on."
-)
+@click.option("--test-from", metavar="TIME", help="Hold out the samples from this ISO 8601 time on.")
 @click.option("--test-then-train", is_flag=True, help="Test each sample and then learn it, in time order.")
 @click.option(
     "--window", type=click.IntRange(2), metavar="N", help="Test-then-train keeps the last N samples."
@@ -126,6 +124,7 @@ def evaluate(
     config: Config,
     files: tuple[str, ...],
     algorithms: tuple[str, ...],
+    test_from: str | None,
     rewrite: bool,
     as_json: bool,
     report: Path | None,
@@ -135,7 +134,7 @@ def evaluate(
 
     Needs no service and changes no model. By default it learns 80% of each class and tests on the rest.
     """
-    method = _Method(**options)
+    method = _Method(test_from=moment("--test-from", test_from), **options)
     if "-" in files and "-" in method.test:
         raise click.UsageError("standard input (-) can be named only once.")
     names = list(dict.fromkeys(" ".join(algorithms).replace(",", " ").split()))

@@ -2,7 +2,7 @@
 
 import click
 
-from streambayes.errors import BadRecord
+from streambayes.errors import BadRecord, Misconfigured
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
 rewrite_option = click.option(
@@ -10,13 +10,13 @@ rewrite_option = click.option(
 )
 
 
-def moment(text: str) -> int:
-    """Epoch milliseconds."""
+def moment(flag: str, text: str | None) -> int | None:
+    """The time that an option gives, in epoch milliseconds."""
     from streambayes.models.claims import milliseconds
 
     try:
-        return milliseconds(text)
+        return None if text is None else milliseconds(text)
     except BadRecord as bad:
-        raise click.BadParameter(
-            f"{bad.reason.removeprefix('`time` ')}. An example: 2026-03-01T14:00Z"
+        raise Misconfigured(
+            f"{bad.reason.replace('`time`', flag, 1)}. An example: 2026-03-01T14:00Z"
         ) from None

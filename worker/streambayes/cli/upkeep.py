@@ -9,8 +9,8 @@ import click
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
-from streambayes.cli.options import dry_run_option
-from streambayes.errors import BadRecord, Misconfigured
+from streambayes.cli.options import dry_run_option, moment
+from streambayes.errors import Misconfigured
 from streambayes.models.bookkeeping import Window, now_ms
 from streambayes.settings import Mappings, Outside, Services
 
@@ -49,7 +49,7 @@ def forget(
     from streambayes.stream.publisher import Publisher
     from streambayes.stream.upkeep import carry_out, forgets, settled
 
-    selection = Selection(ids, sources, classes, _time("--since", since), _time("--until", until))
+    selection = Selection(ids, sources, classes, moment("--since", since), moment("--until", until))
     selection.check()
     with Publisher(config[Services]) as publisher, Terminal() as terminal:
         settled(publisher, ignore_backlog, partial(terminal.progress, _BACKLOG))
@@ -171,17 +171,6 @@ def _list(counts: Mapping[str, int]) -> None:
 
     for name, count in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
         click.echo(f"{count:>11,}  {plain(name)}")
-
-
-def _time(flag: str, text: str | None) -> int | None:
-    from streambayes.models.claims import milliseconds
-
-    try:
-        return None if text is None else milliseconds(text)
-    except BadRecord as bad:
-        raise Misconfigured(
-            f"{bad.reason.replace('`time`', flag, 1)}. An example: 2026-03-01T14:00Z"
-        ) from None
 
 
 def _age(text: str) -> int:

@@ -17,7 +17,7 @@ from streambayes.models.algorithm import algorithm_for
 from streambayes.models.claims import Claim, Learn
 from streambayes.models.classes import class_of, roster
 from streambayes.models.lesson import Lesson, Standing
-from streambayes.models.samples import Body, Entry, Sample
+from streambayes.models.samples import Body, Entry
 from streambayes.models.settings import Counting
 
 _BATCH_SAMPLES, _BATCH_BYTES = 5_000, 2 << 20
@@ -33,10 +33,10 @@ class Corpus:
         self.own = sum(entry.body is not None for entry in own.values())
         """The rows from here on are those of the test files."""
         self.times: Ints = np.array([time for _, time, _ in held], np.int64)
-        self._bodies: list[Body] = [body for _, _, body in held]
+        self.bodies: list[Body] = [body for _, _, body in held]
 
         spellings, digests, texts = [], [], []
-        for body in self._bodies:
+        for body in self.bodies:
             sample = body.sample()
             spellings.append(sample.spelling)
             digests.append(xxhash.xxh3_64_intdigest(_encode((sample.text, sample.tags, sample.features))))
@@ -52,14 +52,14 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def batches(self, rows: Ints) -> Iterator[tuple[list[int], list[Sample]]]:
+    def batches(self, rows: Ints) -> Iterator[list[int]]:
         batch: list[int] = []
         size = 0
         for place, row in enumerate(rows.tolist(), 1):
             batch.append(row)
-            size += len(self._bodies[row].packed)
+            size += len(self.bodies[row].packed)
             if len(batch) >= _BATCH_SAMPLES or size >= _BATCH_BYTES or place == len(rows):
-                yield batch, [self._bodies[row].sample() for row in batch]
+                yield batch
                 batch, size = [], 0
 
 
@@ -72,6 +72,7 @@ def settle(files: SampleFiles, countings: Sequence[Counting], *, learned: bool =
     strictest, *others = sorted(countings, key=lambda counting: not algorithm_for(counting).most_classes)
     entries: dict[str, Entry] = {}
     classes: set[str] = set()
+    mass = 0
     for batch in files.claims(strictest, *others):
         batch.check_ids(entries)
         rows = list(zip(batch.places, batch.claims, strict=True))
@@ -81,15 +82,15 @@ def settle(files: SampleFiles, countings: Sequence[Counting], *, learned: bool =
         if not learned:
             lesson.masses = [0] * len(lesson.masses)
         stored = {id_: entries[id_] for id_ in lesson.ids if id_ in entries}
-        change, outcomes = lesson.settle(stored, Standing(classes))
+        change, outcomes = lesson.settle(stored, Standing(classes, mass))
         entries.update((id_, entry) for id_, entry in change.entries.items() if entry)
         classes.update(change.increments.classes)
+        mass += change.increments.mass
         for (place, _), outcome in zip(rows, outcomes, strict=True):
             if not isinstance(outcome, BadRecord):
                 continue
-            if (
-                outcome.cause is Cause.MODEL_LIMIT
-            ):  # the figures would be those of whichever classes came first
+            # The figures would be those of whichever classes came first.
+            if outcome.cause is Cause.MODEL_LIMIT:
                 raise Misconfigured(
                     f"{place}: {outcome.reason}, under `{strictest.name}`. Check that --map class=… names the "
                     "right column, or leave some classes out with --where."

@@ -6,15 +6,16 @@ from itertools import chain, repeat
 import numpy as np
 
 from streambayes.compiled import Ints
-from streambayes.errors import BadRecord, Misconfigured
+from streambayes.errors import Misconfigured
 from streambayes.evaluation.corpus import Corpus, settle
 from streambayes.evaluation.metrics import Figures, Point, measure
 from streambayes.evaluation.predictions import Predictions
 from streambayes.evaluation.report import Report
 from streambayes.evaluation.splits import Round, Split, growing
 from streambayes.files.samples import SampleFiles
-from streambayes.models.claims import Claim, Forget, Learn
+from streambayes.models.change import Tally
 from streambayes.models.local import LocalModel
+from streambayes.models.samples import Body, Entry
 from streambayes.models.settings import Given, Settings
 
 TOO_EARLY = "fewer than two classes learned"
@@ -113,22 +114,16 @@ def _predictions(
         progress(settings.counting.name, done, total)
 
     for round_ in rounds:
-        # A lesson has a fixed cost, so a small step learns and forgets in one.
+        # A commit has a fixed cost, so a small step learns and forgets in one.
         learning = chain(repeat(True, len(round_.learn)), repeat(False))
-        for rows, samples in corpus.batches(np.concatenate([round_.learn, round_.forget])):
-            claims: list[Claim] = [
-                Learn(corpus.ids[row], 0, sample) if next(learning) else Forget(corpus.ids[row], 0)
-                for row, sample in zip(rows, samples, strict=True)
-            ]
-            for outcome in model.learn(claims):
-                if isinstance(outcome, BadRecord):  # a limit of the whole model: each sample has been checked
-                    raise outcome
+        for rows in corpus.batches(np.concatenate([round_.learn, round_.forget])):
+            _hold(model, {corpus.ids[row]: corpus.bodies[row] if next(learning) else None for row in rows})
             advance(rows)
         if round_.calibrate:
             model.calibrate()
         parts = []
-        for rows, samples in corpus.batches(round_.test):
-            truth = corpus.truth[rows]
+        for rows in corpus.batches(round_.test):
+            truth, samples = corpus.truth[rows], [corpus.bodies[row].sample() for row in rows]
             parts.append(
                 Predictions.of(truth, model.classify(samples), corpus.number_of)
                 if model.can_answer
@@ -136,6 +131,13 @@ def _predictions(
             )
             advance(rows)
         yield Predictions.joined(parts)
+
+
+def _hold(model: LocalModel, bodies: dict[str, Body | None]) -> None:
+    """Give these ids these samples, or none. They have been checked and settled, so they need no lesson."""
+    stored = {id_: model.entries[id_] for id_ in bodies if id_ in model.entries}
+    entries = {id_: Entry(0, body) for id_, body in bodies.items()}
+    model.commit(Tally(model.settings.counting).change(stored, entries, {}))
 
 
 def _stretches(predictions: Predictions) -> list[Point]:

@@ -42,7 +42,8 @@ class Files(Generic[Record]):
         """Hand it to the next `Files` for the same model, and their columns will match in any letter case."""
         self.reading, self._mappings = reading, mappings
         self._kind: type[Record] = kind
-        self._pipes: dict[str, Source[Record]] = {}
+        self._opened: dict[str, Source[Record]] = {}
+        """Pipes cannot be opened again, and folders are slow to list."""
         self._kept: dict[str, list[Row[Record]]] = {}
         sizes = [self._survey(path) for path in self.paths]
         self._size = None if None in sizes else sum(filter(None, sizes))
@@ -58,13 +59,16 @@ class Files(Generic[Record]):
             if path in self._kept:
                 yield from ((path, batch) for batch in _batches(self._kept[path]))
                 continue
-            with self._pipes.get(path) or self._open(path) as source:
+            with self._opened.pop(path, None) or self._open(path) as source:
+                is_pipe = source.bytes_total is None
+                if again and is_pipe:
+                    self._kept[path] = []
                 # Articles that trickle in are answered as they come.
-                prompt = path in self._pipes and self._kind is not Statement
+                prompt = is_pipe and self._kind is not Statement
                 rows = source.rows(identities, zeros=zeros)
                 for batch in _batches(rows, (lambda: source.is_waiting) if prompt else None):
-                    if again and path in self._pipes:
-                        self._kept.setdefault(path, []).extend(batch)
+                    if path in self._kept:
+                        self._kept[path] += batch
                     yield path, batch
                     self.report.progress("reading", done + source.bytes_done, self._size)
                 done += source.bytes_total or 0
@@ -77,8 +81,8 @@ class Files(Generic[Record]):
             self.tables.add(path)
         for name, values in (source.schema.nominal if source.schema else {}).items():
             self.declared.setdefault(name, {}).update(dict.fromkeys(values))
-        if source.bytes_total is None:
-            self._pipes[path] = source
+        if source.bytes_total is None or source.is_folder:
+            self._opened[path] = source
         else:
             source.close()
         return source.bytes_total

@@ -57,8 +57,9 @@ class Source(Generic[Record]):
         self._rows: Iterator[Row[Record]]
         self.bytes_total: int | None
         """The size on disk. None for a pipe."""
+        self.is_folder = path != "-" and Path(path).is_dir()
 
-        if path != "-" and Path(path).is_dir():
+        if self.is_folder:
             members = folders.members(path)
             self.name = _printable(Path(path).resolve().name)
             self.bytes_total = sum(member.size for member in members)

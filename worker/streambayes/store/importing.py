@@ -28,7 +28,8 @@ from streambayes.store.state import State
 from streambayes.store.store import NoRoom, Paused, Store
 
 _LEASE = "transfer"
-_PAGE_BYTES = 256 << 10
+_PAGE_BYTES = 1 << 20
+"""About as much work for Redis as a learner's largest commit."""
 
 Entries = Mapping[str, Entry]
 

@@ -80,7 +80,7 @@ def _foresee(
     foreseen = [Outcome.LEARNED] * len(batch.claims)
     if doubtful:
         lesson = Lesson(list(doubtful.values()), state.settings.counting.named)
-        for at, outcome in zip(doubtful, lesson.settle(stored, store.standing(state))[1], strict=True):
+        for at, outcome in zip(doubtful, lesson.outcomes(stored, store.standing(state)), strict=True):
             if not isinstance(outcome, BadRecord):  # the learners have the last word on those
                 foreseen[at] = outcome
     return foreseen
