@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from streambayes.errors import Misconfigured
-from streambayes.models.bags import MOST_CANDIDATES, Bag, bags_of
+from streambayes.models.bag_list import Bag, bags_of
+from streambayes.models.bags import MOST_CANDIDATES
 from tests.models import plain
 from tests.models.building import CLASSES, articles, draw_text, probabilities, settings_for, teach, trained
 from tests.models.churn import assert_equals_brute_force_under_churn

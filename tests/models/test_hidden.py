@@ -96,6 +96,6 @@ def test_the_index_stays_bounded_while_samples_are_replaced():
     index, sizes = model.scorer().index, []
     for _ in range(100):
         teach(model, replaced())
-        sizes.append((len(index.postings.slots), len(index.postings.columns)))
+        sizes.append((len(index._slots), len(index.columns)))
     assert model.scorer().index is index
     assert (np.max(sizes[50:], axis=0) <= 1.5 * np.max(sizes[:10], axis=0)).all()

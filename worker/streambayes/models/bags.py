@@ -1,41 +1,41 @@
 """Bernoulli naive Bayes with correlation bags: among features that occur together, the chain rule."""
 
-import heapq
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from streambayes.compiled import Floats, Indices, Ints
-from streambayes.errors import Misconfigured
-from streambayes.features.characters import fold
+from streambayes.compiled import Floats, Indices, Ints, compiled
 from streambayes.features.records import Document
-from streambayes.features.vocabulary import UNKNOWN, Matrix
-from streambayes.models.batch import dense
+from streambayes.features.vocabulary import Matrix
 from streambayes.models.bernoulli import Bernoulli
-from streambayes.models.counts import UNIT, Counts
+from streambayes.models.counts import UNIT, Cells, Counts
+from streambayes.models.holders import Holders, holders_of, narrow, weigh_by_column
 from streambayes.models.index import Index
-from streambayes.models.mining import NOTHING, Thresholds, count_holders, take_bags
-from streambayes.models.model import Model
+from streambayes.models.matrices import distinct, run
+from streambayes.models.mining import NOTHING, Thresholds, take_bags
 from streambayes.models.samples import Sample
 from streambayes.models.settings import Settings
+
+if TYPE_CHECKING:
+    from streambayes.models import bag_list
+    from streambayes.models.model import Model
 
 MOST_CANDIDATES = 2_000
 """Only so many of a document's features, the most frequent, can be in bags. The search is over their pairs."""
 
 _SMOOTHING = 2
-_MOST_COUNTS = 1_000_000
-"""Bags times classes that are counted at a time."""
 
 
-class Bag(NamedTuple):
-    features: list[str]
-    """By falling frequency, then name."""
-    support: float
-    """The samples that hold them all."""
-    confidence: float
-    """The support as a share of the samples that hold the first."""
+class _Candidates(NamedTuple):
+    """The features of a batch that can be in bags, by falling frequency and then name."""
+
+    features: Indices
+    frequencies: Ints
+    matrix: Matrix
+    """Documents by places in `features`, each document in order of name."""
+    entries: Ints
+    """Each entry's place in the batch's own matrix."""
 
 
 class Bags(Bernoulli):
@@ -52,7 +52,7 @@ class Bags(Bernoulli):
         self.index = Index(counts, self.added_by)
         scoring = settings.scoring
         support = max(1, round(min(UNIT * scoring.min_support, 2**62)))
-        self._least = Thresholds(support, float(scoring.min_confidence), scoring.max_bag_size)
+        self.least = Thresholds(support, float(scoring.min_confidence), scoring.max_bag_size)
 
     def follow(self, samples: Mapping[str, Sample | None]) -> None:
         self.index.follow(samples)
@@ -68,94 +68,83 @@ class Bags(Bernoulli):
         self._add_chains(added, np.arange(len(names)), matrix)
         return names, added
 
-    def holding(self, feature: int, most: int) -> list[Bag]:
-        """The best bags that have a feature, by falling confidence and support, then rising size, then name."""
-        samples, names = self.index.holders(feature), self.counts.vocabulary.names
-        matrix = self.added_by(samples)
-        table = sparse.csr_array((matrix.amounts, matrix.features, matrix.starts), (len(samples), len(names)))
-        together = table.sum(axis=0)
-        members = sorted(np.flatnonzero(together >= self._least.support).tolist(), key=names.__getitem__)
-        if feature not in members:
-            return []
-        table, own = table[:, members].tocsc(), members.index(feature)
-        frequencies = self._frequencies(np.array(members, np.int32))
-
-        # A larger bag is never better than one inside it, so the best come first from a search by merit.
-        waiting: list[tuple[float, float, int, tuple[int, ...]]] = [
-            (-1.0, -float(together[feature]), 1, (own,))
-        ]
-        bags: list[Bag] = []
-        while waiting and len(bags) < most:
-            confidence, support, size, bag = heapq.heappop(waiting)
-            if size > 1:
-                ordered = sorted(bag, key=lambda member: -frequencies[member])
-                bags.append(Bag([names[members[at]] for at in ordered], -support / UNIT, -confidence))
-            if size < self._least.size:
-                supports = table.T @ table[:, list(bag)].toarray().all(axis=1)
-                confidences = supports / np.maximum(frequencies, frequencies[list(bag)].max())
-                passing = (supports >= self._least.support) & (confidences >= self._least.confidence)
-                passing[own] = passing[: max((at + 1 for at in bag if at != own), default=0)] = False
-                for at in np.flatnonzero(passing).tolist():
-                    merit = -float(confidences[at]), -float(supports[at])
-                    heapq.heappush(waiting, (*merit, size + 1, tuple(sorted((*bag, at)))))
-        return bags
-
-    def _add_chains(self, logs: Floats, rows: Ints, matrix: Matrix) -> None:
-        """Add to each entry's row what its place in a bag changes."""
-        postings, bags = self.index.postings, self._bags(matrix)
-        page = 1 + _MOST_COUNTS // self.width
-        for some in (bags[first : first + page] for first in range(0, len(bags), page)):
-            features = np.where(some == NOTHING, NOTHING, matrix.features[some]).astype(np.int64)
-            distinct, picks = np.unique(features, axis=0, return_inverse=True)
-            holders = count_holders(distinct, postings, self.width)[picks.ravel()]
-            later = some[:, 1:] != NOTHING
-            entries = some[:, 1:][later]
-            alone = dense(self.counts.cells(matrix.features[entries]), self.width)
-            p = (alone + self.alpha) / (self.counts.sizes + 2 * self.alpha)
-            chained = (holders[:, 1:][later] + _SMOOTHING * p) / (holders[:, :-1][later] + _SMOOTHING)
-            np.add.at(logs, rows[entries], np.log(chained / p))
-
-    def _bags(self, matrix: Matrix) -> Ints:
-        """Every document's bags, as rows of entries."""
-        features, distinct = np.unique(matrix.features, return_inverse=True)
-        frequencies, names = self._frequencies(features), self.counts.vocabulary.names
-        frequent = np.flatnonzero(frequencies >= self._least.support)
-        spelled = [names[feature] for feature in features[frequent].tolist()]
-        ranks = np.full(len(features), NOTHING)
-        ranks[frequent[sorted(range(len(spelled)), key=spelled.__getitem__)]] = np.arange(len(spelled))
-        ranks, frequencies = ranks[distinct], frequencies[distinct]
-
-        for d in np.flatnonzero(np.diff(matrix.starts) > MOST_CANDIDATES).tolist():
-            own = slice(matrix.starts[d], matrix.starts[d + 1])
-            ranks[own][np.lexsort((ranks[own], -frequencies[own]))[MOST_CANDIDATES:]] = NOTHING
-        candidates, entries = matrix.where(ranks != NOTHING), np.flatnonzero(ranks != NOTHING)
-        documents = candidates.spread(np.arange(len(matrix.starts) - 1))
-        entries = entries[np.argsort(documents * len(spelled) + ranks[entries])]
-        bags = take_bags(
-            candidates.starts,
-            matrix.features[entries],
-            frequencies[entries],
-            self.index.postings,
-            self._least,
-        )
-        return np.where(bags == NOTHING, NOTHING, entries[bags])
-
-    def _frequencies(self, features: Indices) -> Ints:
+    def frequencies(self, features: Indices) -> Ints:
         """n(a), in thousandths."""
         cells = self.counts.cells(features)
         return cells.sums(cells.thousandths.astype(np.float64)).astype(np.int64)
 
+    def _add_chains(self, logs: Floats, rows: Ints, matrix: Matrix) -> None:
+        """Add to each entry's row what its place in a bag changes."""
+        features, frequencies, candidates, entries = self._candidates(matrix)
+        if not len(entries):
+            return
+        holders = holders_of(self.index, features)
+        taken = take_bags(candidates, frequencies, holders, self.least)
+        bags = np.where(taken == NOTHING, len(features), candidates.features[taken])
+        # Sorted, bags that start alike are neighbours, and a document's come in the same order in any batch.
+        places = np.argsort(bags, axis=1)
+        order = np.lexsort(np.take_along_axis(bags, places, axis=1).T[::-1])
+        chain = order[:, None], places[order]
+        cells, sizes = self.counts.cells(features), self.counts.sizes
+        _add_links(logs, rows[entries[taken[chain]]], bags[chain], holders, cells, sizes, self.alpha)
 
-def bags_of(model: Model, feature: str, most: int = 20) -> list[Bag]:
-    """A feature's best bags. A name that is no word of the model's is tried as a tag, and then as a count."""
-    if not issubclass(model.algorithm, Bags):
-        raise Misconfigured(
-            f"only a model made with --algorithm bags has bags, and this one is {model.settings.counting.name}"
-        )
-    scorer = model.scorer()
-    assert isinstance(scorer, Bags)
-    spellings = [feature, fold(feature), f"tag:{fold(feature)}", f"count:{feature}", f"value:{feature}"]
-    found = model.counts.vocabulary.find(spellings)
-    found = found[found != UNKNOWN]
-    found = found[model.counts.cells(found).seen]
-    return scorer.holding(int(found[0]), most) if len(found) else []
+    def _candidates(self, matrix: Matrix) -> _Candidates:
+        features, places = distinct(matrix.features)
+        frequencies = self.frequencies(features)
+        frequent = np.flatnonzero(frequencies >= self.least.support)
+        by_name = frequent[np.argsort(self.counts.vocabulary.names[features[frequent]], kind="stable")]
+        by_rank = by_name[np.argsort(-frequencies[by_name], kind="stable")]
+        rank_of, name_of = np.full((2, len(features)), NOTHING, np.int32)
+        rank_of[by_rank] = name_of[by_name] = np.arange(len(frequent))
+
+        ranks = rank_of[places]
+        for d in np.flatnonzero(np.diff(matrix.starts) > MOST_CANDIDATES).tolist():
+            own = ranks[matrix.starts[d] : matrix.starts[d + 1]]
+            own[np.argsort(own)[np.count_nonzero(own == NOTHING) + MOST_CANDIDATES :]] = NOTHING
+        kept, entries = matrix.where(ranks != NOTHING), np.flatnonzero(ranks != NOTHING)
+        documents = kept.spread(np.arange(len(matrix.starts) - 1))
+        entries = entries[np.argsort(documents * len(frequent) + name_of[places[entries]])]
+        ranked = kept._replace(features=ranks[entries])
+        return _Candidates(features[by_rank], frequencies[by_rank], ranked, entries)
+
+
+@compiled
+def _add_links(
+    logs: Floats, rows: Ints, bags: Ints, holders: Holders, cells: Cells, sizes: Floats, alpha: float
+) -> None:
+    """A bag is rows of `cells`, padded with one past the last. What it shares with the bag before is kept."""
+    size, width = bags.shape[1], len(sizes)
+    crowds = np.empty((size, len(holders.everyone)), np.uint64)  # who holds the bag up to each place
+    held, links, alone = np.zeros((size, width)), np.zeros((size, width)), np.zeros(width)
+    for b in range(len(bags)):
+        shared = b > 0
+        for place, feature in enumerate(bags[b]):
+            if feature == len(cells.features):
+                break
+            shared = shared and feature == bags[b - 1, place]
+            if not shared:
+                narrow(holders, feature, crowds[place - 1] if place else holders.everyone, crowds[place])
+                counters = alone if place else held[0]
+                counters[:] = 0
+                for cell in run(cells.starts, feature):
+                    counters[cells.columns[cell]] = cells.thousandths[cell]
+                if place:
+                    weigh_by_column(holders, crowds[place], held[place])
+                    _link(links[place], held[place - 1], held[place], alone, sizes, alpha)
+            for c in range(width if place else 0):
+                logs[rows[b, place], c] += links[place, c]
+
+
+@compiled
+def _link(link: Floats, before: Floats, after: Floats, alone: Floats, sizes: Floats, alpha: float) -> None:
+    """Write ln(p(t_k | t_1…t_k−1, c) / p(t_k | c)), from n_c(t_1…t_k−1), n_c(t_1…t_k) and n_c(t_k) in thousandths."""
+    for c in range(len(link)):
+        p = (alone[c] / UNIT + alpha) / (sizes[c] + 2 * alpha)
+        chained = (after[c] / UNIT + _SMOOTHING * p) / (before[c] / UNIT + _SMOOTHING)
+        link[c] = np.log(chained / p) if before[c] else 0
+
+
+def bags_of(model: "Model", feature: str, most: int = 20) -> "list[bag_list.Bag]":
+    from streambayes.models import bag_list
+
+    return bag_list.bags_of(model, feature, most)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from streambayes.compiled import Flags, Floats, Ints, offsets
 from streambayes.features.records import Document
@@ -12,6 +11,7 @@ from streambayes.features.tokens import Tokens
 from streambayes.features.vocabulary import Matrix
 from streambayes.models.algorithm import Scores
 from streambayes.models.counts import Cells, Counts
+from streambayes.models.matrices import as_sparse, distinct
 
 
 class Piece(NamedTuple):
@@ -32,9 +32,9 @@ class Batch(NamedTuple):
     @classmethod
     def of(cls, tokens: Tokens, counts: Counts) -> Self:
         matrix = counts.vocabulary.matrix(tokens)
-        features, rows = np.unique(matrix.features, return_inverse=True)
+        features, rows = distinct(matrix.features)
         cells = counts.cells(features)
-        matrix = matrix._replace(features=rows.astype(np.int32)).where(cells.seen[rows])
+        matrix = matrix._replace(features=rows).where(cells.seen[rows])
         return cls(matrix, cells, tokens.amounts.sum())
 
     def names(self, counts: Counts) -> list[str]:
@@ -59,8 +59,7 @@ def in_pieces(
 
 def product(matrix: Matrix, table: Floats) -> Floats:
     """For each document, the sum of its features' rows, each times its amount."""
-    shape = len(matrix.starts) - 1, len(table)
-    sums: Floats = sparse.csr_array((matrix.amounts, matrix.features, matrix.starts), shape) @ table
+    sums: Floats = as_sparse(matrix, len(table)) @ table
     return sums
 
 

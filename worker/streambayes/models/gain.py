@@ -1,36 +1,37 @@
 """Gain ratios: how much a word's presence says about the class, for how much there is to say about it."""
 
+from functools import cache
+
 import numpy as np
 
 from streambayes.compiled import Floats, Indices, Ints, compiled
 from streambayes.models.counts import UNIT, Cells
+from streambayes.models.matrices import run
 
-ROUNDING = 1e-9
+_ROUNDING = 1e-9
 """Gain ratios that are closer than this are equal."""
-
 _FIXED_POINT = 2.0**36
+"""The ratios are summed as integers, since replicas have their words in different orders."""
 _TABLED = 1 << 16
 
 
-class GainRatios:
-    """GR(t) = (H(class) − H(class | t present or absent)) / H(t present or absent), at given class sizes.
+def informative(holding: Cells, sizes: Floats) -> Floats:
+    """Each word's GR(t) = (H(class) − H(class | v)) / H(v), or 0 if that is below the mean. v is t's presence.
 
-    Every commit moves the class sizes and so every ratio. To make a pass over the vocabulary cheap, an
-    entropy is written as sums of x · ln x, which is looked up where x is a whole number of samples.
+    `holding` has, for the whole vocabulary, the weight of each class's samples that hold each word. Every commit
+    moves the class sizes and so every ratio. To make that cheap, an entropy is written as sums of x · ln x, which
+    is looked up where x is a whole number of samples.
     """
-
-    def __init__(self) -> None:
-        whole = UNIT * np.arange(_TABLED, dtype=np.float64)
-        self._table = whole * np.log(np.maximum(whole, 1))
-
-    def of(self, holding: Cells, sizes: Floats) -> Floats:
-        """`holding` has the weight of each class's samples that hold each word."""
-        return _ratios(*holding[1:], np.rint(sizes * UNIT).astype(np.int64), self._table)
+    ratios = _ratios(*holding[1:], np.rint(sizes * UNIT).astype(np.int64), _x_ln_x_table())
+    total = int(np.rint(ratios * _FIXED_POINT).astype(np.int64).sum()) / _FIXED_POINT
+    mean = total / max(int(holding.seen.sum()), 1)
+    return np.where(ratios >= max(mean - _ROUNDING, _ROUNDING), ratios, 0)
 
 
-def exact_sum(ratios: Floats) -> float:
-    """A sum that is the same in any order, since replicas number their words differently."""
-    return int(np.rint(ratios * _FIXED_POINT).astype(np.int64).sum()) / _FIXED_POINT
+@cache
+def _x_ln_x_table() -> Floats:
+    whole = UNIT * np.arange(_TABLED, dtype=np.float64)
+    return whole * np.log(np.maximum(whole, 1))
 
 
 @compiled
@@ -44,7 +45,7 @@ def _ratios(starts: Ints, columns: Indices, holding: Ints, sizes: Ints, table: F
     ratios = np.zeros(len(starts) - 1)
     for word in range(len(ratios)):
         present, within_classes = 0, 0.0
-        for cell in range(np.uint64(starts[word]), np.uint64(starts[word + 1])):
+        for cell in run(starts, word):
             column, held = np.uint32(columns[cell]), holding[cell]
             present += held
             within_classes += of_sizes[column] - x_ln_x(held) - x_ln_x(sizes[column] - held)

@@ -4,26 +4,28 @@ After Gan, Shao, Chen, Yu and Jiang, *Mathematics* 9(19):2378, 2021, and patent 
 reconstructed from the patent's description.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from streambayes.compiled import Floats, Indices, Ints, compiled
 from streambayes.features.records import Document
+from streambayes.features.vocabulary import Matrix
 from streambayes.models.algorithm import Algorithm, Scores
 from streambayes.models.batch import Batch, Piece, dense, in_pieces, product
 from streambayes.models.counts import UNIT, Cells, Counts
-from streambayes.models.gain import ROUNDING, GainRatios, exact_sum
+from streambayes.models.gain import informative
 from streambayes.models.index import Index, Page
+from streambayes.models.matrices import run
 from streambayes.models.multinomial import Multinomial
-from streambayes.models.pair_sums import pair_sums
+from streambayes.models.pair_sums import WHOLE, pair_sums
 from streambayes.models.samples import Sample
 from streambayes.models.settings import Settings
 from streambayes.models.table import Table
 
-_DOCUMENT_COLUMNS = 5_000
-_DOCUMENT_SAMPLES = 4_000_000
-"""Documents times classes, and documents times samples, that are scored at a time."""
+_DOCUMENT_COLUMNS = 120_000
+"""Documents times classes that are scored at a time."""
+_TINY = 1e-300
 
 
 class Hidden(Algorithm):
@@ -41,12 +43,11 @@ class Hidden(Algorithm):
         self._multinomial = Multinomial(counts, settings)
         self._holding = Table()  # the weight of each class's samples that hold each word
         self._lengths = Table()  # Σ_i N_itc: the words in those samples
-        self._ratios = GainRatios()
-        self._least_ratio: float | None = None
+        self._w: Floats | None = None  # W_t for the whole vocabulary, until the next change
 
     def account(self, cells: Cells, sign: int) -> None:
         self._multinomial.account(cells, sign)
-        self._least_ratio = None
+        self._w = None
 
     def follow(self, samples: Mapping[str, Sample | None]) -> None:
         for table in self._holding, self._lengths:
@@ -54,47 +55,54 @@ class Hidden(Algorithm):
         self.index.follow(samples, self._tally)
 
     def score(self, documents: Sequence[Document]) -> Scores:
-        samples = len(self.index.postings.columns)
-        size = 1 + min(_DOCUMENT_COLUMNS // self.width, _DOCUMENT_SAMPLES // (samples + 1))
-        return in_pieces(self._score, documents, size)
+        return in_pieces(self._score, documents, 1 + _DOCUMENT_COLUMNS // self.width)
 
     def contributions(self, document: Document) -> tuple[list[str], Floats]:
         batch = Batch.of(self.tokens([document], self.settings.counting), self.counts)
-        return batch.names(self.counts), batch.matrix.amounts[:, None] * self._log_chances(batch)
+        logs = np.log(np.concatenate(list(self._chances(batch))))
+        return batch.names(self.counts), (batch.matrix.amounts * logs).T
 
     def _score(self, documents: Sequence[Document]) -> Piece:
         batch = Batch.of(self.tokens(documents, self.settings.counting), self.counts)
-        entries = batch.matrix._replace(features=np.arange(len(batch.matrix.features), dtype=np.int32))
-        return batch.scored(self.log_prior() + product(entries, self._log_chances(batch)))
+        starts, _, f = batch.matrix
+        repeats = Matrix(starts, np.arange(len(f), dtype=np.int32), f - 1).where(f != 1)
+        logs = [_log_likelihoods(chances, starts, repeats) for chances in self._chances(batch)]
+        return batch.scored(self.log_prior() + np.concatenate(logs, axis=1))
 
-    def _log_chances(self, batch: Batch) -> Floats:
-        """ln p(i | h, c) for each entry. With a_tc = W_t / Z_tc, and t over all the document's words,
+    def _chances(self, batch: Batch) -> Iterator[Floats]:
+        """p(i | h, c) as columns by entries, some columns at a time.
+
+        With a_tc = W_t / Z_tc, and t over all the document's words,
 
         p(i | h, c) = (Σ_t a_tc · N_itc + α · Σ_t a_tc − a_ic · (N_ic + α)) / (Σ_t W_t − W_i)
         """
         matrix, cells, _ = batch
         alpha = self._multinomial.alpha
         smoothing = alpha * self._multinomial.vocabulary
-        ratios = self._ratios.of(self._cells(self._holding, cells.features), self.counts.sizes)
-        w = np.where(ratios >= self._threshold(), ratios, 0)
-        parents, a = cells.features[w > 0], np.zeros((len(w), self.width))
-        a[w > 0] = w[w > 0, None] / (dense(self._cells(self._lengths, parents), self.width) + smoothing)
-        n = dense(cells, self.width) + alpha
+        w = self._word_weights()[cells.features]
+        a, n = np.zeros((len(w), self.width)), dense(cells, self.width) + alpha
+        z = dense(self._cells(self._lengths, cells.features[w > 0]), self.width) + smoothing
+        a[w > 0] = w[w > 0, None] / z
 
-        sum_a = product(matrix._replace(amounts=np.ones(len(matrix.features))), a)
-        bounds = matrix.spread(sum_a.max(axis=1)) * n.max(axis=1)[matrix.features]
-        chances = pair_sums(matrix, cells.features, a, bounds, self.index.postings)
+        w_i = w[matrix.features]
+        sum_w = matrix.sums(w_i)
+        others = matrix.spread(sum_w) - w_i
+        parents = matrix._replace(amounts=np.ones(len(w_i))).where(w_i > 0)
+        shares, floors = parents._replace(amounts=1 / parents.spread(sum_w)), alpha * product(parents, a)
+        orphans = np.flatnonzero(others == 0)  # with no parent, they take the multinomial p
+        scales = 1 / np.where(others > 0, others, 1)
         totals = self._multinomial.totals / UNIT + smoothing
-        _mix(chances, matrix.starts, matrix.features, w, a, n, alpha * sum_a, totals)
-        return np.log(chances, out=chances)
+        for some, sums in pair_sums(matrix, shares, cells.features, a, self.index):
+            own = (a[:, some] * n[:, some]).T.copy()
+            chances = _mixed(sums, matrix, sum_w / WHOLE, floors[:, some].copy(), own, scales)
+            chances[:, orphans] = (n[matrix.features[orphans], some] / totals[some]).T
+            yield chances
 
-    def _threshold(self) -> float:
-        if self._least_ratio is None:
+    def _word_weights(self) -> Floats:
+        if self._w is None:
             everything = np.arange(len(self.counts.vocabulary), dtype=np.int32)
-            ratios = self._ratios.of(self._cells(self._holding, everything), self.counts.sizes)
-            mean = exact_sum(ratios) / max(self._multinomial.vocabulary, 1)
-            self._least_ratio = max(mean - ROUNDING, ROUNDING)
-        return self._least_ratio
+            self._w = informative(self._cells(self._holding, everything), self.counts.sizes)
+        return self._w
 
     def _cells(self, table: Table, words: Indices) -> Cells:
         return Cells(words, *table.gather(words, np.arange(self.width, dtype=np.int32)))
@@ -111,22 +119,30 @@ class Hidden(Algorithm):
 
 
 @compiled
-def _mix(
-    sums: Floats,
-    starts: Ints,
-    words: Indices,
-    w: Floats,
-    a: Floats,
-    n: Floats,
-    floors: Floats,
-    totals: Floats,
-) -> None:
-    """Turn each entry's Σ_t a_tc · N_itc into p(i | h, c), or into the multinomial p if it has no parent."""
-    for d in range(len(starts) - 1):
-        sum_w = w[words[starts[d] : starts[d + 1]]].sum()
-        for entry in range(np.uint64(starts[d]), np.uint64(starts[d + 1])):
-            i = np.uint32(words[entry])
-            others = sum_w - w[i]
-            for c in range(len(totals)):
-                mix = max(sums[entry, c] + floors[d, c] - a[i, c] * n[i, c], 1e-300)
-                sums[entry, c] = mix / others if others > 0 else n[i, c] / totals[c]
+def _mixed(sums: Ints, matrix: Matrix, units: Floats, floors: Floats, own: Floats, scales: Floats) -> Floats:
+    """The formula in `Hidden._chances`, from its four terms."""
+    chances = np.empty(sums.shape)
+    for c in range(len(sums)):
+        for d in range(len(units)):
+            unit, floor = units[d], floors[d, c]
+            for entry in run(matrix.starts, d):
+                mix = sums[c, entry] * unit + floor - own[c, np.uint32(matrix.features[entry])]
+                chances[c, entry] = max(mix, _TINY) * scales[entry]
+    return chances
+
+
+@compiled
+def _log_likelihoods(chances: Floats, starts: Ints, repeats: Matrix) -> Floats:
+    """Σ f_i · ln p_i as documents by columns. Logs are slow, so it is taken as ln Π p_i + Σ (f_i − 1) · ln p_i."""
+    logs = np.empty((len(starts) - 1, len(chances)))
+    for c, p in enumerate(chances):
+        for d in range(len(logs)):
+            total, product = 0.0, 1.0
+            for entry in run(starts, d):
+                if product * p[entry] < _TINY:
+                    total, product = total + np.log(product), 1.0
+                product *= p[entry]
+            for at in run(repeats.starts, d):
+                total += repeats.amounts[at] * np.log(p[np.uint32(repeats.features[at])])
+            logs[d, c] = total + np.log(product)
+    return logs

@@ -5,33 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streambayes.compiled import Floats, Indices, Ints, compiled, grown, offsets
+from streambayes.compiled import Flags, Floats, Indices, Ints, compiled, grown, offsets
 from streambayes.features.vocabulary import Matrix
 from streambayes.models.classes import class_of
 from streambayes.models.counts import Counts
 from streambayes.models.paging import pages
 from streambayes.models.samples import Sample
 
-START, LENGTH, ROOM = range(3)
+_START, _LENGTH, _ROOM = range(3)
+"""A feature's row: where its postings are in the pool, how many they are, and how many would fit."""
 
 _PAGE = 2_000
 """Samples tokenised at a time."""
 _FEW = 1_000
 """So few forgotten samples or postings are not worth a sweep."""
-
-
-class Postings(NamedTuple):
-    """The index as compiled loops read it. A sample's number here is its *slot*."""
-
-    rows: Ints
-    """For each feature: the `START` and `LENGTH` of its postings, and the `ROOM` that they have."""
-    slots: np.ndarray
-    amounts: Floats
-    """What the posting's sample added to the feature's counter, in thousandths."""
-    columns: np.ndarray
-    """For each slot. A forgotten sample stays until the next sweep, in a column past the last."""
-    weights: Ints
-    """For each slot, in thousandths; 0 once the sample is forgotten."""
 
 
 class Page(NamedTuple):
@@ -44,24 +31,35 @@ class Page(NamedTuple):
 
 
 class Index:
-    """A change costs about as much as its own samples. Forgotten ones are swept out once they are the majority."""
+    """A sample's number here is its *slot*.
+
+    A change costs about as much as its own samples. Forgotten ones are swept out once they are the majority.
+    """
 
     def __init__(self, counts: Counts, increments: Callable[[Sequence[Sample]], Matrix]) -> None:
         """`increments` says what samples have added to the counters, by the features' numbers in `counts`."""
         self._counts = counts
         self._increments = increments
-        self._width = len(counts.roster.classes)
         self._slot_of: dict[str, int] = {}
         self._samples: list[Sample | None] = []
         self._rows = np.zeros((0, 3), np.int64)
-        self._slots, self._amounts = np.zeros(0, np.uint32), np.zeros(0)
+        self._slots, self._amounts = np.zeros(0, np.int32), np.zeros(0)
         self._columns, self._weights = np.zeros(0, np.uint32), np.zeros(0, np.int64)
         self._used = self._live = self._dead = 0
 
     @property
-    def postings(self) -> Postings:
-        size = len(self._samples)
-        return Postings(self._rows, self._slots, self._amounts, self._columns[:size], self._weights[:size])
+    def columns(self) -> np.ndarray:
+        """For each slot."""
+        return self._columns[: len(self._samples)]
+
+    @property
+    def weights(self) -> Ints:
+        """For each slot, in thousandths; 0 once the sample is forgotten."""
+        return self._weights[: len(self._samples)]
+
+    def postings(self, features: Indices, among: Flags) -> Matrix:
+        """Features by rising slots: what each of the chosen samples added to the counter, in thousandths."""
+        return Matrix(*_gather(self._rows[features], self._slots, self._amounts, among))
 
     def follow(
         self, samples: Mapping[str, Sample | None], tell: Callable[[Page], None] = lambda page: None
@@ -103,7 +101,7 @@ class Index:
     def _remove(self, slots: list[int]) -> Page:
         matrix = self._increments(self._held(slots))
         page = Page(-1, matrix, self._columns[slots].astype(np.int64), self._weights[slots])
-        self._columns[slots], self._weights[slots] = self._width, 0
+        self._weights[slots] = 0
         for slot in slots:
             self._samples[slot] = None
         self._live -= len(matrix.features)
@@ -112,8 +110,8 @@ class Index:
 
     def _make_room(self, features: Indices, extra: Ints) -> None:
         """Move the rows that would overflow to the end of the pool, with room to spare."""
-        needed = self._rows[features, LENGTH] + extra
-        full = needed > self._rows[features, ROOM]
+        needed = self._rows[features, _LENGTH] + extra
+        full = needed > self._rows[features, _ROOM]
         features, rooms = features[full], needed[full] * 3 // 2
         starts = self._used + offsets(rooms)
         self._used = int(starts[-1])
@@ -121,47 +119,48 @@ class Index:
         _move(self._rows, self._slots, self._amounts, features, starts)
 
     def _sweep(self) -> None:
-        alive = self.postings.weights > 0
-        renumbered = np.where(alive, np.cumsum(alive) - 1, -1)
-        self._slots, self._amounts = _swept(self._rows, self._slots, self._amounts, renumbered)
-        self._used, self._dead = len(self._slots), 0
-        self._columns, self._weights = self.postings.columns[alive], self.postings.weights[alive]
+        alive = self.weights > 0
+        renumbered = np.cumsum(alive, dtype=np.int32) - 1
+        starts, slots, amounts = _gather(self._rows, self._slots, self._amounts, alive)
+        self._rows = np.stack([starts[:-1], np.diff(starts), np.diff(starts)], axis=1)
+        self._slots, self._amounts = renumbered[slots], amounts.copy()
+        self._used, self._dead = len(slots), 0
+        self._columns, self._weights = self.columns[alive], self.weights[alive]
         self._samples = [sample for sample in self._samples if sample is not None]
-        slots = renumbered[list(self._slot_of.values())].tolist()
-        self._slot_of = dict(zip(self._slot_of, slots, strict=True))
+        moved = renumbered[list(self._slot_of.values())].tolist()
+        self._slot_of = dict(zip(self._slot_of, moved, strict=True))
 
 
 @compiled
-def _move(rows: Ints, slots: np.ndarray, amounts: Floats, features: Indices, starts: Ints) -> None:
+def _move(rows: Ints, slots: Indices, amounts: Floats, features: Indices, starts: Ints) -> None:
     for at, feature in enumerate(features):
-        old, new = rows[feature, START], starts[at]
-        for posting in range(rows[feature, LENGTH]):
+        old, new = rows[feature, _START], starts[at]
+        for posting in range(rows[feature, _LENGTH]):
             slots[new + posting], amounts[new + posting] = slots[old + posting], amounts[old + posting]
-        rows[feature, START], rows[feature, ROOM] = new, starts[at + 1] - new
+        rows[feature, _START], rows[feature, _ROOM] = new, starts[at + 1] - new
 
 
 @compiled
 def _append(
-    rows: Ints, slots: np.ndarray, amounts: Floats, first: int, starts: Ints, features: Indices, added: Floats
+    rows: Ints, slots: Indices, amounts: Floats, first: int, starts: Ints, features: Indices, added: Floats
 ) -> None:
     for sample in range(len(starts) - 1):
         for entry in range(starts[sample], starts[sample + 1]):
             feature = features[entry]
-            posting = rows[feature, START] + rows[feature, LENGTH]
+            posting = rows[feature, _START] + rows[feature, _LENGTH]
             slots[posting], amounts[posting] = first + sample, added[entry]
-            rows[feature, LENGTH] += 1
+            rows[feature, _LENGTH] += 1
 
 
 @compiled
-def _swept(rows: Ints, slots: np.ndarray, amounts: Floats, renumbered: Ints) -> tuple[np.ndarray, Floats]:
-    most = rows[:, LENGTH].sum()
-    kept_slots, kept_amounts = np.empty(most, np.uint32), np.empty(most)
-    used = 0
-    for feature in range(len(rows)):
-        start = used
-        for posting in range(rows[feature, START], rows[feature, START] + rows[feature, LENGTH]):
-            if renumbered[slots[posting]] >= 0:
-                kept_slots[used], kept_amounts[used] = renumbered[slots[posting]], amounts[posting]
-                used += 1
-        rows[feature, START], rows[feature, LENGTH], rows[feature, ROOM] = start, used - start, used - start
-    return kept_slots[:used].copy(), kept_amounts[:used].copy()
+def _gather(rows: Ints, slots: Indices, amounts: Floats, among: Flags) -> tuple[Ints, Indices, Floats]:
+    most = rows[:, _LENGTH].sum() + 1
+    starts = np.zeros(len(rows) + 1, np.int64)
+    kept_slots, kept_amounts = np.empty(most, np.int32), np.empty(most)
+    kept = np.uint64(0)
+    for row in range(len(rows)):
+        for posting in range(np.uint64(rows[row, _START]), np.uint64(rows[row, _START] + rows[row, _LENGTH])):
+            kept_slots[kept], kept_amounts[kept] = slots[posting], amounts[posting]
+            kept += np.uint64(among[np.uint32(slots[posting])])
+        starts[row + 1] = kept
+    return starts, kept_slots[:kept], kept_amounts[:kept]

@@ -1,15 +1,24 @@
-"""Finding a document's correlation bags, and counting the samples that hold them."""
+"""Finding each document's correlation bags.
 
+Features are numbered here by falling frequency, then name, and a document's entries are in order of name.
+A bag's *head* is its most frequent feature, and the others are the head's *partners*.
+"""
+
+import heapq
 from typing import NamedTuple
 
 import numpy as np
 
-from streambayes.compiled import Flags, Floats, Hashes, Indices, Ints, compiled
-from streambayes.models.counts import UNIT
-from streambayes.models.index import LENGTH, START, Postings
+from streambayes.compiled import Flags, Hashes, Indices, Ints, compiled, in_place
+from streambayes.features.vocabulary import Matrix
+from streambayes.models.holders import Holders, narrow, support
+from streambayes.models.matrices import run
 
 NOTHING = -1
 """Pads a bag that is smaller than the largest."""
+
+_MOST_PAIRS = 10_000_000
+"""Pairs of entries that are mined at a time."""
 
 
 class Thresholds(NamedTuple):
@@ -19,188 +28,175 @@ class Thresholds(NamedTuple):
     size: int
 
 
-class _Holders(NamedTuple):
-    """Which samples hold each of a document's features, as rows of bits."""
+class _Pairs(NamedTuple):
+    """The pairs that qualify. Entry e heads those from `firsts[e]` to `ends[e]`, in order of name."""
 
-    bits: Hashes
-    uneven: Hashes
-    """The samples whose weight is not 1."""
-    weighted: Ints
-    """The blocks of 64 that have such a sample."""
-    weights: Ints
+    firsts: Ints
+    ends: Ints
+    partners: Indices
+    supports: Ints
+
+
+def take_bags(documents: Matrix, frequencies: Ints, holders: Holders, least: Thresholds) -> Ints:
+    """The disjoint bags of each document, as rows of entries in no order."""
+    pages = np.cumsum(np.diff(documents.starts) ** 2 // 2) // _MOST_PAIRS
+    bags = []
+    for some in np.split(np.arange(len(pages)), np.flatnonzero(np.diff(pages)) + 1):
+        starts = documents.starts[some[0] : some[-1] + 2]
+        features = documents.features[starts[0] : starts[-1]]
+        pairs = _pairs(starts - starts[0], features, np.argsort(features), frequencies, holders, least)
+        taken = _greedy(starts - starts[0], features, frequencies, pairs, holders, least)
+        bags.append(np.where(taken == NOTHING, NOTHING, starts[0] + taken))
+    return np.concatenate(bags)
 
 
 @compiled
-def take_bags(
-    starts: Ints, features: Indices, frequencies: Ints, postings: Postings, least: Thresholds
+def _pairs(
+    starts: Ints, features: Indices, by_feature: Ints, frequencies: Ints, holders: Holders, least: Thresholds
+) -> _Pairs:
+    """Head by head, so that a pair which many documents have is counted once.
+
+    Lists are filled with no branch: every item is written, and the end moves on only past those that stay.
+    """
+    lengths = np.diff(starts)
+    documents, most = np.repeat(np.arange(len(lengths)), lengths), (lengths**2).sum() // 2 + 1
+    firsts, ends = np.empty(len(features), np.int64), np.empty(len(features), np.int64)
+    partners, supports = np.empty(most, np.int32), np.empty(most, np.int64)
+    counted_for, counted = np.full(len(frequencies), NOTHING), np.empty(len(frequencies), np.int64)
+    crowd, head, rarest, needed = np.empty_like(holders.everyone), NOTHING, 0, 0
+    end = np.uint64(0)
+    for entry in by_feature:
+        if features[entry] != head:
+            head, needed = features[entry], _needed(frequencies[features[entry]], least)
+            narrow(holders, head, holders.everyone, crowd)
+            while rarest + 1 < len(frequencies) and frequencies[rarest + 1] >= needed:
+                rarest += 1
+        first = last = end
+        for other in run(starts, documents[entry]):
+            partners[last] = other
+            last += np.uint64((head < features[other]) & (features[other] <= rarest))
+        for at in range(first, last):
+            partner = features[np.uint32(partners[at])]
+            if counted_for[partner] != head:
+                counted_for[partner], counted[partner] = head, support(holders, partner, crowd)
+            partners[end], supports[end] = partners[at], counted[partner]
+            end += np.uint64(counted[partner] >= needed)
+        firsts[entry], ends[entry] = first, end
+    return _Pairs(firsts, ends, partners, supports)
+
+
+@compiled
+def _greedy(
+    starts: Ints, features: Indices, frequencies: Ints, pairs: _Pairs, holders: Holders, least: Thresholds
 ) -> Ints:
-    """The disjoint bags of each document, as rows of entries. A document's entries must be sorted by name."""
-    index, slots, _, _, weights = postings
-    uneven = _set(np.zeros((len(weights) + 63) // 64, np.uint64), np.flatnonzero(weights != UNIT))
-    weighted = np.flatnonzero(uneven)
-    bags = np.full((len(features) // 2, least.size), NOTHING)
-    count = 0
-    common: dict[
-        int, Hashes
-    ] = {}  # rows that are quicker to copy than to set, and no larger than their postings
+    """Take bags by falling size, confidence and support, then name.
+
+    There can be far too many to list. So a head waits with the most support that a bag of it could have, and its
+    best bag is looked for only when it comes first, and again if by its turn that bag has lost a feature.
+    """
+    free = np.ones(len(features), np.bool_)
+    best, taken = np.full((len(features), least.size), NOTHING), np.empty(len(features), np.int64)
+    crowds = np.empty((least.size, len(holders.everyone)), np.uint64)
+    chosen, count = np.empty(least.size, np.int64), 0
+    waiting = [(0.0, 0, 0, 0) for _ in range(0)]  # a heap of (−confidence, −support, name, head)
     for d in range(len(starts) - 1):
         first, end = starts[d], starts[d + 1]
-        if end - first < 2:
-            continue
-        bits = np.zeros((end - first, len(uneven)), np.uint64)
-        for row, feature in enumerate(features[first:end]):
-            start, length = index[feature, START], index[feature, LENGTH]
-            if length <= len(uneven):
-                _set(bits[row], slots[start : start + length])
-                continue
-            if feature not in common:
-                common[feature] = _set(np.zeros(len(uneven), np.uint64), slots[start : start + length])
-            for block, held in enumerate(common[feature]):
-                bits[row, np.uint32(block)] = held
-        free = np.ones(end - first, np.bool_)
-        holders = _Holders(bits, uneven, weighted, weights)
         for size in range(least.size, 1, -1):
-            for bag in _greedy(holders, frequencies[first:end], free, size, least):
-                bags[count, :size] = first + bag
-                count += 1
-    return bags[:count]
+            for head in range(first, end):
+                most = _most_support(pairs, free, head, size) if free[head] else 0
+                if most:
+                    heapq.heappush(waiting, (-most / frequencies[features[head]], -most, NOTHING, head))
+            while waiting:
+                _, _, name, head = heapq.heappop(waiting)
+                if not free[head]:
+                    continue
+                bag, frequency = best[head, :size], frequencies[features[head]]
+                if name != NOTHING and _take(bag, free):
+                    best[head, size:], taken[count] = NOTHING, head
+                    count += 1
+                    continue
+                found = _best_bag(
+                    features, pairs, holders, free, head, _needed(frequency, least), bag, crowds, chosen
+                )
+                if found:
+                    heapq.heappush(waiting, (-found / frequency, -found, _name(bag, first, end), head))
+    return best[taken[:count]]
+
+
+@in_place
+def _needed(frequency: int, least: Thresholds) -> int:
+    """The least support that qualifies under a head of this frequency."""
+    needed = max(least.support, int(frequency * least.confidence) - 1)
+    while needed / frequency < least.confidence:
+        needed += 1
+    return needed
+
+
+@in_place
+def _most_support(pairs: _Pairs, free: Flags, head: int, size: int) -> int:
+    """No bag has more support than its weakest pair, and one that is no pair has two pairs with its head."""
+    best = second = 0
+    for pair in range(pairs.firsts[head], pairs.ends[head]):
+        own = pairs.supports[pair] * free[pairs.partners[pair]]
+        best, second = max(best, own), max(second, min(best, own))
+    return best if size == 2 else second
 
 
 @compiled
-def count_holders(bags: Ints, postings: Postings, width: int) -> Floats:
-    """Bags by places by columns: the weight of the samples that hold a bag's features up to each place."""
-    index, slots, _, columns, weights = postings
-    counts = np.zeros((len(bags), bags.shape[1], width + 1), np.int64)
-    reached = np.zeros(len(weights), np.int64)  # the last step, over all bags, that each sample passed
-    step = 0
-    for bag in range(len(bags)):
-        for place, feature in enumerate(bags[bag]):
-            if feature == NOTHING:
-                break
-            start = index[feature, START]
-            for slot in slots[start : start + index[feature, LENGTH]]:
-                if place == 0 or reached[slot] == step:
-                    reached[slot] = step + 1
-                    counts[bag, place, columns[slot]] += weights[slot]
-            step += 1
-    return counts[:, :, :width] / UNIT
-
-
-@compiled
-def _greedy(holders: _Holders, frequencies: Ints, free: Flags, size: int, least: Thresholds) -> Ints:
-    """Take bags of one size by falling confidence and support, then name.
-
-    There can be far too many to list. So only the best bag of each *head*, a bag's most frequent feature, is
-    known, and it is looked for again when it would be next but has lost a feature to another.
-    """
-    best = np.empty((len(free), size), np.int64)
-    supports = np.zeros(len(free), np.int64)
-    for head in range(len(free)):
-        if free[head]:
-            supports[head] = _best_bag(holders, frequencies, free, head, least, best[head])
-    taken = np.empty((len(free) // size, size), np.int64)
-    count = 0
-    while supports.any():
-        head = _leader(best, supports, frequencies)
-        bag = best[head]
-        if free[bag].all():
-            taken[count] = bag[np.argsort(-frequencies[bag], kind="mergesort")]
-            count += 1
-            free[bag], supports[bag] = False, 0
-        else:
-            supports[head] = _best_bag(holders, frequencies, free, head, least, bag)
-    return taken[:count]
-
-
-@compiled
-def _leader(bags: Ints, supports: Ints, frequencies: Ints) -> int:
-    leader, merit = NOTHING, (0.0, 0)
-    for head in range(len(bags)):
-        if not supports[head]:
-            continue
-        own = supports[head] / frequencies[head], supports[head]
-        if own == merit:
-            place = 0
-            while bags[head, place] == bags[leader, place]:
-                place += 1
-            if bags[head, place] < bags[leader, place]:
-                leader = head
-        elif own > merit:
-            leader, merit = head, own
-    return leader
-
-
-@compiled
-def _best_bag(
-    holders: _Holders, frequencies: Ints, free: Flags, head: int, least: Thresholds, bag: Ints
-) -> int:
-    """Write a head's best bag, sorted by name, and return its support: 0 if there is none.
-
-    A search in depth and by name, which drops a branch once it cannot beat the best so far.
-    """
-    bits, uneven, weighted, weights = holders
-    frequency, best = frequencies[head], 0
-    shared = np.empty((len(bag), len(uneven)), np.uint64)  # who holds the head and the first k partners
-
-    def promising(support: int) -> bool:
-        return support >= least.support and support > best and support / frequency >= least.confidence
-
-    def joined(depth: int, partner: int) -> int:
-        support = UNIT * _intersect(shared[depth] if depth else bits[head], bits[partner], shared[depth + 1])
-        for block in weighted:
-            rest = shared[depth + 1, block] & uneven[block]
-            while rest:
-                support += weights[64 * block + _ones(~rest & rest - np.uint64(1))] - UNIT
-                rest &= rest - np.uint64(1)
-        return support
-
-    partners, bounds = np.empty(len(free), np.int64), np.empty(len(free), np.int64)
-    count = 0
-    for other in range(len(free)):
-        rarer = frequencies[other] < frequency or (frequencies[other] == frequency and other > head)
-        if free[other] and rarer and promising(frequencies[other]):
-            partners[count], bounds[count] = other, joined(0, other)
-            count += promising(bounds[count])
-
-    chosen = np.full(len(bag) - 1, -1)
-    depth = 0
-    while depth >= 0 and best < frequency:
-        chosen[depth] += 1
-        if chosen[depth] >= count:
-            depth -= 1
-        elif promising(bounds[chosen[depth]]):
-            support = joined(depth, partners[chosen[depth]])
-            if promising(support) and depth + 1 < len(chosen):
-                depth += 1
-                chosen[depth] = chosen[depth - 1]
-            elif promising(support):
-                best, bag[0], bag[1:] = support, head, partners[chosen]
+def _name(bag: Ints, first: int, end: int) -> int:
+    """A number that sorts as the bag's sorted names do. Five digits fit, in a base of up to 6,000 entries."""
     bag.sort()
+    name = 0
+    for entry in bag:
+        name = name * (end - first) + entry - first
+    return name
+
+
+@in_place
+def _take(bag: Ints, free: Flags) -> bool:
+    """Take a bag's entries, if they are all free."""
+    for entry in bag:
+        if not free[entry]:
+            return False
+    for entry in bag:
+        free[entry] = False
+    return True
+
+
+@in_place
+def _best_bag(
+    features: Indices,
+    pairs: _Pairs,
+    holders: Holders,
+    free: Flags,
+    head: int,
+    needed: int,
+    bag: Ints,
+    crowds: Hashes,
+    chosen: Ints,
+) -> int:
+    """Write a head's best bag and return its support: 0 if there is none.
+
+    A search in depth and by name, which drops a branch once it cannot beat the best so far. `crowds[k]` holds the
+    head and the first k partners.
+    """
+    best, depth, end = 0, 0, pairs.ends[head]
+    chosen[0] = pairs.firsts[head] - 1
+    if len(bag) > 2:
+        narrow(holders, features[head], holders.everyone, crowds[0])
+    while depth >= 0:
+        chosen[depth] = pair = chosen[depth] + 1
+        if pair == end:
+            depth -= 1
+        elif pairs.supports[pair] * free[pairs.partners[pair]] >= needed:
+            partner = features[pairs.partners[pair]]
+            found = support(holders, partner, crowds[depth]) if depth else pairs.supports[pair]
+            if found >= needed and depth + 2 < len(bag):
+                narrow(holders, partner, crowds[depth], crowds[depth + 1])
+                depth += 1
+                chosen[depth] = pair
+            elif found >= needed:
+                best, needed, bag[0] = found, found + 1, head
+                for place in range(1, len(bag)):
+                    bag[place] = pairs.partners[chosen[place - 1]]
     return best
-
-
-@compiled
-def _set(bits: Hashes, slots: np.ndarray) -> Hashes:
-    for slot in slots:
-        bits[np.uint32(slot >> 6)] |= np.uint64(1) << np.uint64(slot & 63)
-    return bits
-
-
-@compiled
-def _intersect(left: Hashes, right: Hashes, both: Hashes) -> int:
-    """Write the bits that two rows share, and count them."""
-    count = 0
-    for block in range(len(both)):
-        both[block] = shared = left[block] & right[block]
-        count += _ones(shared)
-    return count
-
-
-@compiled
-def _ones(bits: np.uint64) -> int:
-    """The number of bits that are set. The compiler makes one instruction of this loop."""
-    count = 0
-    while bits:
-        bits &= bits - np.uint64(1)
-        count += 1
-    return count

@@ -1,94 +1,105 @@
-"""Sums over pairs of words, from the index and with no table of pairs.
+"""Σ_t a_tc · N_itc for each word i of each document, over its parents t, with no table of pairs.
 
-Σ_t a_tc · N_itc, over a document's words t, equals Σ_j g_j · f_ji over the samples j of class c, where g_j is
-the sum of a_tc over the document's words that sample j holds. So one sparse pass finds g, and a second the sums.
-The second walks a word's samples or the samples that have a g, whichever are fewer.
+N_itc depends on t and c only through a *group*: the samples of class c that hold t. So the words of each distinct
+group are counted once, and serve every document of the batch that has one of its parents.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 
-from streambayes.compiled import Floats, Indices, Ints, compiled
+from streambayes.compiled import Floats, Indices, Ints, in_place
 from streambayes.features.vocabulary import Matrix
 from streambayes.models.counts import UNIT
-from streambayes.models.index import LENGTH, START, Postings
+from streambayes.models.index import Index
+from streambayes.models.matrices import as_sparse, run, transposed
 
-_FIXED_POINT = 2.0**61
+WHOLE = 2.0**62
+"""Sums are integers in which this stands for 1, so the order of the groups cannot change the last bit."""
 
-
-class _Vectors(NamedTuple):
-    """For each entry, a sparse vector over the samples."""
-
-    starts: Ints
-    ends: Ints
-    slots: np.ndarray
-    values: Floats
+_MOST_SUMS = 100_000
+"""Columns times entries that are summed at a time: few enough to stay in the processor's cache."""
 
 
-def pair_sums(matrix: Matrix, features: Indices, a: Floats, bounds: Floats, postings: Postings) -> Floats:
-    """Entries by columns. The matrix numbers its words by their rows in `features` and `a`.
+def pair_sums(
+    documents: Matrix, shares: Matrix, features: Indices, a: Floats, index: Index
+) -> Iterator[tuple[slice, Ints]]:
+    """Some columns at a time, with their sums as columns by entries.
 
-    No entry's sum may exceed its bound. Sums are taken in integers that are scaled to it, so that neither the
-    order in which the samples came nor the way they are walked can change the last bit.
+    The matrices number their words by the rows of `features` and `a`. `shares` has each document's parents, with
+    amounts that multiply a_tc and must keep every sum within 1.
     """
-    rows = postings.rows[features]
-    scales = _FIXED_POINT / UNIT / np.where(bounds > 0, bounds, 1)
-    sums = np.zeros((len(scales), a.shape[1] + 1), np.int64)  # the last column is for forgotten samples
-    starts, related, g = _relate(matrix.starts, matrix.features, a, rows, postings)
-    begins, lengths = rows[matrix.features, START], rows[matrix.features, LENGTH]
-    of_word = _Vectors(begins, begins + lengths, postings.slots, postings.amounts)
-    of_document = _Vectors(matrix.spread(starts[:-1]), matrix.spread(starts[1:]), related, g)
+    parents = np.flatnonzero(np.bincount(shares.features))
+    groups, owners, columns = _groups(index, features[parents])
+    weights = a[parents[owners], columns] * (WHOLE / UNIT)
+    of_word = sparse.csr_array((weights, (parents[owners], _first_equal(groups))), (len(a), len(owners)))
+    askers = transposed(as_sparse(shares, len(a)) @ of_word)
+    related = np.bincount(groups.features, minlength=len(index.weights)) > 0
+    samples = transposed(as_sparse(index.postings(features, related), len(related)))
 
-    rare = lengths <= of_document.ends - of_document.starts
-    common = np.flatnonzero(~rare)
-    _dot(sums, np.flatnonzero(rare), of_document, of_word, postings.columns, scales)
-    _dot(sums, common[np.argsort(matrix.features[common])], of_word, of_document, postings.columns, scales)
-    return sums[:, :-1] / (UNIT * scales[:, None])
-
-
-@compiled
-def _relate(
-    starts: Ints, words: Indices, a: Floats, rows: Ints, postings: Postings
-) -> tuple[Ints, np.ndarray, Floats]:
-    """For each document, a run of the samples that share a weighted word with it, and their g."""
-    slots, columns = postings.slots, postings.columns
-    ends = np.zeros(len(starts), np.int64)
-    most = (len(starts) - 1) * len(columns) + 1
-    related, g = np.empty(most, np.uint32), np.empty(most)
-    sums, a_t = np.zeros(len(columns)), np.ones(a.shape[1] + 1)  # never 0, which marks a sample as not met
-    count = 0
-    for d in range(len(starts) - 1):
-        for t in words[starts[d] : starts[d + 1]]:
-            if a[t, 0] == 0:
-                continue
-            for column in range(a.shape[1]):
-                a_t[column] = a[t, column]
-            for posting in range(np.uint64(rows[t, START]), np.uint64(rows[t, START] + rows[t, LENGTH])):
-                j = related[np.uint64(count)] = slots[posting]
-                count += sums[j] == 0
-                sums[j] += a_t[columns[j]]
-        for at in range(np.uint64(ends[d]), np.uint64(count)):
-            j = related[at]
-            g[at], sums[j] = sums[j] * (columns[j] < a.shape[1]), 0
-        ends[d + 1] = count
-    return ends, related[:count], g[:count]
+    page, counts = 1 + _MOST_SUMS // (len(documents.features) + 1), np.zeros(len(a))
+    for first in range(0, a.shape[1], page):
+        end = min(first + page, a.shape[1])
+        sums = np.zeros((end - first, len(documents.features)), np.int64)
+        bounds = np.searchsorted(columns, np.arange(first, end + 1))
+        _add_groups(sums, bounds, groups, samples, askers, documents, counts)
+        yield slice(first, end), sums
 
 
-@compiled
-def _dot(
-    sums: Ints, entries: Ints, long: _Vectors, short: _Vectors, columns: np.ndarray, scales: Floats
+def _groups(index: Index, parents: Indices) -> tuple[Matrix, Ints, Ints]:
+    """Groups by slots, in order of column; each group's place in `parents`; and its column."""
+    holders = index.postings(parents, index.weights > 0)
+    columns = index.columns[holders.features]
+    narrow = np.min_scalar_type(columns.max(initial=0))  # which NumPy sorts in linear time
+    order = np.argsort(columns.astype(narrow), kind="stable")
+    owners, columns = holders.spread(np.arange(len(parents)))[order], columns[order].astype(np.int64)
+    firsts = np.flatnonzero(np.diff(columns * len(parents) + owners, prepend=-1))
+    groups = Matrix(np.append(firsts, len(order)), holders.features[order], holders.amounts[order])
+    return groups, owners[firsts], columns[firsts]
+
+
+def _first_equal(groups: Matrix) -> Ints:
+    """For each group, the first with the same samples. Like features, they are told apart by a 64-bit hash."""
+    marks = np.random.PCG64(0).random_raw(groups.features.max(initial=0) + 1)
+    hashes = np.add.reduceat(marks[groups.features], groups.starts[:-1])
+    _, firsts, which = np.unique(hashes, return_index=True, return_inverse=True)
+    return firsts[which]
+
+
+@in_place
+def _add_groups(
+    sums: Ints,
+    bounds: Ints,
+    groups: Matrix,
+    samples: Matrix,
+    askers: Matrix,
+    documents: Matrix,
+    counts: Floats,
 ) -> None:
-    """Dot products by column. A long vector is written out in full once, for a run of entries that share it."""
-    starts, ends, slots, values = short
-    full, first, end = np.zeros(len(columns)), np.uint64(0), np.uint64(0)
-    for entry in entries.astype(np.uint64):
-        if long.starts[entry] != first or long.ends[entry] != end:
-            for at in range(first, end):
-                full[long.slots[at]] = 0
-            first, end = np.uint64(long.starts[entry]), np.uint64(long.ends[entry])
-            for at in range(first, end):
-                full[long.slots[at]] = long.values[at]
-        scale = scales[entry]
-        for at in range(np.uint64(starts[entry]), np.uint64(ends[entry])):
-            sums[entry, columns[slots[at]]] += np.int64(full[slots[at]] * values[at] * scale)
+    """Column c has the groups from `bounds[c]` to `bounds[c + 1]`. `counts` is all zeros, before and after."""
+    for column, row in enumerate(sums):
+        for group in range(bounds[column], bounds[column + 1]):
+            if askers.starts[group] == askers.starts[group + 1]:
+                continue
+            slots = groups.features[groups.starts[group] : groups.starts[group + 1]]
+            counted = _count(counts, samples, slots, 1)
+            for asker in run(askers.starts, group):
+                weight = askers.amounts[asker]
+                for entry in run(documents.starts, askers.features[asker]):
+                    row[entry] += np.int64(weight * counts[np.uint32(documents.features[entry])])
+            if 8 * counted < len(counts):
+                _count(counts, samples, slots, -1)
+            else:
+                counts[:] = 0
+
+
+@in_place
+def _count(counts: Floats, samples: Matrix, slots: Indices, sign: int) -> int:
+    """Add some samples' words, or take them out: whole numbers, so exactly. Return how many there were."""
+    counted = 0
+    for slot in slots:
+        counted += samples.starts[slot + 1] - samples.starts[slot]
+        for at in run(samples.starts, slot):
+            counts[np.uint32(samples.features[at])] += sign * samples.amounts[at]
+    return counted

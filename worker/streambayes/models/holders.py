@@ -1,0 +1,132 @@
+"""Which samples hold each of some features, as bits. A *crowd* is any set of samples, with a bit for each slot."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streambayes.compiled import Flags, Floats, Function, Hashes, Indices, Ints, compiled
+from streambayes.models.counts import UNIT
+from streambayes.models.index import Index
+from streambayes.models.matrices import run
+
+_COMMON = 3
+"""A feature is common if it has a sample for every so many blocks."""
+
+
+def _inlined(function: Function) -> Function:
+    """Compile a loop into its callers: passing `Holders` to it would cost as much as running it."""
+    return compiled(function, _nrt=False, forceinline=True)
+
+
+class Holders(NamedTuple):
+    """Feature f has the blocks of 64 slots from `starts[f]` to `starts[f + 1]`.
+
+    A rare feature's empty blocks are left out. A common one has them all, so a loop can take several at once.
+    """
+
+    starts: Ints
+    blocks: np.ndarray
+    bits: Hashes
+    everyone: Hashes
+    uneven: Hashes
+    """The crowd whose weight is not 1. It has no blocks if there is no such sample."""
+    weights: Ints
+    columns: np.ndarray
+
+
+def holders_of(index: Index, features: Indices) -> Holders:
+    """The features are numbered by their places."""
+    alive = index.weights > 0
+    starts, slots, _ = index.postings(features, alive)
+    uneven = alive & (index.weights != UNIT)
+    crowds = _crowd(alive), _crowd(uneven if uneven.any() else uneven[:0])
+    return Holders(*_in_blocks(starts, slots, len(crowds[0])), *crowds, index.weights, index.columns)
+
+
+@_inlined
+def narrow(holders: Holders, feature: int, crowd: Hashes, narrowed: Hashes) -> None:
+    """Write those of a crowd that hold a feature."""
+    blocks, bits = _row(holders, feature)
+    if len(bits) == len(crowd):
+        for at in range(len(bits)):
+            narrowed[at] = crowd[at] & bits[at]
+    else:
+        narrowed[:] = 0
+        for at, block in enumerate(blocks):
+            narrowed[block] = crowd[block] & bits[at]
+
+
+@_inlined
+def support(holders: Holders, feature: int, crowd: Hashes) -> int:
+    """The weight of those of a crowd that hold a feature, in thousandths."""
+    blocks, bits = _row(holders, feature)
+    count = 0
+    if len(bits) == len(crowd):
+        for at in range(len(bits)):
+            count += _ones(crowd[at] & bits[at])
+    else:
+        for at in range(len(bits)):
+            count += _ones(crowd[blocks[at]] & bits[at])
+    weight = UNIT * count
+    if len(holders.uneven):
+        for at, block in enumerate(blocks):
+            rest = crowd[block] & bits[at] & holders.uneven[block]
+            while rest:
+                weight += holders.weights[_lowest(block, rest)] - UNIT
+                rest &= rest - np.uint64(1)
+    return weight
+
+
+@_inlined
+def weigh_by_column(holders: Holders, crowd: Hashes, weights: Floats) -> None:
+    """Write the weight of a crowd's samples in each column, in thousandths."""
+    weights[:] = 0
+    for block, rest in enumerate(crowd):
+        while rest:
+            slot = _lowest(block, rest)
+            weights[holders.columns[slot]] += holders.weights[slot]
+            rest &= rest - np.uint64(1)
+
+
+def _crowd(members: Flags) -> Hashes:
+    return np.packbits(np.append(members, np.zeros(-len(members) % 64, bool)), bitorder="little").view("<u8")
+
+
+@compiled
+def _in_blocks(starts: Ints, slots: Indices, width: int) -> tuple[Ints, np.ndarray, Hashes]:
+    most = np.minimum(_COMMON * np.diff(starts), width).sum()
+    ends, blocks, bits = np.zeros(len(starts), np.int64), np.empty(most, np.uint32), np.zeros(most, np.uint64)
+    for feature in range(len(starts) - 1):
+        first = ends[feature]
+        common = _COMMON * (starts[feature + 1] - starts[feature]) >= width
+        place, block = first - 1, -1
+        for at in run(starts, feature):
+            place = first + (slots[at] >> 6) if common else place + (slots[at] >> 6 != block)
+            blocks[np.uint64(place)] = block = slots[at] >> 6
+            bits[np.uint64(place)] |= np.uint64(1) << np.uint64(slots[at] & 63)
+        ends[feature + 1] = first + width if common else place + 1
+        for block in range(width if common else 0):
+            blocks[first + block] = block
+    return ends, blocks, bits
+
+
+@_inlined
+def _row(holders: Holders, feature: int) -> tuple[np.ndarray, Hashes]:
+    first, end = holders.starts[feature], holders.starts[feature + 1]
+    return holders.blocks[first:end], holders.bits[first:end]
+
+
+@_inlined
+def _lowest(block: int, bits: np.uint64) -> np.uint64:
+    """The slot of a block's lowest bit."""
+    return np.uint64(64 * block + _ones(~bits & bits - np.uint64(1)))
+
+
+@_inlined
+def _ones(bits: np.uint64) -> int:
+    """The number of bits that are set. The compiler makes one instruction of this loop."""
+    count = 0
+    while bits:
+        bits &= bits - np.uint64(1)
+        count += 1
+    return count
