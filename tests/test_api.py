@@ -189,3 +189,14 @@ def test_threads_can_share_a_model(base):
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(work, range(100))) == {"sport"}
     assert base.classes["sport"] == 101
+
+
+def test_a_narrow_column_is_not_rounded_away_when_rows_come_one_at_a_time():
+    rows = [{"class": "high" if n > 4 else "low", "features": {"dose": n / 5000}} for n in range(10)]
+    singly, together = Classifier("mixed"), Classifier("mixed")
+    together.learn(rows)
+    for row in rows:
+        singly.learn([row])
+    answers = [[result.probabilities for result in model.classify_many(rows)] for model in (singly, together)]
+    assert answers[0] == answers[1]
+    assert [result.class_ for result in singly.classify_many(rows)] == [row["class"] for row in rows]

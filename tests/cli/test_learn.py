@@ -301,3 +301,12 @@ def test_the_zeros_that_a_sparse_row_omits_are_measurements_too(cli, path, write
     on_file(tmp_path / "other").learn(dense)
     assert counters(path) == counters(tmp_path / "other")
     assert cli.classify(sparse) == cli.classify(dense)
+
+
+def test_a_narrow_column_that_a_later_file_brings_gets_its_precision(cli, path, write, tmp_path):
+    files = write("a.csv", "class,dose\nlow,0.001\n"), write("b.csv", "class,dose\nlow,0.0012\nhigh,0.004\n")
+    for file in files:
+        cli.learn(file)
+    on_file(tmp_path / "other").learn(*files)
+    assert counters(path) == counters(tmp_path / "other")
+    assert cli.status()["vocabulary"] == 3

@@ -43,7 +43,14 @@ def test_bad_rows_are_reported_by_line_and_spoil_no_other(write, faults):
     huge = "x" * (limits.RECORD_BYTES + 1)
     path = write("a.csv", f'Title\n{CLEAN}a,b,c\nshort\nclass,text\na,"b" c\na,{huge}\nok,ok\na,"open\n')
     found = faults(path)
-    expected = {6: "3 cells", 7: "1 cells", 8: "header", 9: "--quoting none", 10: "limit", 12: "quotes"}
+    expected = {
+        6: "is 3 in this row",
+        7: "is 1 in this row",
+        8: "header",
+        9: "--quoting none",
+        10: "limit",
+        12: "quotes",
+    }
     assert found.keys() == expected.keys()
     assert all(word in found[line] for line, word in expected.items())
 

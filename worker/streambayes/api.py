@@ -16,11 +16,14 @@ from msgspec import Struct
 from streambayes.errors import BadRecord, Misconfigured
 from streambayes.features.objects import Converter, plain
 from streambayes.features.records import Article, Statement
-from streambayes.files.model_file import Header, locked
+from streambayes.files.model_file import Header
+from streambayes.files.refitting import refitted
+from streambayes.files.replacing import locked
 from streambayes.files.saved import load_local, save_model
 from streambayes.models.answering import answer
 from streambayes.models.bookkeeping import now_ms
 from streambayes.models.claims import Claim, Claims
+from streambayes.models.lesson import Outcome
 from streambayes.models.local import LocalModel
 from streambayes.models.model import Model
 from streambayes.models.precision import measures, with_precisions
@@ -146,7 +149,7 @@ class Classifier(_Answerer):
         Every good record takes effect. A bad one goes to `on_bad` with its position; without that, `BadRecord`
         is raised at the end.
         """
-        outcomes: Counter[str] = Counter()
+        outcomes: Counter[Outcome] = Counter()
         bad: list[tuple[int, BadRecord]] = []
         with self._lock:
             statements = self._read(_many(samples, "learn"), bad)
@@ -159,13 +162,13 @@ class Classifier(_Answerer):
                     if isinstance(outcome, BadRecord):
                         bad.append((at, outcome))
                     else:
-                        outcomes[outcome.value] += 1
+                        outcomes[outcome] += 1
         for position, error in sorted(bad, key=lambda pair: pair[0]):
             if on_bad is None:
                 rest = f"{len(bad):,} bad in all; the other {outcomes.total():,} took effect"
                 raise BadRecord(error.cause, f"sample {position}: {error.reason} ({rest})")
             on_bad(position, error)
-        return dict(outcomes)
+        return {outcome.value: number for outcome, number in outcomes.items()}
 
     def _read(
         self, samples: Iterable[Record], bad: list[tuple[int, BadRecord]]
@@ -183,7 +186,7 @@ class Classifier(_Answerer):
         ids = (id_ for number in self._unnamed if (id_ := f"unnamed-{number}") not in entries)
         for position, statement in statements:
             try:
-                yield position, claims.of(statement, next(ids), now_ms())
+                yield position, claims.of(statement, next(ids) if statement.id is None else "", now_ms())
             except BadRecord as error:
                 bad.append((position, error.with_traceback(None)))
 
@@ -196,6 +199,7 @@ class Classifier(_Answerer):
         return self._model
 
     def _calibrate(self) -> None:
+        self._model = refitted(self._model)
         self._model.calibrate()
         self._changes = 0
 

@@ -11,14 +11,15 @@ import msgspec
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
+from streambayes.cli.terminal import Terminal, advice
 from streambayes.errors import BadRecord, Misconfigured, StreambayesError
 from streambayes.features.records import Article
+from streambayes.files.report import Report
 from streambayes.files.settings import ModelFile, Reading
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Answering, Mappings, Services
 
 if TYPE_CHECKING:
-    from streambayes.files.report import Report
     from streambayes.models.model import Model
 
 _MAX_AGE = 1.0
@@ -45,7 +46,6 @@ def classify(config: Config, files: tuple[str, ...], texts: tuple[str, ...], str
             f"There is no file {files[0]!r}. To classify these words, put --text before them."
         )
 
-    from streambayes.cli.terminal import Terminal, advice
     from streambayes.models.answering import answer
 
     answering, encode = config[Answering], msgspec.json.Encoder().encode_lines
@@ -72,7 +72,7 @@ def _reads_as_words(path: str) -> bool:
     return " " in path and not os.path.lexists(path) and not Path(path).suffix[1:].isalnum()
 
 
-def _open(config: Config, report: "Report") -> tuple[Callable[[], "Model"], str]:
+def _open(config: Config, report: Report) -> tuple[Callable[[], "Model"], str]:
     """What gives the model as it now stands, and the model's name."""
     if path := config[ModelFile].model_file:
         from streambayes.files.saved import load_model
@@ -98,7 +98,7 @@ def _of_texts(texts: tuple[str, ...], model: "Model") -> Iterator[list[Article]]
 
 
 def _of_files(
-    config: Config, paths: tuple[str, ...], current: Callable[[], "Model"], report: "Report"
+    config: Config, paths: tuple[str, ...], current: Callable[[], "Model"], report: Report
 ) -> Iterator[list[Article | tuple[Article, BadRecord]]]:
     from streambayes.files.attributes import Attributes
     from streambayes.files.intake import Files

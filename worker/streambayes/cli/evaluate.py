@@ -10,6 +10,8 @@ import msgspec
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
 from streambayes.cli.options import moment, rewrite_option
+from streambayes.cli.printing import plain
+from streambayes.cli.terminal import Terminal
 from streambayes.errors import Misconfigured
 from streambayes.files.settings import Reading
 from streambayes.models.settings import ALGORITHMS, Counting, Scoring
@@ -140,7 +142,6 @@ def evaluate(
     names = list(dict.fromkeys(" ".join(algorithms).replace(",", " ").split()))
 
     from streambayes.cli.scorecard import scorecard
-    from streambayes.cli.terminal import Terminal, plain
     from streambayes.evaluation.runner import Evaluation
     from streambayes.files.samples import SampleFiles
 

@@ -13,14 +13,16 @@ import click
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
 from streambayes.cli.options import rewrite_option
+from streambayes.cli.printing import by_size, counted, print_json, print_table, size
+from streambayes.cli.terminal import Terminal, advice
 from streambayes.errors import Misconfigured, StreambayesError
+from streambayes.files.report import Report
 from streambayes.files.settings import ModelFile, Reading
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Mappings, Services
 
 if TYPE_CHECKING:
     from streambayes.files.attributes import Attributes
-    from streambayes.files.report import Report
     from streambayes.files.samples import SampleFiles
     from streambayes.models.classes import Roster
     from streambayes.models.lesson import Outcome
@@ -55,7 +57,6 @@ def learn(
     Sends them to the live model and waits until it holds them, or with --model-file learns into that file. Learning
     a file again, or after an interruption, counts each row once. Bad rows are named by line on standard error.
     """
-    from streambayes.cli.terminal import Terminal, print_json
     from streambayes.files.samples import SampleFiles
 
     config.given.new()  # refuses a bad setting before any waiting
@@ -68,8 +69,8 @@ def learn(
             summary = _learn_live(config, opened)
         if stale := summary["rows"]["stale"]:
             terminal.note(
-                f"{stale:,} rows changed nothing, since their samples were corrected or forgotten later, or are too "
-                "old for the window. To overrule that, give them a later `time`, or `touch` a file that has none."
+                f"{counted(stale, 'row')} changed nothing, being older than the model's last word on the id, or than "
+                "the window. To overrule that, give a later `time`, or `touch` a file that has none."
             )
     if as_json:
         print_json(summary)
@@ -82,7 +83,9 @@ def learn(
 def _learn_locally(config: Config, opened: _Opener, path: Path | None, dry_run: bool) -> dict[str, Any]:
     from streambayes.files.attributes import Attributes
     from streambayes.files.learning import learn_files
-    from streambayes.files.model_file import Header, locked
+    from streambayes.files.model_file import Header
+    from streambayes.files.refitting import refitted
+    from streambayes.files.replacing import locked
     from streambayes.files.saved import load_local, save_model
     from streambayes.models.describe import attributes, text_values
     from streambayes.models.local import LocalModel
@@ -97,7 +100,9 @@ def _learn_locally(config: Config, opened: _Opener, path: Path | None, dry_run: 
             model = LocalModel(files.settings(config.given))
             header = Header(settings=model.settings, token=model.token, name=config[Services].model)
         report = files.report
-        summary = _summary(learn_files(model, files), files, model.settings, model.counts.roster)
+        outcomes = learn_files(model, files)
+        model = refitted(model)
+        summary = _summary(outcomes, files, model.settings, model.counts.roster)
         _note_lookalikes("values", text_values(model), "If they are one, spell them alike.", report)
         if dry_run:
             summary["redis_bytes"] = footprint(model.counts.totals(), model.entries)
@@ -150,7 +155,6 @@ def _summary(
     outcomes: Counter["Outcome"], files: "SampleFiles", settings: "Settings", roster: "Roster"
 ) -> dict[str, Any]:
     """Raises `Misconfigured` if no row was of use."""
-    from streambayes.cli.terminal import advice, by_size
 
     report = files.report
     if not outcomes:
@@ -167,7 +171,7 @@ def _summary(
     }
 
 
-def _note_lookalikes(what: str, names: list[str], advice: str, report: "Report") -> None:
+def _note_lookalikes(what: str, names: list[str], advice: str, report: Report) -> None:
     from streambayes.models.describe import lookalikes
 
     if pairs := lookalikes(names):
@@ -176,7 +180,6 @@ def _note_lookalikes(what: str, names: list[str], advice: str, report: "Report")
 
 
 def _print(summary: dict[str, Any], dry_run: bool) -> None:
-    from streambayes.cli.terminal import counted, print_table, size
 
     rows, classes = summary["rows"], summary["classes"]
     outcomes = ", ".join(f"{count:,} {_OUTCOMES[name]}" for name, count in rows.items() if count)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import click
 from rich.cells import cell_len, set_cell_size
 
-from streambayes.cli.terminal import aligned, plain
+from streambayes.cli.printing import aligned, plain
 from streambayes.evaluation.metrics import Confusion, Figures, commonest_mistakes
 from streambayes.evaluation.report import Report, percent
 

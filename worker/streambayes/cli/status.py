@@ -8,14 +8,16 @@ import msgspec
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
+from streambayes.cli.printing import by_size, counted, plain, print_json, print_table, size
+from streambayes.cli.terminal import Terminal
 from streambayes.errors import StreambayesError
+from streambayes.files.report import Report
 from streambayes.files.settings import ModelFile
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Answering, Mappings, Outside, Running, Services
 
 if TYPE_CHECKING:
     from streambayes.files.model_file import Header
-    from streambayes.files.report import Report
     from streambayes.models.describe import Evidence
     from streambayes.models.model import Model
     from streambayes.store.state import State
@@ -33,7 +35,6 @@ Facts = dict[str, Any]
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def status(config: Config, class_: str | None, feature: str | None, limit: int, as_json: bool) -> None:
     """Show a model's classes, samples, vocabulary, lag and memory."""
-    from streambayes.cli.terminal import Terminal, print_json
     from streambayes.models import describe
 
     overview = class_ is None and feature is None
@@ -69,7 +70,6 @@ def status(config: Config, class_: str | None, feature: str | None, limit: int, 
 
 
 def _facts(name: str, model: "Model", kept: "State | Header") -> Facts:
-    from streambayes.cli.terminal import by_size
     from streambayes.models.classes import merged
     from streambayes.models.precision import collapsed_columns
 
@@ -92,7 +92,7 @@ def _facts(name: str, model: "Model", kept: "State | Header") -> Facts:
     }
 
 
-def _services(config: Config, store: "Store", state: "State", report: "Report") -> Facts:
+def _services(config: Config, store: "Store", state: "State", report: Report) -> Facts:
     """The model is in Redis, so trouble with Kafka costs only the lag."""
     from streambayes.stream.lag import backlogs
     from streambayes.stream.role import Plan
@@ -117,7 +117,6 @@ def _listed(found: list["Evidence"]) -> list[Facts]:
 
 
 def _print_overview(facts: Facts) -> None:
-    from streambayes.cli.terminal import counted, plain, print_table, size
 
     def pairs(table: Facts, between: str = "=") -> str:
         return ", ".join(f"{name}{between}{value}" for name, value in table.items())
@@ -158,7 +157,6 @@ def _print_overview(facts: Facts) -> None:
 
 
 def _print_lists(facts: Facts) -> None:
-    from streambayes.cli.terminal import print_table
 
     for key in "telling", "counts":
         if key in facts:

@@ -1,14 +1,13 @@
-"""Notes, bad rows and progress on standard error, and tables and JSON on standard output."""
+"""Notes, bad rows and progress on standard error."""
 
-import re
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 import click
-import msgspec
 
+from streambayes.cli.printing import plain
 from streambayes.errors import BadRecord, Cause
 from streambayes.files.report import Report
 from streambayes.files.settings import Reading
@@ -16,31 +15,8 @@ from streambayes.files.settings import Reading
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
-    from streambayes.models.classes import Roster
-
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _PATIENCE = 0.5
 """Work that is done sooner gets no bar."""
-
-
-def plain(text: str) -> str:
-    """Users' text on one line, with nothing in it that a terminal would obey."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def counted(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
-def size(count: int) -> str:
-    """A number of bytes."""
-    power = min(max(count.bit_length() - 1, 10) // 10, 3)
-    return f"{count / 1024**power:,.1f} {'KMG'[power - 1]}iB"
-
-
-def by_size(roster: "Roster") -> dict[str, int]:
-    """Class → its samples, the largest first."""
-    return dict(sorted(zip(roster.spellings, roster.samples, strict=True), key=lambda pair: -pair[1]))
 
 
 def advice(report: Report, paths: Sequence[str], reading: Reading) -> str:
@@ -50,37 +26,6 @@ def advice(report: Report, paths: Sequence[str], reading: Reading) -> str:
     if Cause.MALFORMED in report.causes and "-" in paths and not reading.format:
         return ". Standard input is JSON Lines unless you add --format csv, --format text or another"
     return ""
-
-
-def print_json(value: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode(value)))
-
-
-def print_table(titles: Sequence[str], rows: Iterable[Iterable[str | float]]) -> None:
-    """Text goes to the left of its column, and numbers to the right."""
-    values = [list(row) for row in rows]
-    lines = [list(titles), *([_cell(value) for value in row] for row in values)]
-    left = [isinstance(value, str) for value in (values[0] if values else titles)]
-    click.echo("\n".join(aligned(lines, left)))
-
-
-def aligned(lines: Sequence[Sequence[str]], left: Sequence[bool]) -> list[str]:
-    """Cells in columns, each to the left or to the right. Wide characters count double."""
-    from rich.cells import cell_len
-
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-
-    def padded(cell: str, width: int, to_left: bool) -> str:
-        gap = " " * (width - cell_len(cell))
-        return cell + gap if to_left else gap + cell
-
-    return ["  ".join(map(padded, line, widths, left)).rstrip() for line in lines]
-
-
-def _cell(value: str | float) -> str:
-    if isinstance(value, str):
-        return plain(value)
-    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
 
 
 class Terminal(Report):

@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 import msgspec
 
-from streambayes.cli.terminal import Terminal, by_size, counted, plain, print_table
+from streambayes.cli.printing import by_size, counted, plain, print_table
+from streambayes.cli.terminal import Terminal
 from streambayes.demo.site import MODEL, Site
 from streambayes.errors import Misconfigured
 from streambayes.features.records import Statement
@@ -122,7 +123,7 @@ def _step(title: str) -> None:
 
 def _counting(samples: SampleFiles) -> Counting:
     """As for a model file: a table holds measurements, and any other numbers are counts."""
-    return samples.settings(Given({}, {})).counting.named
+    return samples.settings(Given({}, {})).counting
 
 
 def _open(path: str | Path, terminal: Terminal) -> SampleFiles:

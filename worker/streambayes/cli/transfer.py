@@ -9,6 +9,8 @@ import click
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
 from streambayes.cli.options import dry_run_option
+from streambayes.cli.printing import counted
+from streambayes.cli.terminal import Terminal
 from streambayes.errors import Misconfigured
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Outside, Running, Services
@@ -25,7 +27,6 @@ def export(config: Config, file: Path, dry_run: bool) -> None:
     The file serves `import` and --model-file, and appears only once it is complete. Learning pauses while the
     samples are read; classifying goes on.
     """
-    from streambayes.cli.terminal import Terminal, counted
     from streambayes.store.exporting import export_model, exportable
     from streambayes.store.store import Store
 
@@ -52,7 +53,6 @@ def import_(config: Config, file: Path, replace: bool, skip_backlog: bool, dry_r
     With other counting settings, such as --algorithm, the samples are learned anew, under a new --model name.
     Workers idle until the import is complete. Exits with 1 if the settings cannot count some of the samples.
     """
-    from streambayes.cli.terminal import Terminal, counted
     from streambayes.files.model_file import reading
     from streambayes.store.importing import Import, Occupant
     from streambayes.store.store import Store

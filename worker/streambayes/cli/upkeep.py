@@ -10,6 +10,8 @@ import click
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
 from streambayes.cli.options import dry_run_option, moment
+from streambayes.cli.printing import counted, plain
+from streambayes.cli.terminal import Terminal
 from streambayes.errors import Misconfigured
 from streambayes.models.bookkeeping import Window, now_ms
 from streambayes.settings import Mappings, Outside, Services
@@ -23,10 +25,16 @@ _BACKLOG = "waiting for the learners"
 
 @command(Services)
 @click.option("--id", "ids", multiple=True, help="Forget the sample with this id. Can be repeated.")
-@click.option("--source", "sources", multiple=True, help="Those from this source. Can be repeated.")
-@click.option("--class", "classes", multiple=True, help="Those of this class. Can be repeated.")
-@click.option("--since", metavar="TIME", help="Those from this time on: ISO 8601 or epoch milliseconds.")
-@click.option("--until", metavar="TIME", help="Those before this time. With no zone, a time is in UTC.")
+@click.option(
+    "--source", "sources", multiple=True, help="Forget the samples from this source. Can be repeated."
+)
+@click.option("--class", "classes", multiple=True, help="Forget the samples of this class. Can be repeated.")
+@click.option(
+    "--since", metavar="TIME", help="Forget the samples from this time on: ISO 8601 or epoch milliseconds."
+)
+@click.option(
+    "--until", metavar="TIME", help="Forget the samples before this time. With no zone, a time is in UTC."
+)
 @_backlog_option
 @dry_run_option
 def forget(
@@ -44,7 +52,6 @@ def forget(
     A sample goes if it meets every kind of condition given. The backlog is learned first. A sample that had
     replaced an earlier one does not bring that one back.
     """
-    from streambayes.cli.terminal import Terminal, counted
     from streambayes.store.selection import Selection, find
     from streambayes.stream.publisher import Publisher
     from streambayes.stream.upkeep import carry_out, forgets, settled
@@ -83,7 +90,6 @@ def merge(
 
     Answers are as if the samples had always had the new class, those that come later too.
     """
-    from streambayes.cli.terminal import Terminal
     from streambayes.stream.publisher import Publisher
     from streambayes.stream.upkeep import Merger, carry_out, settled
 
@@ -113,7 +119,6 @@ def window(config: Config, samples: int | None, age: str | None, off: bool, dry_
     Older samples are forgotten now, and by the learners from then on. It needs no learner, and works when Redis
     is full.
     """
-    from streambayes.cli.terminal import Terminal
     from streambayes.store.store import Store
     from streambayes.store.window import Trimmer
     from streambayes.stream.notes import leave_notes
@@ -136,7 +141,7 @@ def window(config: Config, samples: int | None, age: str | None, off: bool, dry_
 
 
 @command(Services, Outside, Mappings)
-@click.option("--only", type=click.Choice(["samples", "articles"]), help="Leave the other kind of rejects.")
+@click.option("--only", type=click.Choice(["samples", "articles"]), help="Replay only this kind of rejects.")
 @_backlog_option
 @dry_run_option
 def replay(config: Config, only: str | None, ignore_backlog: bool, dry_run: bool) -> None:
@@ -145,7 +150,6 @@ def replay(config: Config, only: str | None, ignore_backlog: bool, dry_run: bool
     Each keeps its first identity and time, so nothing counts twice and later corrections stand. --map and
     --where repair records on the way. Exits with 1 if some still cannot be used.
     """
-    from streambayes.cli.terminal import Terminal, plain
     from streambayes.stream.publisher import Publisher
     from streambayes.stream.replay import send_back
     from streambayes.stream.upkeep import settled
@@ -167,7 +171,6 @@ def replay(config: Config, only: str | None, ignore_backlog: bool, dry_run: bool
 
 
 def _list(counts: Mapping[str, int]) -> None:
-    from streambayes.cli.terminal import plain
 
     for name, count in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
         click.echo(f"{count:>11,}  {plain(name)}")

@@ -39,13 +39,12 @@ class WorkerProcess(Process):
         users_settings = [name for name in os.environ if name.startswith("STREAMBAYES_")]
         super().__init__(f"The {role}", dict.fromkeys(users_settings, ""))
         self.port = free_port()
-        self._flags = {"kafka": services.kafka, "redis": services.redis, "model": MODEL, "role": role}
-        if counting.algorithm:
-            self._flags["algorithm"] = counting.algorithm
+        self._flags = [f"--kafka={services.kafka}", f"--redis={services.redis}", f"--model={MODEL}"]
+        self._flags += [f"--role={role}", f"--algorithm={counting.name}", f"--metrics-port={self.port}"]
+        self._flags += [f"--attribute-precision={n}={p}" for n, p in counting.attribute_precision.items()]
 
     def prepare(self) -> list[str]:
-        flags = [f"--{name}={value}" for name, value in self._flags.items()]
-        return [sys.executable, "-m", "streambayes", "run", f"--metrics-port={self.port}", *flags]
+        return [sys.executable, "-m", "streambayes", "run", *self._flags]
 
 
 class _PacedPublisher(Publisher):

@@ -10,8 +10,6 @@ Each `bytes` is one *page*, itself in MessagePack.
 """
 
 import os
-import secrets
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -25,6 +23,7 @@ import xxhash
 from msgspec import Struct
 
 from streambayes.errors import Misconfigured
+from streambayes.files.replacing import explaining, put_in_place
 from streambayes.models.bookkeeping import Partition, Window
 from streambayes.models.classes import Alias
 from streambayes.models.counts import Counters
@@ -182,10 +181,10 @@ class ModelReader:
 @contextmanager
 def reading(path: Path) -> Iterator[ModelReader]:
     """Raises `Misconfigured` unless this is a whole model file of a known format."""
-    with _explaining(f"cannot read the model file {path}"):
+    with explaining(f"cannot read the model file {path}"):
         file = path.open("rb")
     with file:
-        with _explaining(f"cannot read the model file {path}"):
+        with explaining(f"cannot read the model file {path}"):
             reader = ModelReader(file, path)
         yield reader
 
@@ -197,7 +196,7 @@ def writing(path: Path) -> Iterator[ModelWriter]:
     Until then it has no name, so a process that is killed in the block leaves no samples lying about.
     """
     target = path.resolve()
-    with _explaining(f"cannot write the model file {path}"):
+    with explaining(f"cannot write the model file {path}"):
         if target.exists() and not target.is_file():
             raise Misconfigured(f"cannot write the model file {path}: it is not a regular file")
         if target.exists():
@@ -211,57 +210,4 @@ def writing(path: Path) -> Iterator[ModelWriter]:
             yield writer
             writer.end()
             nameless.seek(0)
-            _put_in_place(nameless, target)
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Wait for a turn to read, change and write a file. Readers need no lock. It ends with the process."""
-    from filelock import FileLock  # slow to import, and only for writers
-
-    target = path.resolve()
-    if not target.parent.is_dir():
-        raise Misconfigured(f"cannot write the model file {path}: its folder does not exist")
-    lock = FileLock(_beside(target, "lock"))
-    with _explaining(f"cannot write the model file {path}"):
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _put_in_place(content: BinaryIO, target: Path) -> None:
-    draft = _beside(target, f"{secrets.token_hex(4)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
-            shutil.copyfileobj(content, file, _CHUNK)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-    _sync_folder(target.parent)
-
-
-def _beside(path: Path, suffix: str) -> Path:
-    return path.parent / f".{path.name}.{suffix}"
-
-
-def _sync_folder(folder: Path) -> None:
-    with suppress(OSError):  # not every file system can
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-@contextmanager
-def _explaining(what: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise Misconfigured(f"{what}: {error.strerror or error}") from None
+            put_in_place(nameless, target)

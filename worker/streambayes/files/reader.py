@@ -168,7 +168,9 @@ def open_source(
     try:
         "".encode(reading.encoding)
     except LookupError:
-        raise Misconfigured(f"--encoding {reading.encoding}: there is no such text encoding.") from None
+        raise Misconfigured(
+            f"--encoding {reading.encoding}: there is no such text encoding. Try utf-8 or cp1252."
+        ) from None
     mapping = mapping or Mapping({}, None, only_mapped=False)
     request = Request(reading, mapping, kind is Statement, attributes or Attributes())
     return Source(os.fspath(path), request, kind)

@@ -11,18 +11,20 @@ from streambayes.models.paging import Progress
 from streambayes.models.settings import Given
 from streambayes.store.feed import BrokenFeed
 from streambayes.store.follower import load_replica
+from streambayes.store.pausing import paused
 from streambayes.store.replica import Replica
 from streambayes.store.scale import fitted_scale
 from streambayes.store.state import State
 from streambayes.store.store import Store
-from streambayes.store.verify import paused
 
 
 def exportable(store: Store) -> State:
     """Raises unless the model is whole: half a model must not take the place of a good export."""
     state = store.live_state()
     if not state.caught_up:
-        raise Outage(f"model {store.name!r} is still being filled from Kafka; try again once a learner has")
+        raise Outage(
+            f"model {store.name!r} is still being filled from Kafka; try again once the learners have caught up"
+        )
     store.check_whole(state)
     return state
 

@@ -1,36 +1,16 @@
-"""Holding a model still, and recounting it."""
+"""Recounting a model, to see that its counters equal its samples."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import msgspec
 import zstandard
 
-from streambayes.errors import Outage
 from streambayes.models.change import Tally
 from streambayes.models.model import Model
 from streambayes.models.paging import Progress
 from streambayes.models.samples import Body, Sample
-from streambayes.store.commit import PAUSE
-from streambayes.store.leases import held
-from streambayes.store.state import State
+from streambayes.store.pausing import paused
 from streambayes.store.store import Store
-
-
-@contextmanager
-def paused(store: Store) -> Iterator[tuple[State, Callable[[], None]]]:
-    """Hold back commits. Gives the state, and a function to call every few seconds to keep the pause up.
-
-    If this process dies, the pause ends by itself. Raises `Outage` at the end if the model changed all the same.
-    """
-    store.live_state()
-    with held(store, PAUSE) as renew:
-        before = store.live_state()
-        yield before, renew
-        after = store.live_state()
-        if (after.generation, after.revision) != (before.generation, before.revision):
-            raise Outage("the model changed although commits were paused; try again")
 
 
 @dataclass

@@ -78,7 +78,9 @@ class Arff(Reader[str]):
                     raise ValueError("expected @relation, then @attribute lines, then @data")
             except ValueError as error:
                 raise Misconfigured(f"{self.file.path}:{number}: not a valid ARFF header: {error}.") from None
-        raise Misconfigured(f"{self.file.path} has no @data line, so it is not ARFF.")
+        raise Misconfigured(
+            f"{self.file.path} has no @data line, so it is not ARFF. Name its format with --format."
+        )
 
     def _default_fields(self, sparse: bool) -> dict[str, list[str]]:
         """The class is the nominal attribute of that name, or else the last. Strings are the text."""

@@ -154,11 +154,11 @@ class Csv(Reader[Entry]):
         if len(entry) < width or any(entry[width:]):
             raise BadRecord(
                 Cause.MALFORMED,
-                f"The row has {len(entry)} cells and the header has {width}. "
+                f"The number of cells is {len(entry)} in this row and {width} in the header. "
                 "A cell that holds a delimiter or a line break needs double quotes.",
             )
         if entry[:width] == self._header:
-            raise BadRecord(Cause.MALFORMED, "The row repeats the header.")
+            raise BadRecord(Cause.MALFORMED, "The row repeats the header. Name joined files one by one.")
         return {name: cell or None for name, cell in zip(self._header, entry, strict=False) if name}
 
     def _read_header(self) -> list[str]:
@@ -167,7 +167,8 @@ class Csv(Reader[Entry]):
             header = [name.strip() for name in next(self._rows, [])]
         except csv.Error as error:
             raise Misconfigured(
-                f"{path}:{self._skipped + 1}: broken quotes in the header: {error}."
+                f"{path}:{self._skipped + 1}: broken quotes in the header: {error}. "
+                "If this file does not quote its cells, use --quoting none."
             ) from None
         while header and not header[-1]:
             header.pop()

@@ -59,7 +59,9 @@ class Mail(Reader[bytes]):
         except (RecursionError, ValueError) as error:
             raise BadRecord(Cause.MALFORMED, f"The message's MIME structure is broken: {error}") from None
         if not message.keys():
-            raise BadRecord(Cause.MALFORMED, "This is not a mail: it does not start with headers.")
+            raise BadRecord(
+                Cause.MALFORMED, "This is not a mail: it does not start with headers. Try --format text."
+            )
 
         raw = {name.lower(): value for name, value in message.raw_items()}
         fields = {name.replace("-", "_"): self._header(raw.get(name, ""), charset) for name in _HEADERS}

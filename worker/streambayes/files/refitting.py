@@ -1,0 +1,24 @@
+"""Keeps a model in memory from rounding away a column that its first rows did not show to be narrow."""
+
+from streambayes.models.change import Change, Tally
+from streambayes.models.local import LocalModel
+from streambayes.models.paging import pages
+from streambayes.models.precision import collapsed_columns, with_precisions
+
+_PAGE = 5_000
+
+
+def refitted(model: LocalModel) -> LocalModel:
+    """The model itself, or else one of the same samples with a finer precision for the columns that need it."""
+    if model.settings.counting.derive_precision != "if-coarse" or not collapsed_columns(model):
+        return model
+    samples = (entry.body.sample() for entry in model.entries.values() if entry.body)
+    settings = with_precisions(model.settings, samples)
+    if settings == model.settings:
+        return model
+    finer = LocalModel(settings)
+    finer.horizon = model.horizon
+    finer.commit(Change(aliases=model.aliases))
+    for page in pages(list(model.entries.items()), _PAGE):
+        finer.commit(Tally(settings.counting).change({}, dict(page), {}))
+    return finer
