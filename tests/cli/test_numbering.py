@@ -64,6 +64,15 @@ def test_edits_and_new_classes_need_no_option(cli, tmp_path, content):
     assert cli.learn(jsonl(tmp_path / "classes.jsonl", relabelled)) == {"corrected": 30}
 
 
+def test_a_table_with_one_cell_fixed_in_each_row_needs_no_option(cli, tmp_path):
+    rows = [{"id": n, "class": "ab"[n % 2], "features": {"x": n, "y": 2 * n, "z": 0}} for n in range(1, 6)]
+    cli.learn(jsonl(tmp_path / "jan.jsonl", rows))
+    for changes, outcome in [({"y": 99, "z": 1}, cli.fails), ({"z": 1}, cli.run)]:
+        fixed = [{**row, "features": row["features"] | changes} for row in rows]
+        outcome("learn", jsonl(tmp_path / "fixed.jsonl", fixed))
+    assert cli.learn(tmp_path / "fixed.jsonl") == {"repeated": 5}
+
+
 def test_new_content_is_taken_for_one_id_or_among_rows_that_agree_and_then_stands(cli, tmp_path):
     rows, others = numbered(1), numbered(2)
     os.utime(archive := jsonl(tmp_path / "archive.jsonl", rows), (1e9, 1e9))

@@ -11,7 +11,7 @@ from streambayes.models.lesson import Lesson, Standing
 from streambayes.models.samples import Sample
 from streambayes.settings import Services
 from streambayes.store import durability
-from streambayes.store.importing import drop_model
+from streambayes.store.dropping import drop_model
 from streambayes.store.store import Store
 from streambayes.store.window import Trimmer
 from tests.services.redis import RedisCluster, RedisServer

@@ -54,7 +54,8 @@ def import_(config: Config, file: Path, replace: bool, skip_backlog: bool, dry_r
     Workers idle until the import is complete. Exits with 1 if the settings cannot count some of the samples.
     """
     from streambayes.files.model_file import reading
-    from streambayes.store.importing import Import, Occupant
+    from streambayes.store.dropping import Occupant
+    from streambayes.store.importing import Import
     from streambayes.store.store import Store
     from streambayes.stream.notes import leave_notes
     from streambayes.stream.resume import resumption
@@ -107,7 +108,7 @@ def drop(config: Config, yes: bool, dry_run: bool) -> None:
 
     Its topics stay. Its workers idle until `import` or `recover --start-over` makes a new model of that name.
     """
-    from streambayes.store.importing import Occupant, drop_model
+    from streambayes.store.dropping import Occupant, drop_model
     from streambayes.store.store import Store
     from streambayes.stream.notes import leave_notes
 

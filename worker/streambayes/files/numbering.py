@@ -87,9 +87,9 @@ def _rival(held: Entry | None, claim: Learn) -> Sample | None:
 
 
 def _are_edits(replacements: list[_Replacement], counting: Counting) -> Flags:
-    """An edit keeps half of a sample's features, and is more like that sample than like its neighbours.
+    """An edit keeps half of a text's features, or all but one of a table row's.
 
-    Without the second test, any two rows of a table or texts from a template would pass for one.
+    It is also more like its own sample than like its neighbours', or any text from a template would pass for one.
     """
     count = len(replacements)
     _, ids, olds, news = zip(*replacements, strict=True)
@@ -98,15 +98,16 @@ def _are_edits(replacements: list[_Replacement], counting: Counting) -> Flags:
     has = sparse.csr_array((np.ones(len(matrix.features)), matrix.features, matrix.starts), shape)
     sizes, rows, names = np.diff(matrix.starts), np.arange(count), np.array(ids, object)
 
-    def likeness(old: Ints) -> Floats:
+    def likeness(old: Ints) -> tuple[Floats, Floats]:
+        """The share of features that each pair has in common, and how many of them differ."""
         shared = has[old].multiply(has[count:]).sum(axis=1)
-        share: Floats = 2 * shared / np.maximum(sizes[old] + sizes[count:], 1)
-        return share
+        pair = sizes[old], sizes[count:]
+        return 2 * shared / np.maximum(np.add(*pair), 1), np.maximum(*pair) - shared
 
-    own = likeness(rows)
-    edits = own >= _KEPT_BY_AN_EDIT
+    own, changed = likeness(rows)
+    edits = np.where([bool(new.text or new.tags) for new in news], own >= _KEPT_BY_AN_EDIT, changed <= 1)
     for step in range(1, _NEIGHBOURS + 1):
         neighbours = np.roll(rows, step)
-        edits &= (own > likeness(neighbours)) | (names[neighbours] == names)
+        edits &= (own > likeness(neighbours)[0]) | (names[neighbours] == names)
     harmless: Flags = edits | (sizes[count:] == 0)  # a row with no features is rejected
     return harmless

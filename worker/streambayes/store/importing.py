@@ -1,4 +1,4 @@
-"""From a model file to a model in Redis, and removing one.
+"""From a model file to a model in Redis.
 
 An import counts the file's samples anew, in ordinary commits onto the marker of a drop. Workers idle on that
 marker, so none sees half a model, and the last commit lifts it.
@@ -7,13 +7,13 @@ marker, so none sees half a model, and the last commit lifts it.
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from msgspec import structs
 
-from streambayes.errors import BadRecord, Conflict, Loss, Misconfigured, Outage
+from streambayes.errors import BadRecord, Conflict, Misconfigured, Outage
 from streambayes.files.model_file import ModelReader
 from streambayes.models.algorithm import algorithm_for
 from streambayes.models.change import Change
@@ -22,46 +22,16 @@ from streambayes.models.lesson import Lesson, Standing
 from streambayes.models.paging import Progress
 from streambayes.models.samples import Entry
 from streambayes.models.settings import Given, Settings
+from streambayes.store.dropping import TRANSFER
 from streambayes.store.durability import replicated
 from streambayes.store.leases import held
 from streambayes.store.state import State
 from streambayes.store.store import NoRoom, Paused, Store
 
-_LEASE = "transfer"
 _PAGE_BYTES = 1 << 20
 """About as much work for Redis as a learner's largest commit."""
 
 Entries = Mapping[str, Entry]
-
-
-@dataclass
-class Occupant:
-    """What Redis holds under a model's name."""
-
-    state: State | None
-    damaged: bool = False
-
-    @classmethod
-    def of(cls, store: Store) -> "Occupant":
-        try:
-            state = store.state()
-        except Loss:
-            return cls(None, damaged=True)
-        return cls(state, damaged=state is None and bool(store.counted_classes()))
-
-    @property
-    def samples(self) -> int:
-        return self.state.samples if self.state and not self.state.dropped else 0
-
-    def __str__(self) -> str:
-        return "which is damaged" if self.damaged else f"which has {self.samples:,} samples"
-
-
-def drop_model(store: Store) -> None:
-    """The marker keeps the cursors, so that an import under this name need not learn the old samples again."""
-    with replicated(store), held(store, _LEASE):
-        state = Occupant.of(store).state
-        store.drop(**({"cursors": state.cursors, "topic_ids": state.topic_ids} if state else {}))
 
 
 class Import:
@@ -100,7 +70,7 @@ class Import:
         """Replace whatever has the model's name. `positions` are its cursors, starts and topic ids."""
         header = self._file.header
         store.check_policy()
-        with replicated(store), held(store, _LEASE) as renew:
+        with replicated(store), held(store, TRANSFER) as renew:
             store.drop(settings=self.settings, **positions)
             marker = store.state()
             try:
