@@ -5,8 +5,10 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from streambayes.errors import Misconfigured
+from streambayes.models import mining
 from streambayes.models.bag_list import Bag, bags_of
 from streambayes.models.bags import MOST_CANDIDATES
 from tests.models import plain
@@ -67,6 +69,30 @@ def test_equals_brute_force_under_churn(thresholds):
     )
 
 
+def test_equals_brute_force_with_common_and_rare_words_and_in_pages(monkeypatch):
+    """With so many samples, a rare word's row of bits leaves out its empty blocks."""
+    monkeypatch.setattr(mining, "_MOST_PAIRS", 60)
+    rng = random.Random(6)
+    samples = [{"class": c, "weight": rng.choice([1, 1, 2.5]), **draw_text(rng, c)} for c in CLASSES * 400]
+    for phrase in range(10):
+        for sample in rng.sample(samples, 6):
+            sample["text"] += "".join(f" r{phrase}{word}" for word in "abcd" if rng.random() < 0.9)
+    asked = rng.sample([sample for sample in samples if " r" in sample["text"]], 20)
+    settings = settings_for("bags", min_support=3.0)
+    expected = softmax(brute_force(samples, asked, settings.scoring), axis=1)
+    np.testing.assert_allclose(
+        probabilities(trained(settings, samples), asked), expected, rtol=1e-6, atol=1e-12
+    )
+
+
+def test_names_that_differ_only_after_a_nul_are_still_in_order():
+    tags = ["a\0c", "a\0b", "a\0a"]
+    model = trained(settings_for("bags", max_bag_size=2), [{"class": "nul", "tags": tags}] * 5 + SQUAD)
+    assert bags_of(model, "a\0c", most=1) == [Bag(["tag:a\0a", "tag:a\0c"], 5, 1)]
+    added = model.scorer().contributions(articles(model, [{"tags": tags}])).added
+    assert (added != added[0]).any(axis=1).tolist() == [False, True, False]
+
+
 def test_features_that_come_together_are_not_counted_twice():
     asked = pair, other = [{"tags": ["messi", "football"]}, {"tags": ["court"]}]
     samples = [{"class": "sport", **each} for each in [pair] * 30 + [other] * 10]
@@ -106,7 +132,7 @@ def test_other_algorithms_have_no_bags_and_say_so():
 def test_copies_of_a_long_text_are_mined_without_listing_their_billion_bags():
     text = " ".join(f"w{word:04}" for word in range(MOST_CANDIDATES + 500))
     model = trained(settings_for("bags"), [{"class": "long", "text": text}] * 5 + SQUAD)
-    _, added = model.scorer().contributions(*articles(model, [{"text": text}]))
+    added = model.scorer().contributions(articles(model, [{"text": text}])).added
     in_chain = added[:, 1] != added[0, 1]
     assert in_chain.tolist() == [0 < word < MOST_CANDIDATES and word % 3 > 0 for word in range(len(added))]
     assert bags_of(model, "w0007", most=1) == [Bag(["w0000", "w0007"], 5, 1)]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from streambayes.models import pair_sums
 from tests.models import plain
 from tests.models.building import CLASSES, draw_text, probabilities, read_table, settings_for, teach, trained
 from tests.models.churn import assert_equals_brute_force_under_churn
@@ -62,7 +63,9 @@ def test_equals_brute_force_under_churn(alpha):
     assert_equals_brute_force_under_churn(settings, draw_text, lambda *both: brute_force(*both, alpha))
 
 
-def test_equals_brute_force_on_real_word_counts(shared_data):
+@pytest.mark.parametrize("most_sums", [1, 4_000, 100_000], ids=["one column", "some columns", "all columns"])
+def test_equals_brute_force_on_real_word_counts(shared_data, monkeypatch, most_sums):
+    monkeypatch.setattr(pair_sums, "_MOST_SUMS", most_sums)
     rows, _ = read_table(shared_data / "wordcount" / "re0.arff.gz")
     rows = random.Random(0).sample(rows, 100)
     texts = [" ".join(f"{word} " * int(count) for word, count in row["features"].items()) for row in rows]
@@ -80,6 +83,17 @@ def test_equals_brute_force_on_real_word_counts(shared_data):
 def test_degenerate_gain_ratios_equal_brute_force(texts):
     samples = [{"class": class_, "text": text} for class_, text in zip("ab", texts, strict=True)]
     asked = [{"text": text} for text in [*texts, " ".join(texts), "goal", "goal " * 2000 + "vote the"]]
+    answers = probabilities(trained(settings_for("hidden"), samples), asked)
+    np.testing.assert_allclose(answers, softmax(brute_force(samples, asked), axis=1), rtol=1e-6, atol=1e-12)
+
+
+def test_a_long_text_whose_chances_multiply_to_less_than_any_float_equals_brute_force():
+    words = [f"w{word}" for word in range(500)]
+    samples = [
+        {"class": c, "text": " ".join(words[at : at + 480])}
+        for at, c in zip(range(0, 24, 6), "abab", strict=True)
+    ]
+    asked = [{"text": " ".join(words)}, {"text": " ".join(words[5:] + words[:100])}]
     answers = probabilities(trained(settings_for("hidden"), samples), asked)
     np.testing.assert_allclose(answers, softmax(brute_force(samples, asked), axis=1), rtol=1e-6, atol=1e-12)
 

@@ -17,6 +17,7 @@ from streambayes.features.records import Document, Value
 from streambayes.features.tokens import Named, Tokens, tokeniser
 from streambayes.features.vocabulary import Matrix, Vocabulary
 from streambayes.models.counts import Cells, Counts
+from streambayes.models.names import COUNT, nominal
 from streambayes.models.samples import Sample
 from streambayes.models.settings import ALGORITHMS, Counting, Settings
 
@@ -30,6 +31,14 @@ class Scores(NamedTuple):
     """The share of the batch's feature occurrences that the model has never seen."""
     declined: Mapping[int, str] = {}
     """Document → the algorithm's own reason to give it no class."""
+
+
+class Contributions(NamedTuple):
+    matrix: Matrix
+    """Documents by their known features, numbered as in `names`."""
+    names: np.ndarray
+    added: Floats
+    """Entries by columns."""
 
 
 class Algorithm(ABC):
@@ -66,7 +75,7 @@ class Algorithm(ABC):
             if type(value) is str or type(value) is bool:  # several times faster than `isinstance`
                 named[nominal(name, value)] = 1.0
             elif value:
-                named[f"count:{name}"] = value  # type: ignore[assignment]  # `type` does not narrow
+                named[COUNT + name] = value  # type: ignore[assignment]  # `type` does not narrow
         return named
 
     @classmethod
@@ -134,8 +143,8 @@ class Algorithm(ABC):
         return partial(self.score, documents)
 
     @abstractmethod
-    def contributions(self, document: Document) -> tuple[list[str], Floats]:
-        """A document's known features, and what each adds to the score of each column."""
+    def contributions(self, documents: Sequence[Document]) -> Contributions:
+        """What each of the documents' known features adds to the score of each column."""
 
     def added_by(self, samples: Sequence[Sample]) -> Matrix:
         """What samples have added to these counters. Unlike `count`, it leaves the vocabulary alone."""
@@ -151,9 +160,3 @@ class Algorithm(ABC):
 def algorithm_for(counting: Counting) -> type[Algorithm]:
     algorithm: type[Algorithm] = pkgutil.resolve_name(ALGORITHMS[counting.name])
     return algorithm
-
-
-def nominal(name: str, value: str | bool) -> str:
-    """The feature for an attribute's value. The first `=` that is not escaped ends the attribute's name."""
-    escaped = name.replace("\\", "\\\\").replace("=", "\\=")
-    return f"value:{escaped}={value if isinstance(value, str) else str(value).lower()}"

@@ -40,8 +40,9 @@ def results_of(
 ) -> list[Result]:
     results = answers.results([article.id for article in articles], name, top)
     if asking := [at for at, article in enumerate(articles) if explain or article.explain is True]:
-        for at, columns in zip(asking, answers.best(2)[0][asking].tolist(), strict=True):
-            results[at].explanation = model.explain(articles[at], columns=columns)
+        explanations = model.explain_all([articles[at] for at in asking], answers.best(2)[0][asking])
+        for at, explanation in zip(asking, explanations, strict=True):
+            results[at].explanation = explanation
     return results
 
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from streambayes.errors import Misconfigured
-from streambayes.features.characters import fold
 from streambayes.features.vocabulary import UNKNOWN
 from streambayes.models.bags import Bags
 from streambayes.models.counts import UNIT
 from streambayes.models.matrices import as_sparse
 from streambayes.models.model import Model
+from streambayes.models.names import meant_by
 
 
 class Bag(NamedTuple):
@@ -31,8 +31,7 @@ def bags_of(model: Model, feature: str, most: int = 20) -> list[Bag]:
         )
     scorer = model.scorer()
     assert isinstance(scorer, Bags)
-    spellings = [feature, fold(feature), f"tag:{fold(feature)}", f"count:{feature}", f"value:{feature}"]
-    found = model.counts.vocabulary.find(spellings)
+    found = model.counts.vocabulary.find(meant_by(feature))
     found = found[found != UNKNOWN]
     found = found[model.counts.cells(found).seen]
     return _holding(scorer, int(found[0]), most) if len(found) else []
@@ -44,7 +43,7 @@ def _holding(scorer: Bags, feature: int, most: int) -> list[Bag]:
     table = as_sparse(scorer.added_by(scorer.index.holders(feature)), len(names))
     together = table.sum(axis=0)
     members = np.flatnonzero(together >= least.support).astype(np.int32)
-    members = members[np.argsort(names[members])]
+    members = members[scorer.by_name(members)]
     if feature not in members:
         return []
     table, own = table[:, members].tocsc(), members.tolist().index(feature)

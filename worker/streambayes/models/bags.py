@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from streambayes.compiled import Floats, Indices, Ints, compiled
-from streambayes.features.records import Document
 from streambayes.features.vocabulary import Matrix
 from streambayes.models.bernoulli import Bernoulli
 from streambayes.models.counts import UNIT, Cells, Counts
@@ -62,16 +61,20 @@ class Bags(Bernoulli):
         self._add_chains(scores, matrix.spread(np.arange(len(scores))), matrix)
         return scores
 
-    def contributions(self, document: Document) -> tuple[list[str], Floats]:
-        names, added = super().contributions(document)
-        matrix = self.known_matrix(self.tokens([document], self.settings.counting))
-        self._add_chains(added, np.arange(len(names)), matrix)
-        return names, added
+    def entry_logs(self, matrix: Matrix) -> Floats:
+        logs = super().entry_logs(matrix)
+        self._add_chains(logs, np.arange(len(logs)), matrix)
+        return logs
 
     def frequencies(self, features: Indices) -> Ints:
         """n(a), in thousandths."""
         cells = self.counts.cells(features)
         return cells.sums(cells.thousandths.astype(np.float64)).astype(np.int64)
+
+    def by_name(self, features: Indices) -> Ints:
+        """The order that sorts features by name. NumPy's own order of strings goes wrong after a NUL."""
+        names = self.counts.vocabulary.names[features].tolist()
+        return np.array(sorted(range(len(names)), key=names.__getitem__), np.int64)
 
     def _add_chains(self, logs: Floats, rows: Ints, matrix: Matrix) -> None:
         """Add to each entry's row what its place in a bag changes."""
@@ -92,7 +95,7 @@ class Bags(Bernoulli):
         features, places = distinct(matrix.features)
         frequencies = self.frequencies(features)
         frequent = np.flatnonzero(frequencies >= self.least.support)
-        by_name = frequent[np.argsort(self.counts.vocabulary.names[features[frequent]], kind="stable")]
+        by_name = frequent[self.by_name(features[frequent])]
         by_rank = by_name[np.argsort(-frequencies[by_name], kind="stable")]
         rank_of, name_of = np.full((2, len(features)), NOTHING, np.int32)
         rank_of[by_rank] = name_of[by_name] = np.arange(len(frequent))

@@ -7,9 +7,8 @@ import numpy as np
 
 from streambayes.compiled import Flags, Floats, Ints, offsets
 from streambayes.features.records import Document
-from streambayes.features.tokens import Tokens
 from streambayes.features.vocabulary import Matrix
-from streambayes.models.algorithm import Scores
+from streambayes.models.algorithm import Algorithm, Contributions, Scores
 from streambayes.models.counts import Cells, Counts
 from streambayes.models.matrices import as_sparse, distinct
 
@@ -30,18 +29,20 @@ class Batch(NamedTuple):
     occurrences: float
 
     @classmethod
-    def of(cls, tokens: Tokens, counts: Counts) -> Self:
+    def of(cls, scorer: Algorithm, documents: Sequence[Document]) -> Self:
+        tokens, counts = (
+            scorer.tokeniser(documents, scorer.settings.counting, spelling=False)(),
+            scorer.counts,
+        )
         matrix = counts.vocabulary.matrix(tokens)
         features, rows = distinct(matrix.features)
         cells = counts.cells(features)
         matrix = matrix._replace(features=rows).where(cells.seen[rows])
         return cls(matrix, cells, tokens.amounts.sum())
 
-    def names(self, counts: Counts) -> list[str]:
-        """The name of each entry's feature."""
-        features = self.cells.features[self.matrix.features]
-        names: list[str] = counts.vocabulary.names[features].tolist()
-        return names
+    def explained(self, counts: Counts, added: Floats) -> Contributions:
+        matrix = self.matrix._replace(features=self.cells.features[self.matrix.features])
+        return Contributions(matrix, counts.vocabulary.names, added)
 
     def scored(self, logs: Floats) -> Piece:
         return Piece(logs, np.diff(self.matrix.starts), self.matrix.amounts.sum(), self.occurrences)

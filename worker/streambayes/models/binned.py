@@ -5,15 +5,17 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from streambayes.compiled import Flags, Floats, Indices, Ints, compiled
+from streambayes.compiled import Flags, Floats, Ints, compiled
 from streambayes.features.records import Document, Value
 from streambayes.features.vocabulary import Matrix, Vocabulary
 from streambayes.models.bernoulli import Bernoulli
 from streambayes.models.counts import UNIT, Cells, Counts
-from streambayes.models.histogram import ValueHistogram
-from streambayes.models.readings import TERM, Numbers
+from streambayes.models.histogram import Bars, ValueHistogram
+from streambayes.models.matrices import distinct, run
+from streambayes.models.names import COUNT, TERM
+from streambayes.models.readings import Factors, Numbers, Row
 from streambayes.models.settings import Counting, Settings
-from streambayes.models.tabular import Factors, Tabular
+from streambayes.models.tabular import Tabular
 
 _TERM_STEPS = 10_000
 """The steps in a term weight of 1."""
@@ -50,17 +52,17 @@ class Binned(Tabular):
     @classmethod
     def divide(
         cls, documents: Sequence[Document], counting: Counting
-    ) -> tuple[Sequence[Document], Sequence[Document]]:
+    ) -> tuple[list[Row], dict[int, Document]]:
         if not counting.term_weights:
             return super().divide(documents, counting)
-        rows, texts = [], []
-        for document in documents:
-            nominals: dict[str, Value] = {}
-            weights: dict[str, Value] = {}
+        rows, texts = [], {}
+        for at, document in enumerate(documents):
+            nominals: Row = {}
+            weights: Row = {}
             for name, value in (document.features or {}).items():
                 (nominals if isinstance(value, str | bool) else weights)[name] = value
-            rows.append(Document(features=nominals))
-            texts.append(Document(text=document.text, tags=document.tags, features=weights))
+            rows.append(nominals)
+            texts[at] = Document(text=document.text, tags=document.tags, features=weights)
         return rows, texts
 
     @classmethod
@@ -68,9 +70,9 @@ class Binned(Tabular):
         """A word's value is f_i / L: its IDF would scale all its values alike, and move none to another bin."""
         if not len(words.features):
             return []
-        features, owners = np.unique(words.features, return_inverse=True)
-        names = [vocabulary.names[feature] for feature in features.tolist()]
-        given = np.array([name.startswith("count:") for name in names])[owners]
+        features, owners = distinct(words.features)
+        names = vocabulary.names[features].tolist()
+        given = np.array([name.startswith(COUNT) for name in names])[owners]
         lengths = np.where(given, 1, words.spread(words.sums(np.where(given, 0, words.amounts))))
         return [Numbers.of(words.starts, TERM, names, owners, np.rint(_TERM_STEPS * words.amounts / lengths))]
 
@@ -79,18 +81,9 @@ class Binned(Tabular):
 
     def factors(self, numbers: Numbers) -> Factors:
         bars = (self._terms if numbers.kind == TERM else self.numbers).bars(numbers.attributes)
-        bounds = np.searchsorted(numbers.owners, np.arange(len(bars.starts)))
-        logs = _bin_logs(
-            numbers.steps,
-            bounds,
-            bars.steps,
-            bars.starts,
-            *bars.cells[1:],
-            self.width,
-            self.settings.scoring.bins,
-            numbers.kind == TERM,
-        )
-        return Factors(logs, np.diff(bars.starts)[numbers.owners] > 0)
+        bins, are_terms = self.settings.scoring.bins, numbers.kind == TERM
+        logs = _bin_logs(numbers.steps, numbers.starts, bars, self.width, bins, are_terms)
+        return Factors(logs, bars.known[numbers.owners])
 
 
 @compiled
@@ -120,19 +113,9 @@ def _nearest(means: Floats, rising: Floats) -> Ints:
 
 
 @compiled
-def _bin_logs(
-    steps: Floats,
-    bounds: Ints,
-    values: Floats,
-    starts: Ints,
-    cell_starts: Ints,
-    columns: Indices,
-    thousandths: Ints,
-    width: int,
-    segments: int,
-    are_terms: bool,
-) -> Floats:
-    """Attribute a is asked about `steps[bounds[a] : bounds[a + 1]]`, and has bars from `starts[a]` on."""
+def _bin_logs(steps: Floats, bounds: Ints, bars: Bars, width: int, segments: int, are_terms: bool) -> Floats:
+    """Attribute a is asked about `steps[bounds[a] : bounds[a + 1]]`."""
+    starts, values, (_, cell_starts, columns, thousandths) = bars
     logs = np.zeros((len(steps), width))
     for attribute in range(len(starts) - 1):
         first, end = starts[attribute], starts[attribute + 1]
@@ -140,14 +123,14 @@ def _bin_logs(
             continue
         heights = np.zeros(end - first, np.int64)
         for bar in range(first, end):
-            for cell in range(cell_starts[bar], cell_starts[bar + 1]):
+            for cell in run(cell_starts, bar):
                 heights[bar - first] += thousandths[cell]
         lowest = values[first]  # as the origin, so that timestamps keep their last digits
         means = _segment_means(values[first:end] - lowest, heights, segments)
 
         in_bin, in_all = np.zeros((len(means), width)), np.zeros(width)
         for bar, bin_ in enumerate(_nearest(means, values[first:end] - lowest), first):
-            for cell in range(cell_starts[bar], cell_starts[bar + 1]):
+            for cell in run(cell_starts, bar):
                 in_bin[bin_, columns[cell]] += thousandths[cell]
                 in_all[columns[cell]] += thousandths[cell]
 

@@ -22,6 +22,7 @@ SAMPLES = 2_000
 SLICE = 100
 """The samples to score at once: milliseconds of work, and little memory even with many classes."""
 _REACH = math.log(1_000)
+"""The scale is sought within a factor of a thousand of where it starts."""
 
 
 class HeldOut(NamedTuple):

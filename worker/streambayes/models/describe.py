@@ -2,23 +2,19 @@
 
 import difflib
 import heapq
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from streambayes.errors import Misconfigured
-from streambayes.features.characters import SCRIPTS, fold
+from streambayes.features.characters import fold
 from streambayes.models.classes import class_of, spelling_of
 from streambayes.models.counts import UNIT
 from streambayes.models.model import Model
-from streambayes.models.readings import NOMINAL, NUMBER
+from streambayes.models.names import COUNT, NOMINAL, NUMBER, attribute_of, meant_by, readable
 
-_COUNT = "count:"
 _BY_PRESENCE = {"bernoulli", "bags", "fisher", "binned"}
-_NOMINAL = re.compile(r"((?:[^\\=]|\\.)*)=", re.DOTALL)
-_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _UNSEEN = UNIT / 2
 """The count that the other classes are taken to have beyond their own, so that a ratio to it is finite."""
 
@@ -55,12 +51,11 @@ def telling(model: Model, name: str, most: int) -> list[Evidence]:
 
 def occurrences(model: Model, name: str) -> list[Evidence]:
     """The counters of a word, a tag or an attribute, largest first. Raises `Misconfigured` if it has none."""
-    word = fold(name)
-    wanted = {name, word, _COUNT + name, NOMINAL + name, *(f"{kind}:{word}" for kind in ("tag", *SCRIPTS))}
+    wanted = set(meant_by(name))
     features = [
         feature
         for feature, held in enumerate(model.counts.vocabulary.names)
-        if held in wanted or (held.startswith((NOMINAL, NUMBER)) and _attribute(held) == name)
+        if held in wanted or (held.startswith((NOMINAL, NUMBER)) and attribute_of(held) == name)
     ]
     found = sorted(_evidence(model, features, _totals(model)), key=lambda one: (-one.count_, one))
     if not found:
@@ -71,10 +66,9 @@ def occurrences(model: Model, name: str) -> list[Evidence]:
 def attributes(model: Model) -> dict[str, bool]:
     """The names that the model's samples have in `features`, each with whether it only ever holds text."""
     nominal = dict.fromkeys(model.settings.scoring.declared_values, True)
-    for feature in model.counts.vocabulary.names:
-        if feature.startswith((NOMINAL, NUMBER, _COUNT)):
-            name = _attribute(feature)
-            nominal[name] = nominal.get(name, True) and feature.startswith(NOMINAL)
+    for feature in _of_kinds(model, NOMINAL, NUMBER, COUNT):
+        name = attribute_of(feature)
+        nominal[name] = nominal.get(name, True) and feature.startswith(NOMINAL)
     return nominal
 
 
@@ -87,14 +81,13 @@ def lookalikes(names: Iterable[str]) -> list[tuple[str, str]]:
 
 def text_values(model: Model) -> list[str]:
     """Each as `attribute=value`."""
-    return [name.removeprefix(NOMINAL) for name in model.counts.vocabulary.names if name.startswith(NOMINAL)]
+    return [name.removeprefix(NOMINAL) for name in _of_kinds(model, NOMINAL)]
 
 
-def _attribute(feature: str) -> str:
-    rest = feature.partition(":")[2]
-    if feature.startswith(NOMINAL):
-        return _ESCAPE.sub(r"\1", match[1]) if (match := _NOMINAL.match(rest)) else rest
-    return rest.rpartition("=")[0] if feature.startswith(NUMBER) else rest
+def _of_kinds(model: Model, *kinds: str) -> list[str]:
+    names = model.counts.vocabulary.names
+    chosen: list[str] = names[np.any([np.strings.startswith(names, kind) for kind in kinds], axis=0)].tolist()
+    return chosen
 
 
 def _column(model: Model, name: str) -> int:
@@ -124,7 +117,5 @@ def _evidence(model: Model, features: list[int], totals: np.ndarray) -> Iterator
         name = counts.vocabulary.names[feature]
         tabular = counting.name == "mixed" and name.startswith((NOMINAL, NUMBER))
         whole = counts.sizes if tabular or counting.name in _BY_PRESENCE else totals / UNIT
-        if name.startswith(NUMBER):
-            attribute, step = _attribute(name), float(name.rpartition("=")[2])
-            name = f"{NUMBER}{attribute}={step * counting.precision_of(attribute):.15g}"
-        yield Evidence(name, counts.roster.spellings[column], count, float(count / whole[column]), share)
+        probability = float(count / whole[column])
+        yield Evidence(readable(name, counting), counts.roster.spellings[column], count, probability, share)

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import chdtr, chdtrc
 
-from streambayes.compiled import Flags, Floats
+from streambayes.compiled import Floats
 from streambayes.features.records import Document
 from streambayes.features.vocabulary import Matrix
-from streambayes.models.algorithm import Algorithm, Scores
-from streambayes.models.batch import Batch, Piece, dense, in_pieces
+from streambayes.models.algorithm import Algorithm, Contributions, Scores
+from streambayes.models.batch import Batch, Piece, dense, in_pieces, product
 from streambayes.models.classes import class_of, spelling_of
 from streambayes.models.counts import Cells, Counts
+from streambayes.models.matrices import ones
 from streambayes.models.settings import Settings
 
 UNSURE = "unsure"
@@ -22,6 +23,7 @@ _STRENGTH = 0.0178
 """s: how many samples that assumption is worth."""
 _LEAST_DEVIATION = 0.375
 _PIECE = 2_000
+_TINY = 1e-300
 
 
 class Fisher(Algorithm):
@@ -51,32 +53,31 @@ class Fisher(Algorithm):
         scores = in_pieces(self._score, documents, _PIECE)
         return scores._replace(declined=self._declined(np.exp(scores.logs[:, self._spam])))
 
-    def contributions(self, document: Document) -> tuple[list[str], Floats]:
+    def contributions(self, documents: Sequence[Document]) -> Contributions:
         """ln f and ln(1 − f): what a token adds to the two sums, which the score is not linear in."""
-        batch, logs, _ = self._evidence([document])
-        return batch.names(self.counts), logs
+        batch = Batch.of(self, documents)
+        return batch.explained(self.counts, self._evidence(batch.cells)[0][batch.matrix.features])
 
     def _score(self, documents: Sequence[Document]) -> Piece:
         """The score and its complement are each summed from tails, so that a tiny one is not rounded to 0."""
-        batch, logs, telling = self._evidence(documents)
-        freedom = 2 * batch.matrix.sums(telling.astype(np.float64))[:, None]
-        sums = -2 * np.stack([batch.matrix.sums(column.copy()) for column in logs.T], axis=1)
+        batch = Batch.of(self, documents)
+        tokens, (logs, telling) = ones(*batch.matrix[:2]), self._evidence(batch.cells)
+        freedom, sums = 2 * product(tokens, telling)[:, None], -2 * product(tokens, logs)
         scores = (chdtrc(freedom, sums) + chdtr(freedom, sums[:, ::-1])) / 2
         assumed = np.where(np.arange(2) == self._spam, _ASSUMED, 1 - _ASSUMED)
-        return batch.scored(np.log(np.where(freedom > 0, np.maximum(scores, 1e-300), assumed)))
+        return batch.scored(np.log(np.where(freedom > 0, np.maximum(scores, _TINY), assumed)))
 
-    def _evidence(self, documents: Sequence[Document]) -> tuple[Batch, Floats, Flags]:
-        """For each entry: ln f and ln(1 − f) by column, or zeros, and whether it is far enough from a half."""
-        batch = Batch.of(self.tokens(documents, self.settings.counting), self.counts)
-        holding = dense(batch.cells, 2)[batch.matrix.features]
+    def _evidence(self, cells: Cells) -> tuple[Floats, Floats]:
+        """For each token: ln f and ln(1 − f) by column, and 1. Or zeros, if f is too near a half."""
+        holding = dense(cells, 2)
         rates = holding / self.counts.sizes
         samples = holding[:, 0] + holding[:, 1]
-        p = rates[:, self._spam] / (rates[:, 0] + rates[:, 1])
+        p = rates[:, self._spam] / np.maximum(rates[:, 0] + rates[:, 1], _TINY)
         f = (_STRENGTH * _ASSUMED + samples * p) / (_STRENGTH + samples)
         telling = np.abs(f - 0.5) > _LEAST_DEVIATION
         logs = np.zeros((len(f), 2))
         logs[telling, self._spam], logs[telling, 1 - self._spam] = np.log(f[telling]), np.log1p(-f[telling])
-        return batch, logs, telling
+        return logs, telling.astype(np.float64)
 
     def _declined(self, scores: Floats) -> dict[int, str]:
         scoring = self.settings.scoring

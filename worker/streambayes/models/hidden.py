@@ -11,12 +11,12 @@ import numpy as np
 from streambayes.compiled import Floats, Indices, Ints, compiled
 from streambayes.features.records import Document
 from streambayes.features.vocabulary import Matrix
-from streambayes.models.algorithm import Algorithm, Scores
+from streambayes.models.algorithm import Algorithm, Contributions, Scores
 from streambayes.models.batch import Batch, Piece, dense, in_pieces, product
 from streambayes.models.counts import UNIT, Cells, Counts
 from streambayes.models.gain import informative
 from streambayes.models.index import Index, Page
-from streambayes.models.matrices import run
+from streambayes.models.matrices import ones, run
 from streambayes.models.multinomial import Multinomial
 from streambayes.models.pair_sums import WHOLE, pair_sums
 from streambayes.models.samples import Sample
@@ -57,13 +57,13 @@ class Hidden(Algorithm):
     def score(self, documents: Sequence[Document]) -> Scores:
         return in_pieces(self._score, documents, 1 + _DOCUMENT_COLUMNS // self.width)
 
-    def contributions(self, document: Document) -> tuple[list[str], Floats]:
-        batch = Batch.of(self.tokens([document], self.settings.counting), self.counts)
+    def contributions(self, documents: Sequence[Document]) -> Contributions:
+        batch = Batch.of(self, documents)
         logs = np.log(np.concatenate(list(self._chances(batch))))
-        return batch.names(self.counts), (batch.matrix.amounts * logs).T
+        return batch.explained(self.counts, (batch.matrix.amounts * logs).T)
 
     def _score(self, documents: Sequence[Document]) -> Piece:
-        batch = Batch.of(self.tokens(documents, self.settings.counting), self.counts)
+        batch = Batch.of(self, documents)
         starts, _, f = batch.matrix
         repeats = Matrix(starts, np.arange(len(f), dtype=np.int32), f - 1).where(f != 1)
         logs = [_log_likelihoods(chances, starts, repeats) for chances in self._chances(batch)]
@@ -87,7 +87,7 @@ class Hidden(Algorithm):
         w_i = w[matrix.features]
         sum_w = matrix.sums(w_i)
         others = matrix.spread(sum_w) - w_i
-        parents = matrix._replace(amounts=np.ones(len(w_i))).where(w_i > 0)
+        parents = ones(matrix.starts, matrix.features).where(w_i > 0)
         shares, floors = parents._replace(amounts=1 / parents.spread(sum_w)), alpha * product(parents, a)
         orphans = np.flatnonzero(others == 0)  # with no parent, they take the multinomial p
         scales = 1 / np.where(others > 0, others, 1)

@@ -1,6 +1,5 @@
 """The counters of (attribute, value) features, grouped by attribute and sorted by value."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,11 +8,9 @@ import numpy as np
 from streambayes.compiled import Flags, Floats, Indices, Ints, compiled, grown, offsets
 from streambayes.models.batch import only
 from streambayes.models.counts import Cells, Counts
-from streambayes.models.readings import NOMINAL
+from streambayes.models.names import NOMINAL, attribute_of, step_of
 
 NONE = -1
-
-_UP_TO_VALUE = re.compile(r"(?:[^\\=]|\\.)*", re.DOTALL)
 
 
 class Bars(NamedTuple):
@@ -23,6 +20,11 @@ class Bars(NamedTuple):
     steps: Floats
     cells: Cells
     """A row for each value."""
+
+    @property
+    def known(self) -> Flags:
+        """For each attribute, whether any sample has a value for it."""
+        return np.diff(self.starts) > 0
 
 
 class ValueHistogram:
@@ -40,6 +42,7 @@ class ValueHistogram:
         self._earlier = np.zeros(0, np.int32)
         self._parsed = 0
         self._last_bars: tuple[list[str], Bars] | None = None
+        self._parse_new_names()
 
     def note(self, cells: Cells) -> Flags:
         """Say which of these features are of this kind. Call it whenever the counters have changed."""
@@ -53,7 +56,7 @@ class ValueHistogram:
         return np.array([self.attributes.get(attribute, NONE) for attribute in attributes], np.int64)
 
     def bars(self, attributes: list[str]) -> Bars:
-        """The last answer is kept, since the batches of a table all ask for the same attributes."""
+        """They are kept until a counter changes, since the batches of a table all have the same attributes."""
         if self._last_bars is None or self._last_bars[0] != attributes:
             self._parse_new_names()
             starts, features = _by_step(self._latest, self._earlier, self.steps, self.find(attributes))
@@ -63,14 +66,6 @@ class ValueHistogram:
             self._last_bars = attributes, bars
         return self._last_bars[1]
 
-    def split(self, name: str) -> tuple[str, float]:
-        """A feature's attribute, and its step if it has one."""
-        rest = name[len(self._kind) :]
-        if self._kind == NOMINAL:
-            return _UP_TO_VALUE.findall(rest)[0], 0.0
-        attribute, _, step = rest.rpartition("=")
-        return attribute, float(step)
-
     def _parse_new_names(self) -> None:
         names, first = self._counts.vocabulary.names, self._parsed
         if first == len(names):
@@ -79,13 +74,14 @@ class ValueHistogram:
         self.owners, self.steps = grown(self.owners, len(names)), grown(self.steps, len(names))
         self._earlier = grown(self._earlier, len(names))
         self.owners[first:] = NONE
-        new = [feature for feature in range(first, len(names)) if names[feature].startswith(self._kind)]
-        if new:
-            parts = [self.split(names[feature]) for feature in new]
-            self.owners[new] = [self.attributes.setdefault(name, len(self.attributes)) for name, _ in parts]
-            self.steps[new] = [step for _, step in parts]
+        new = first + np.flatnonzero(np.strings.startswith(names[first:], self._kind))
+        if spelled := names[new].tolist():
+            numbers = self.attributes
+            self.owners[new] = [numbers.setdefault(name, len(numbers)) for name in map(attribute_of, spelled)]
+            if self._kind != NOMINAL:
+                self.steps[new] = list(map(step_of, spelled))
             self._latest = grown(self._latest, len(self.attributes))
-            _chain(self._latest, self._earlier, self.owners, np.array(new))
+            _chain(self._latest, self._earlier, self.owners, new)
 
 
 @compiled

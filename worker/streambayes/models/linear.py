@@ -11,7 +11,7 @@ from streambayes.compiled import Flags, Floats, Indices
 from streambayes.features.records import Document
 from streambayes.features.tokens import Tokens
 from streambayes.features.vocabulary import Matrix
-from streambayes.models.algorithm import Algorithm, Scores
+from streambayes.models.algorithm import Algorithm, Contributions, Scores
 from streambayes.models.counts import Cells, Counts
 from streambayes.models.settings import Settings
 from streambayes.models.weights import Weights
@@ -57,10 +57,9 @@ class Linear(Algorithm):
         read = ahead.submit(self._read, self.tokeniser(documents, self.settings.counting, spelling=False))
         return lambda: self._scores(*read.result())
 
-    def contributions(self, document: Document) -> tuple[list[str], Floats]:
-        matrix = self.known_matrix(self.tokens([document], self.settings.counting))
-        each_alone = Matrix(np.arange(len(matrix.features) + 1), matrix.features, self.values(matrix))
-        return self.counts.vocabulary.names[matrix.features].tolist(), self._sums(each_alone)
+    def contributions(self, documents: Sequence[Document]) -> Contributions:
+        matrix = self.known_matrix(self.tokeniser(documents, self.settings.counting, spelling=False)())
+        return Contributions(matrix, self.counts.vocabulary.names, self.entry_logs(matrix))
 
     def known_matrix(self, tokens: Tokens) -> Matrix:
         return self._known(self.counts.vocabulary.matrix(tokens))
@@ -68,6 +67,10 @@ class Linear(Algorithm):
     def log_scores(self, matrix: Matrix) -> Floats:
         """Score what `known_matrix` has just returned."""
         return self._sums(matrix._replace(amounts=self.values(matrix))) + self._constants[0]
+
+    def entry_logs(self, matrix: Matrix) -> Floats:
+        """What each entry adds to `log_scores`, as entries by columns."""
+        return self._sums(Matrix(np.arange(len(matrix.features) + 1), matrix.features, self.values(matrix)))
 
     def _read(self, tokenise: Callable[[], Tokens]) -> tuple[Matrix, float]:
         """The matrix, and the sum of all amounts. It is compiled loops that change nothing, so it suits a thread."""

@@ -1,22 +1,47 @@
-"""Turning and renumbering sparse matrices."""
+"""What the algorithms do with sparse matrices, and with other runs laid end to end."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import cast
 
 import numpy as np
 from scipy import sparse
 
-from streambayes.compiled import Indices, in_place
+from streambayes.compiled import Array, Floats, Indices, Ints, compiled, in_place
 from streambayes.features.vocabulary import Matrix
 
+_DENSE = 16
+"""Numbers lie close together if there is one for every so many in their range."""
 
-def distinct(features: Indices) -> tuple[Indices, Indices]:
-    """As `np.unique` with `return_inverse`, but it sorts only the distinct ones."""
-    places, entries = (
-        np.empty(features.max(initial=0) + 1, np.int32),
-        np.arange(len(features), dtype=np.int32),
-    )
-    places[features] = entries
-    rising = np.sort(features[places[features] == entries])
-    places[rising] = entries[: len(rising)]
-    return rising, places[features]
+
+def distinct(numbers: Array) -> tuple[Array, Indices]:
+    """The distinct ones of some whole numbers, rising, and each number's place among them."""
+    if not len(numbers) or np.ptp(numbers) > _DENSE * len(numbers):
+        rising, places = np.unique(numbers, return_inverse=True)
+        return cast(Array, rising), places.astype(np.int32)
+    lowest = numbers.min()  # they lie close together, so marking them is several times quicker than sorting
+    above = (numbers - lowest).astype(np.intp)
+    marked = np.bincount(above) > 0
+    rising = lowest + np.flatnonzero(marked).astype(numbers.dtype)
+    return cast(Array, rising), (np.cumsum(marked, dtype=np.int32) - 1)[above]
+
+
+def ones(starts: Ints, features: np.ndarray) -> Matrix:
+    return Matrix(starts, features.astype(np.int32, copy=False), np.ones(len(features)))
+
+
+def side_by_side(parts: Sequence[Matrix]) -> Matrix:
+    """One matrix with all the parts' entries for each document, in the order of the parts."""
+    documents = np.arange(len(parts[0].starts) - 1)
+    order = np.argsort(np.concatenate([part.spread(documents) for part in parts]), kind="stable")
+    starts, features, amounts = zip(*parts, strict=True)
+    return Matrix(np.sum(starts, axis=0), np.concatenate(features)[order], np.concatenate(amounts)[order])
+
+
+def in_pages(sizes: Ints, most: int) -> list[slice]:
+    """Slices of some items. The sizes in each add up to no more than `most`, apart from its first."""
+    firsts = np.flatnonzero(np.diff(np.cumsum(sizes) // most, prepend=-1))
+    return [slice(first, end) for first, end in pairwise([*firsts.tolist(), len(sizes)])]
 
 
 def as_sparse(matrix: Matrix, width: int) -> sparse.csr_array:
@@ -34,3 +59,19 @@ def transposed(table: sparse.csr_array) -> Matrix:
 def run(starts: np.ndarray, row: int) -> range:
     """The places of a row's entries, for a compiled loop."""
     return range(np.uint64(starts[row]), np.uint64(starts[row + 1]))
+
+
+@compiled
+def largest(starts: Ints, values: Floats, count: int) -> tuple[Ints, Floats]:
+    """The places and sizes of each run's largest values, falling and padded with −1. A tie goes to the earlier."""
+    places = np.zeros((len(starts) - 1, count), np.int64)
+    best = np.full((len(starts) - 1, count), -1.0)
+    for row in range(len(best)):
+        for at in run(starts, row):
+            value, rank = values[at], count - 1
+            if value > best[row, rank]:
+                while rank and value > best[row, rank - 1]:
+                    places[row, rank], best[row, rank] = places[row, rank - 1], best[row, rank - 1]
+                    rank -= 1
+                places[row, rank], best[row, rank] = np.int64(at) - starts[row], value
+    return places, best

@@ -12,7 +12,7 @@ import numpy as np
 from streambayes.compiled import Flags, Hashes, Indices, Ints, compiled, in_place
 from streambayes.features.vocabulary import Matrix
 from streambayes.models.holders import Holders, narrow, support
-from streambayes.models.matrices import run
+from streambayes.models.matrices import in_pages, run
 
 NOTHING = -1
 """Pads a bag that is smaller than the largest."""
@@ -39,10 +39,9 @@ class _Pairs(NamedTuple):
 
 def take_bags(documents: Matrix, frequencies: Ints, holders: Holders, least: Thresholds) -> Ints:
     """The disjoint bags of each document, as rows of entries in no order."""
-    pages = np.cumsum(np.diff(documents.starts) ** 2 // 2) // _MOST_PAIRS
     bags = []
-    for some in np.split(np.arange(len(pages)), np.flatnonzero(np.diff(pages)) + 1):
-        starts = documents.starts[some[0] : some[-1] + 2]
+    for page in in_pages(np.diff(documents.starts) ** 2 // 2, _MOST_PAIRS):
+        starts = documents.starts[page.start : page.stop + 1]
         features = documents.features[starts[0] : starts[-1]]
         pairs = _pairs(starts - starts[0], features, np.argsort(features), frequencies, holders, least)
         taken = _greedy(starts - starts[0], features, frequencies, pairs, holders, least)

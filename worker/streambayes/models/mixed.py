@@ -9,9 +9,9 @@ from streambayes.models.batch import dense, only
 from streambayes.models.counts import Cells, Counts
 from streambayes.models.histogram import NONE
 from streambayes.models.multinomial import Multinomial
-from streambayes.models.readings import Numbers
+from streambayes.models.readings import Factors, Numbers
 from streambayes.models.settings import Settings
-from streambayes.models.tabular import Factors, Tabular
+from streambayes.models.tabular import Tabular
 
 _FLOOR = 1e-75
 _LEAST_DEVIATION = 1 / 6
@@ -68,9 +68,8 @@ class Mixed(Tabular):
     def _kernel(self, numbers: Numbers) -> tuple[Floats, Flags]:
         bars = self.numbers.bars(numbers.attributes)
         counts = dense(bars.cells, self.width)
-        bounds = np.searchsorted(numbers.owners, np.arange(len(bars.starts)))
-        masses = _kernel_masses(numbers.steps, bounds, bars.steps, bars.starts, counts)
-        return masses, np.diff(bars.starts)[numbers.owners] > 0
+        masses = _kernel_masses(numbers.steps, numbers.starts, bars.steps, bars.starts, counts)
+        return masses, bars.known[numbers.owners]
 
 
 def _curves(moments: np.ndarray) -> Floats:

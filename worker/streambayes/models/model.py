@@ -5,12 +5,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from streambayes.compiled import Ints
 from streambayes.errors import BadRecord, StreambayesError
 from streambayes.features.markup import ENTITY_START, TAG_START, without_markup
 from streambayes.features.records import Document
 from streambayes.models.algorithm import Algorithm, Scores, algorithm_for
 from streambayes.models.classes import Aliases
 from streambayes.models.counts import Counters, Counts
+from streambayes.models.explaining import explanations
 from streambayes.models.results import Answers, Contribution
 from streambayes.models.samples import Sample
 from streambayes.models.settings import Settings, fingerprint
@@ -117,11 +119,12 @@ class Model:
         least = self.settings.scoring.min_probability
         return Answers.of(scores, self.scale, least, self.counts.roster.spellings, self.version)
 
-    def explain(self, document: Document, most: int = 10, columns: Sequence[int] = ()) -> list[Contribution]:
-        """The features that did most to decide between two columns: by default, the document's likeliest."""
-        best, second = columns or self.classify([document]).best(2)[0][0]
-        names, added = self.scorer().contributions(document)
-        odds = self.scale * (added[:, best] - added[:, second])
-        deciding = (-np.abs(odds)).argsort(kind="stable")[:most]
-        ranked = deciding[(-odds[deciding]).argsort(kind="stable")]
-        return list(map(Contribution, [names[at] for at in ranked.tolist()], odds[ranked].tolist()))
+    def explain(self, document: Document, most: int = 10) -> list[Contribution]:
+        """The features that did most to decide between the document's two likeliest classes."""
+        return self.explain_all([document], self.classify([document]).best(2)[0], most)[0]
+
+    def explain_all(
+        self, documents: Sequence[Document], columns: Ints, most: int = 10
+    ) -> list[list[Contribution]]:
+        """As `explain`, between the two columns that are given for each document."""
+        return explanations(self.scorer(), documents, columns, self.scale, most)

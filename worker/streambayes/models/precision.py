@@ -12,7 +12,8 @@ from streambayes.features.records import Document
 from streambayes.models.algorithm import algorithm_for
 from streambayes.models.histogram import ValueHistogram
 from streambayes.models.model import Model
-from streambayes.models.readings import MOST_STEPS, NUMBER
+from streambayes.models.names import NUMBER
+from streambayes.models.readings import MOST_STEPS
 from streambayes.models.settings import Counting, Settings
 from streambayes.models.tabular import Tabular
 
@@ -70,7 +71,6 @@ def collapsed_columns(model: Model) -> dict[str, float]:
     if not measures(counting):
         return {}
     histogram = ValueHistogram(model.counts, NUMBER)
-    histogram.note(model.counts.cells(np.zeros(0, np.int32)))
     names = sorted(histogram.attributes)
     bars = histogram.bars(names)
     return {

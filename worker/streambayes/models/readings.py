@@ -1,30 +1,22 @@
-"""A batch's `features` as values of attributes. Each (attribute, value) is a feature, named so:
+"""A batch's `features` as values of attributes."""
 
-value:outlook=sunny    a text value
-number:width=140       a measurement, in *steps*: whole multiples of the attribute's precision
-term:goal=312          a word's weight in its document, in steps too
-"""
-
-from collections.abc import Mapping, Sequence
 from functools import reduce
-from itertools import compress
 from operator import iadd
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from streambayes.compiled import Floats, Ints, offsets
-from streambayes.errors import BadRecord, Cause
-from streambayes.features.records import Document, Value
+from streambayes.compiled import Flags, Floats, Indices, Ints, offsets
+from streambayes.features.records import Value
 from streambayes.features.vocabulary import Matrix
-from streambayes.models.algorithm import nominal
+from streambayes.models.matrices import distinct, ones
+from streambayes.models.names import NUMBER, nominal
 from streambayes.models.settings import Counting
-
-NOMINAL, NUMBER, TERM = "value:", "number:", "term:"
 
 MOST_STEPS = 1e50
 """In a column any wider, one step would be less likely than the floor on a factor, in every class alike."""
 
+Row = dict[str, Value]
 Item = TypeVar("Item")
 
 _MISSING, _TEXT, _MEASURED = range(3)
@@ -49,12 +41,17 @@ class Numbers(NamedTuple):
     steps: Floats
 
     @classmethod
-    def of(cls, starts: Ints, kind: str, attributes: list[str], owners: Ints, steps: Floats) -> Self:
+    def of(cls, starts: Ints, kind: str, attributes: list[str], owners: Indices, steps: Floats) -> Self:
         """From an owner and a step for each entry."""
-        distinct, ranks = np.unique(steps, return_inverse=True)
-        base = max(len(distinct), 1)
-        keys, pairs = np.unique(owners * base + ranks, return_inverse=True)
-        return cls(_ones(starts, pairs), kind, attributes, keys // base, distinct[keys % base])
+        levels, ranks = distinct(steps)
+        base = max(len(levels), 1)
+        keys, pairs = distinct(owners.astype(np.int64) * base + ranks)
+        return cls(ones(starts, pairs), kind, attributes, keys // base, levels[keys % base])
+
+    @property
+    def starts(self) -> Ints:
+        """Attribute a has the pairs from `starts[a]` to `starts[a + 1]`."""
+        return np.searchsorted(self.owners, np.arange(len(self.attributes) + 1))
 
     @property
     def names(self) -> list[str]:
@@ -63,62 +60,44 @@ class Numbers(NamedTuple):
         return [f"{heads[owner]}{step}" for owner, step in pairs]
 
 
-def check_measurements(features: Mapping[str, Value], counting: Counting) -> None:
-    precisions, largest = counting.attribute_precision, MOST_STEPS * counting.precision
-    if not precisions:  # the usual case, in which a row passes without a look at its names
-        smallest = -largest
-        for value in features.values():
-            if not (smallest < value < largest if type(value) is float else type(value) in _KINDS):
-                break
-        else:
-            return
-    for name, value in features.items():
-        if type(value) in _KINDS:
-            continue
-        limit = MOST_STEPS * precisions[name] if name in precisions else largest
-        if not -limit < value < limit:  # type: ignore[operator]
-            raise BadRecord(
-                Cause.INVALID_FIELD,
-                f"feature {name!r} is {value}, but at its precision a measurement must be a finite number "
-                f"within ±{limit:g}; send null for a missing one, or set --attribute-precision",
-            )
+class Factors(NamedTuple):
+    """What a model makes of a batch's distinct values."""
+
+    logs: Floats
+    """ln p(value | c), as values by columns."""
+    known: Flags
 
 
-def read(documents: Sequence[Document], counting: Counting) -> tuple[Nominals, Numbers]:
-    """The text values and the measurements of checked documents."""
-    rows = [document.features or {} for document in documents]
+def read(rows: list[Row], counting: Counting) -> tuple[Nominals, Numbers]:
+    """The text values and the measurements of checked rows."""
     starts = offsets(np.fromiter(map(len, rows), np.int64, len(rows)))
     keys: list[str] = reduce(iadd, rows, [])  # quicker than `chain`
-    listed: list[Value] = reduce(iadd, map(dict.values, rows), [])
-    values = np.fromiter(listed, object, len(listed))
+    values: list[Value] = reduce(iadd, map(dict.values, rows), [])
     names, owners = _numbered(keys, len(rows))
-    types, of_type = _numbered(list(map(type, listed)), len(rows))
+    types, of_type = _numbered(list(map(type, values)), len(rows))
     kinds = np.array([_KINDS.get(each, _MEASURED) for each in types], np.int8)[of_type]
+    listed = np.fromiter(values, object, len(values))
 
     text = kinds == _TEXT
-    words, of_word = _numbered(values[text].tolist())
-    pairs, picks = np.unique(owners[text] * len(words) + of_word, return_inverse=True)
+    words, of_word = _numbered(listed[text].tolist())
+    pairs, picks = distinct(owners[text] * len(words) + of_word)
     spelled, merged = _numbered(
         [nominal(names[at // len(words)], words[at % len(words)]) for at in pairs.tolist()]
     )
-    nominals = Nominals(_ones(offsets(text)[starts], merged[picks]), spelled)
+    nominals = Nominals(ones(offsets(text)[starts], merged[picks]), spelled)
 
     measured = kinds == _MEASURED
-    numeric = np.bincount(owners[measured], minlength=len(names)) > 0
-    attributes, owners = list(compress(names, numeric.tolist())), offsets(numeric)[owners[measured]]
+    numeric, places = distinct(owners[measured])
+    attributes = [names[owner] for owner in numeric.tolist()]
     precisions = np.array([counting.precision_of(attribute) for attribute in attributes])
-    steps = np.rint(values[measured].astype(np.float64) / precisions[owners])
-    return nominals, Numbers.of(offsets(measured)[starts], NUMBER, attributes, owners, steps)
+    steps = np.rint(listed[measured].astype(np.float64) / precisions[places])
+    return nominals, Numbers.of(offsets(measured)[starts], NUMBER, attributes, places, steps)
 
 
 def _numbered(items: list[Item], rows: int = 1) -> tuple[list[Item], Ints]:
     """The distinct items, and each item's place among them. Quick if they are so many equal rows, as in a table."""
     if rows > 1 and items == (row := items[: len(items) // rows]) * rows:
-        distinct, in_row = _numbered(row)
-        return distinct, np.tile(in_row, rows)
+        firsts, in_row = _numbered(row)
+        return firsts, np.tile(in_row, rows)
     places = {item: place for place, item in enumerate(dict.fromkeys(items))}
     return list(places), np.fromiter(map(places.__getitem__, items), np.int64, len(items))
-
-
-def _ones(starts: Ints, features: Ints) -> Matrix:
-    return Matrix(starts, features.astype(np.int32), np.ones(len(features)))

@@ -11,6 +11,7 @@ from msgspec import Struct, field
 
 from streambayes.compiled import Floats, Ints, compiled
 from streambayes.models.algorithm import Scores
+from streambayes.models.matrices import largest
 
 NO_KNOWN_FEATURE = "no known feature"
 UNLIKELY = "below the minimum probability"
@@ -72,7 +73,8 @@ class Answers:
         """Each document's likeliest columns and their probabilities. A tie goes to the class that sorts first."""
         count = min(count or len(self.classes), len(self.classes))
         if not self._ranked or self._ranked[0].shape[1] < count:
-            self._ranked = _best(self.probabilities, count)
+            starts = len(self.classes) * np.arange(len(self.probabilities) + 1)
+            self._ranked = largest(starts, self.probabilities.ravel(), count)
         return self._ranked[0][:, :count], self._ranked[1][:, :count]
 
     def results(self, ids: Sequence[str | int | None], model: str, top: int) -> list[Result]:
@@ -105,18 +107,3 @@ def softmax(logs: Floats) -> Floats:
         for column in range(logs.shape[1]):
             probabilities[row, column] /= total
     return probabilities
-
-
-@compiled
-def _best(probabilities: Floats, count: int) -> tuple[Ints, Floats]:
-    columns = np.zeros((len(probabilities), count), np.int64)
-    best = np.full((len(probabilities), count), -1.0)
-    for row in range(len(probabilities)):
-        for column in range(probabilities.shape[1]):
-            probability, rank = probabilities[row, column], count - 1
-            if probability > best[row, rank]:
-                while rank and probability > best[row, rank - 1]:
-                    columns[row, rank], best[row, rank] = columns[row, rank - 1], best[row, rank - 1]
-                    rank -= 1
-                columns[row, rank], best[row, rank] = column, probability
-    return columns, best

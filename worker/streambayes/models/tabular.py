@@ -1,21 +1,26 @@
 """What `mixed` and `binned` share: to both, a number in `features` is a measurement and not a count."""
 
 from abc import abstractmethod
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import ClassVar, NamedTuple
+from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
-from streambayes.compiled import Flags, Floats, grown, offsets
+from streambayes.compiled import Flags, offsets
+from streambayes.errors import BadRecord, Cause
 from streambayes.features.records import Document, Value
-from streambayes.features.vocabulary import UNKNOWN, Matrix, Vocabulary
-from streambayes.models.algorithm import Algorithm, Scores, nominal
-from streambayes.models.batch import Piece, dense, in_pieces, only, product
-from streambayes.models.counts import UNIT, Cells, Counts
-from streambayes.models.histogram import NONE, ValueHistogram
+from streambayes.features.tokens import Tokens
+from streambayes.features.vocabulary import Matrix, Vocabulary
+from streambayes.models.algorithm import Algorithm, Contributions, Scores
+from streambayes.models.batch import Piece, in_pieces, only, product
+from streambayes.models.counts import Cells, Counts
+from streambayes.models.histogram import ValueHistogram
 from streambayes.models.linear import Linear
-from streambayes.models.readings import NOMINAL, NUMBER, Nominals, Numbers, check_measurements, read
+from streambayes.models.matrices import ones, side_by_side
+from streambayes.models.names import NUMBER, readable
+from streambayes.models.nominals import NominalAttributes
+from streambayes.models.readings import MOST_STEPS, Factors, Nominals, Numbers, Row, read
 from streambayes.models.samples import Sample
 from streambayes.models.settings import Counting, Settings
 
@@ -25,35 +30,40 @@ _DOCUMENT_COLUMNS = 20_000
 """Documents times classes that are scored at a time."""
 
 
-class Factors(NamedTuple):
-    logs: Floats
-    """The distinct values of a batch by columns."""
-    known: Flags
-
-
 class Tabular(Algorithm):
     """score_c = ln P(c) + Σ ln p(value | c) over the attributes that have a value.
 
-    A text value is nominal: p = (N_vc + 1) / (Σ_v N_vc + the number of values). A subclass says how likely a
-    measurement is, and names the algorithm that reads any `text` and `tags` beside the attributes.
+    A text value is nominal. A subclass says how likely a measurement is, and names the algorithm that reads any
+    `text` and `tags` beside the attributes.
     """
 
     word_algorithm: ClassVar[type[Linear]]
 
     @classmethod
     def check(cls, features: Mapping[str, Value], counting: Counting) -> None:
-        check_measurements(features, counting)
+        precisions = counting.attribute_precision
+        high = 0.0 if precisions else MOST_STEPS * counting.precision  # what passes whatever its name
+        low = -high
+        for name, value in features.items():
+            if type(value) is float and not low < value < high:
+                limit = MOST_STEPS * precisions.get(name, counting.precision)
+                if not -limit < value < limit:
+                    raise BadRecord(
+                        Cause.INVALID_FIELD,
+                        f"feature {name!r} is {value}, but at its precision a measurement must be a finite number "
+                        f"within ±{limit:g}; send null for a missing one, or set --attribute-precision",
+                    )
 
     @classmethod
     def divide(
         cls, documents: Sequence[Document], counting: Counting
-    ) -> tuple[Sequence[Document], Sequence[Document]]:
-        """The documents as the attributes see them, and as `word_algorithm` does."""
-        nothing = Document()
-        return documents, [
-            Document(text=document.text, tags=document.tags) if document.text or document.tags else nothing
-            for document in documents
-        ]
+    ) -> tuple[list[Row], dict[int, Document]]:
+        """Each document's attributes; and by place, those that have anything for `word_algorithm`."""
+        return [document.features or {} for document in documents], {
+            at: Document(text=document.text, tags=document.tags)
+            for at, document in enumerate(documents)
+            if document.text or document.tags
+        }
 
     @classmethod
     def terms(cls, words: Matrix, vocabulary: Vocabulary) -> list[Numbers]:
@@ -62,23 +72,30 @@ class Tabular(Algorithm):
 
     @classmethod
     def count(cls, samples: Sequence[Sample], counting: Counting, vocabulary: Vocabulary) -> Matrix:
-        rows, texts = cls.divide(samples, counting)
-        words = vocabulary.matrix(cls.word_algorithm.tokens(texts, counting), add=True)
+        rows, tokens = cls._rows_and_words(samples, counting)
+        words = vocabulary.matrix(tokens, add=True)
         parts = [words._replace(amounts=cls.word_algorithm.values(words))]
         readings: list[Nominals | Numbers] = [*read(rows, counting), *cls.terms(words, vocabulary)]
         for part in readings:
             parts.append(part.matrix._replace(features=vocabulary.add(part.names)[part.matrix.features]))
         entries = np.diff(np.sum([part.starts for part in parts], axis=0))
-        if blank := [row for row in np.flatnonzero(entries == 0).tolist() if rows[row].features]:
+        if blank := [row for row in np.flatnonzero(entries == 0).tolist() if rows[row]]:
             starts = offsets(np.bincount(blank, minlength=len(rows)))
-            parts.append(Matrix(starts, vocabulary.add([_ALL_MISSING] * len(blank)), np.ones(len(blank))))
-        return cls.increments(_side_by_side(parts), samples)
+            parts.append(ones(starts, vocabulary.add([_ALL_MISSING] * len(blank))))
+        return cls.increments(side_by_side(parts), samples)
+
+    @classmethod
+    def _rows_and_words(cls, documents: Sequence[Document], counting: Counting) -> tuple[list[Row], Tokens]:
+        rows, texts = cls.divide(documents, counting)
+        tokens = cls.word_algorithm.tokens(list(texts.values()), counting)
+        texts_before = np.searchsorted(list(texts), np.arange(len(documents) + 1))
+        return rows, replace(tokens, starts=tokens.starts[texts_before])
 
     def __init__(self, counts: Counts, settings: Settings) -> None:
         super().__init__(counts, settings)
         self.words = self.word_algorithm(counts, settings)
         self.numbers = ValueHistogram(counts, NUMBER)
-        self._nominals = _NominalAttributes(counts, settings.scoring.declared_values)
+        self._nominals = NominalAttributes(counts, settings.scoring.declared_values)
 
     @abstractmethod
     def tally(self, cells: Cells, sign: int) -> Flags:
@@ -96,23 +113,25 @@ class Tabular(Algorithm):
     def score(self, documents: Sequence[Document]) -> Scores:
         return in_pieces(self._score, documents, 1 + _DOCUMENT_COLUMNS // self.width)
 
-    def contributions(self, document: Document) -> tuple[list[str], Floats]:
-        rows, (text,) = self.divide([document], self.settings.counting)
-        words = self.words.known_matrix(self.words.tokens([text], self.settings.counting))
-        names, added = (
-            self.words.contributions(text) if len(words.features) else ([], np.zeros((0, self.width)))
-        )
-        for terms in self.terms(words, self.counts.vocabulary):
-            added += self.factors(terms).logs[terms.matrix.features]
+    def contributions(self, documents: Sequence[Document]) -> Contributions:
+        rows, tokens = self._rows_and_words(documents, self.settings.counting)
+        words, vocabulary = self.words.known_matrix(tokens), self.counts.vocabulary
+        names = vocabulary.names[words.features].tolist()
+        parts, tables = [ones(words.starts, np.arange(len(names)))], [np.zeros((0, self.width))]
+        if names:
+            tables = [self.words.entry_logs(words)]
+        for terms in self.terms(words, vocabulary):
+            tables[0] += self.factors(terms).logs[terms.matrix.features]
         for part, factors in self._attributes(rows):
-            spelled, known = self._spelled(part), np.flatnonzero(factors.known)
-            names += [spelled[value] for value in known.tolist()]
-            added = np.concatenate([added, factors.logs[known]])
-        return names, added
+            known = part.matrix.where(factors.known[part.matrix.features])
+            parts.append(ones(known.starts, len(names) + known.features))
+            tables.append(factors.logs)
+            names += [readable(name, self.settings.counting) for name in part.names]
+        matrix = side_by_side(parts)
+        return Contributions(matrix, np.array(names, object), np.concatenate(tables)[matrix.features])
 
     def _score(self, documents: Sequence[Document]) -> Piece:
-        rows, texts = self.divide(documents, self.settings.counting)
-        tokens = self.words.tokens(texts, self.settings.counting)
+        rows, tokens = self._rows_and_words(documents, self.settings.counting)
         words = self.words.known_matrix(tokens)
         logs, known = np.tile(self.log_prior(), (len(documents), 1)), np.diff(words.starts)
         if known.any():  # and only those: a text that is missing is not a text that lacks every word
@@ -127,64 +146,9 @@ class Tabular(Algorithm):
             seen, total = seen + len(matrix.features), total + len(part.matrix.features)
         return Piece(logs, known, seen, total)
 
-    def _attributes(self, rows: Sequence[Document]) -> Iterator[tuple[Nominals | Numbers, Factors]]:
+    def _attributes(self, rows: list[Row]) -> Iterator[tuple[Nominals | Numbers, Factors]]:
         nominals, numbers = read(rows, self.settings.counting)
         if nominals.names:
             yield nominals, self._nominals.factors(nominals.names)
         if numbers.attributes:
             yield numbers, self.factors(numbers)
-
-    def _spelled(self, part: Nominals | Numbers) -> list[str]:
-        """Names for people to read, with measurements in their own unit and not in steps."""
-        if isinstance(part, Nominals):
-            return part.names
-        attributes = [part.attributes[owner] for owner in part.owners.tolist()]
-        return [
-            f"{NUMBER}{attribute}={step * self.settings.counting.precision_of(attribute) + 0.0:.15g}"
-            for attribute, step in zip(attributes, part.steps.tolist(), strict=True)
-        ]
-
-
-class _NominalAttributes:
-    """A value counts once a sample has it or a schema declares it. Any other is skipped."""
-
-    def __init__(self, counts: Counts, declared: Mapping[str, Sequence[str]]) -> None:
-        self._counts = counts
-        self._width = len(counts.roster.classes)
-        self._histogram = ValueHistogram(counts, NOMINAL)
-        self._declared = {nominal(name, value) for name, values in declared.items() for value in values}
-        self._declared_sizes = Counter(self._histogram.split(name)[0] for name in self._declared)
-        self._totals = np.zeros((1, self._width), np.int64)  # Σ_v N_vc, in thousandths
-        self._undeclared = np.zeros(1, np.int64)
-
-    def account(self, cells: Cells, sign: int) -> Flags:
-        own = self._histogram.note(cells)
-        cells, names = only(cells, own), self._counts.vocabulary.names
-        owners, size = self._histogram.owners[cells.features], len(self._histogram.attributes)
-        self._totals, self._undeclared = grown(self._totals, size), grown(self._undeclared, size)
-        np.add.at(self._totals, (cells.spread(owners), cells.columns), sign * cells.thousandths)
-        declared = np.array([names[feature] in self._declared for feature in cells.features.tolist()], bool)
-        np.add.at(self._undeclared, owners[cells.seen & ~declared], sign)
-        return own
-
-    def factors(self, names: list[str]) -> Factors:
-        features = self._counts.vocabulary.find(names)
-        counts = np.zeros((len(names), self._width))
-        counts[features != UNKNOWN] = dense(self._counts.cells(features[features != UNKNOWN]), self._width)
-        attributes = [self._histogram.split(name)[0] for name in names]
-        owners = self._histogram.find(attributes)
-        totals = self._totals[owners] / UNIT
-        values = self._undeclared[owners] + [self._declared_sizes[attribute] for attribute in attributes]
-        declared = (
-            np.array([name in self._declared for name in names]) & (owners != NONE) & totals.any(axis=1)
-        )
-        logs = np.log((counts + 1) / (totals + np.maximum(values, 1)[:, None]))
-        return Factors(logs, counts.any(axis=1) | declared)
-
-
-def _side_by_side(parts: Sequence[Matrix]) -> Matrix:
-    """One matrix with all the parts' entries for each document."""
-    documents = np.arange(len(parts[0].starts) - 1)
-    order = np.argsort(np.concatenate([part.spread(documents) for part in parts]), kind="stable")
-    starts, features, amounts = zip(*parts, strict=True)
-    return Matrix(np.sum(starts, axis=0), np.concatenate(features)[order], np.concatenate(amounts)[order])
