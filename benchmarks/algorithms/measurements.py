@@ -1,22 +1,17 @@
 """`mixed` and `binned` on tables, beside River and Weka."""
 
-from functools import partial
+from collections.abc import Sequence
+from functools import partial, reduce
+from operator import iadd
 
 import numpy as np
 import pandas as pd
 from river.naive_bayes import GaussianNB
 
-from benchmarks.algorithms.running import (
-    Rows,
-    accuracy,
-    answers,
-    batches,
-    fastest,
-    learned,
-    table,
-)
+from benchmarks.algorithms.running import BATCH, Rows, accuracy, answers, fastest, learned, table
 from benchmarks.tables import Table, percent, rate
 from streambayes.models.claims import Claims, Forget
+from streambayes.models.paging import pages
 from streambayes.models.precision import with_precisions
 from streambayes.models.settings import Settings
 from tests.data import SHARED_DATA
@@ -40,11 +35,15 @@ def elec2_accuracy() -> Table:
 
 
 def elec2_speed() -> Table:
-    """Rows a second, from parsed records to a probability for each class of each row. River reads `day` as a number."""
+    """Rows a second, from parsed records to a probability for each class of each row.
+
+    River is given `day` and the classes as numbers. Weka is given its own parsed rows.
+    """
     yield "model", "learning", "classifying", "learning, then classifying"
     rows = table("tabular/elec2.arff.gz")
     numbers = [{name: float(value) for name, value in row.features.items()} for row in rows]
-    classes = [row.class_ for row in rows]
+    names = sorted({row.class_ for row in rows})
+    classes = [names.index(row.class_) for row in rows]
 
     def ours(algorithm: str, **others: str) -> tuple[float, float]:
         train = partial(learned, with_precisions(settings_for(algorithm, **others), rows), rows)
@@ -55,18 +54,18 @@ def elec2_speed() -> Table:
         learning = fastest(lambda: list(map(model.learn_one, numbers, classes)))
         return learning, fastest(lambda: list(map(model.predict_proba_one, numbers)), runs=1)
 
-    def river_by_frame() -> tuple[float, float]:
+    def river_by_frame(size: int) -> tuple[float, float]:
         model = GaussianNB()
 
         def train() -> None:
-            for some, their_classes in zip(batches(numbers), batches(classes), strict=True):
-                model.learn_many(pd.DataFrame(some), pd.Series(their_classes))
+            for some, their_classes in zip(pages(numbers, size), pages(classes, size), strict=True):
+                model.learn_many(as_frame(some), pd.Series(np.fromiter(their_classes, int)))
 
         def classify() -> None:
-            for some in batches(numbers):
-                frame = model.predict_proba_many(pd.DataFrame(some))
+            for some in pages(numbers, size):
+                frame = model.predict_proba_many(as_frame(some))
                 one, other = frame.columns
-                [{one: p, other: q} for p, q in frame.to_numpy().tolist()]
+                [{one: p, other: q} for p, q in zip(*frame.to_numpy().T.tolist(), strict=True)]
 
         return fastest(train), fastest(classify)
 
@@ -79,13 +78,20 @@ def elec2_speed() -> Table:
         "`mixed`, kernel": ours("mixed", estimator="kernel"),
         "`binned`": ours("binned"),
         "River GaussianNB, row by row": river_by_row(),
-        "River GaussianNB, in data frames": river_by_frame(),
+        f"River GaussianNB, in frames of {BATCH:,}": river_by_frame(BATCH),
+        "River GaussianNB, all in one frame": river_by_frame(len(rows)),
         "Weka NaiveBayesUpdateable": in_weka(),
     }.items():
         yield (
             title,
             *(rate(len(rows), seconds) for seconds in (learning, classifying, learning + classifying)),
         )
+
+
+def as_frame(rows: Sequence[dict[str, float]]) -> pd.DataFrame:
+    """Rows that have the same names in the same order, in less time than pandas takes to match the names."""
+    values = np.fromiter(reduce(iadd, map(dict.values, rows), []), float)
+    return pd.DataFrame(values.reshape(len(rows), -1), columns=list(rows[0]), copy=False)
 
 
 def weka_differences() -> Table:

@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from statistics import fmean
 
@@ -11,6 +11,7 @@ import msgspec
 from streambayes.features.records import Article, Statement
 from streambayes.models.claims import Claims
 from streambayes.models.local import LocalModel
+from streambayes.models.paging import pages
 from streambayes.models.settings import Settings
 from tests.data import SHARED_DATA, load
 from tests.models.building import read_table
@@ -36,24 +37,16 @@ def table(name: str) -> Rows:
     return msgspec.convert(read_table(SHARED_DATA / name)[0], list[Statement])
 
 
-def batches(rows: Sequence, size: int = BATCH) -> Iterator[Sequence]:
-    return (rows[first : first + size] for first in range(0, len(rows), size))
-
-
-def learn(model: LocalModel, rows: Rows) -> LocalModel:
-    claims = Claims(model.settings.counting)
-    for batch in batches(rows):
+def learned(settings: Settings, rows: Rows) -> LocalModel:
+    model, claims = LocalModel(settings), Claims(settings.counting)
+    for batch in pages(rows, BATCH):
         model.learn([claims.of(row, "", 0) for row in batch])
     return model
 
 
-def learned(settings: Settings, rows: Rows) -> LocalModel:
-    return learn(LocalModel(settings), rows)
-
-
 def answers(model: LocalModel, rows: Rows) -> list[str | None]:
     classes = []
-    for batch in batches(rows):
+    for batch in pages(rows, BATCH):
         asked = [model.check(Article(text=row.text, tags=row.tags, features=row.features)) for row in batch]
         classes += [result.class_ for result in model.classify(asked).results([None] * len(asked), "", 3)]
     return classes

@@ -7,11 +7,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.algorithms.running import (
-    Rows,
-    answers,
-    learned,
-)
+from benchmarks.algorithms.running import Rows, answers, learned
 from benchmarks.tables import Table
 from streambayes.features.records import Statement
 from streambayes.files.reader import open_source

@@ -9,20 +9,12 @@ from statistics import fmean
 import msgspec
 from sklearn.model_selection import StratifiedKFold
 
-from benchmarks.algorithms.running import (
-    Rows,
-    accuracy,
-    answers,
-    batches,
-    fastest,
-    learned,
-    table,
-    text_set,
-)
+from benchmarks.algorithms.running import Rows, accuracy, answers, fastest, learned, table, text_set
 from benchmarks.tables import KEPT, Table, percent, rate
 from streambayes.models.claims import Claims
 from streambayes.models.lesson import Lesson, Standing
 from streambayes.models.local import LocalModel
+from streambayes.models.paging import pages
 from streambayes.models.settings import ALGORITHMS, Settings
 from tests.models.building import settings_for
 
@@ -104,9 +96,7 @@ def held_out(settings: Settings, train: Rows, test: Rows) -> float:
 
 
 def ten_fold(settings: Settings, rows: Rows) -> float:
-    warnings.filterwarnings(
-        "ignore", "The least populated class"
-    )  # some have fewer rows than there are folds
+    warnings.filterwarnings("ignore", "The least populated class")  # it has fewer rows than folds
     folds = StratifiedKFold(10, shuffle=True, random_state=0).split(rows, [row.class_ for row in rows])
     return sum(
         len(test) * held_out(settings, [rows[at] for at in train], [rows[at] for at in test])
@@ -117,7 +107,7 @@ def ten_fold(settings: Settings, rows: Rows) -> float:
 def while_learning(model: LocalModel, samples: Rows, test: Rows, speed: float) -> tuple[int, float]:
     """Articles classified, and the CPU seconds taken, when the model is updated as a classifier's mirror is."""
     counting, changes = model.settings.counting, []
-    for batch in islice(batches(samples, SAMPLES_AN_UPDATE), SECONDS * UPDATES_A_SECOND):
+    for batch in islice(pages(samples, SAMPLES_AN_UPDATE), SECONDS * UPDATES_A_SECOND):
         claims = [
             Claims(counting).of(msgspec.structs.replace(row, id=f"new {row.id}"), "", 0) for row in batch
         ]
