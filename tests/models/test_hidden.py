@@ -98,6 +98,18 @@ def test_a_long_text_whose_chances_multiply_to_less_than_any_float_equals_brute_
     np.testing.assert_allclose(answers, softmax(brute_force(samples, asked), axis=1), rtol=1e-6, atol=1e-12)
 
 
+def test_a_model_that_has_forgotten_thousands_of_samples_at_once_answers_as_a_fresh_one():
+    rng = random.Random(9)
+    samples = [{"id": id_, "class": c, **draw_text(rng, c)} for id_, c in enumerate(CLASSES * 1_100)]
+    model = trained(settings_for("hidden"), samples)
+    index = model.scorer().index
+    teach(model, [{"id": sample["id"], "forget": True} for sample in samples[40:]])
+    assert model.scorer().index is index
+    assert len(index.columns) == 40
+    fresh = trained(settings_for("hidden"), samples[:40])
+    np.testing.assert_array_equal(probabilities(model, samples[:60]), probabilities(fresh, samples[:60]))
+
+
 def test_the_index_stays_bounded_while_samples_are_replaced():
     rng = random.Random(2)
 
@@ -110,6 +122,6 @@ def test_the_index_stays_bounded_while_samples_are_replaced():
     index, sizes = model.scorer().index, []
     for _ in range(100):
         teach(model, replaced())
-        sizes.append((len(index._slots), len(index.columns)))
+        sizes.append((len(index._slots), len(index._features), len(index.columns)))
     assert model.scorer().index is index
     assert (np.max(sizes[50:], axis=0) <= 1.5 * np.max(sizes[:10], axis=0)).all()

@@ -1,7 +1,7 @@
 """Bernoulli naive Bayes with correlation bags: among features that occur together, the chain rule."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,6 @@ from streambayes.models.matrices import distinct, run
 from streambayes.models.mining import NOTHING, Thresholds, take_bags
 from streambayes.models.samples import Sample
 from streambayes.models.settings import Settings
-
-if TYPE_CHECKING:
-    from streambayes.models import bag_list
-    from streambayes.models.model import Model
 
 MOST_CANDIDATES = 2_000
 """Only so many of a document's features, the most frequent, can be in bags. The search is over their pairs."""
@@ -145,9 +141,3 @@ def _link(link: Floats, before: Floats, after: Floats, alone: Floats, sizes: Flo
         p = (alone[c] / UNIT + alpha) / (sizes[c] + 2 * alpha)
         chained = (after[c] / UNIT + _SMOOTHING * p) / (before[c] / UNIT + _SMOOTHING)
         link[c] = np.log(chained / p) if before[c] else 0
-
-
-def bags_of(model: "Model", feature: str, most: int = 20) -> "list[bag_list.Bag]":
-    from streambayes.models import bag_list
-
-    return bag_list.bags_of(model, feature, most)

@@ -13,7 +13,6 @@ from streambayes.models.results import Contribution
 
 _CELLS = 4_000_000
 """Features times classes that are explained at a time."""
-_CHARACTERS_A_FEATURE = 4
 
 
 def explanations(
@@ -23,14 +22,17 @@ def explanations(
 
     A tie goes to the feature that the document has first.
     """
-    sizes = [
-        len(each.text or "") // _CHARACTERS_A_FEATURE + len(each.tags or ()) + len(each.features or ())
-        for each in documents
-    ]
+    sizes = np.array(list(map(_likely_features, documents)), np.int64)
     found = []
-    for page in in_pages(np.array(sizes, np.int64), _CELLS // scorer.width):
+    for page in in_pages(sizes, _CELLS // scorer.width):
         found += _deciding(scorer.contributions(documents[page]), columns[page], scale, most)
     return found
+
+
+def _likely_features(document: Document) -> int:
+    """A word takes about four characters, and an unspaced script gives a feature for each."""
+    text = document.text or ""
+    return len(text) // (4 if text.isascii() else 1) + len(document.tags or ()) + len(document.features or ())
 
 
 def _deciding(
@@ -41,8 +43,8 @@ def _deciding(
     best, second = matrix.spread(columns[:, 0]), matrix.spread(columns[:, 1])
     odds: Floats = scale * (added[entries, best] - added[entries, second])
 
-    places, sizes = largest(matrix.starts, np.abs(odds), max(min(most, int(lengths.max())), 1))
-    documents, ranks = np.nonzero(sizes >= 0)
+    places, strengths = largest(matrix.starts, np.abs(odds), max(min(most, int(lengths.max())), 1))
+    documents, ranks = np.nonzero(strengths >= 0)
     deciding = matrix.starts[documents] + places[documents, ranks]
     ranked = deciding[np.lexsort((-odds[deciding], documents))]
     parts = list(map(Contribution, names[matrix.features[ranked]].tolist(), odds[ranked].tolist()))

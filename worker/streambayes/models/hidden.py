@@ -107,11 +107,11 @@ class Hidden(Algorithm):
     def _cells(self, table: Table, words: Indices) -> Cells:
         return Cells(words, *table.gather(words, np.arange(self.width, dtype=np.int32)))
 
-    def _tally(self, page: Page) -> None:
+    def _tally(self, page: Page, sign: int) -> None:
         matrix = page.increments
         columns = matrix.spread(page.columns)
-        weights = matrix.spread(page.sign * page.weights)
-        lengths = matrix.spread(page.sign * matrix.sums(matrix.amounts).astype(np.int64))
+        weights = matrix.spread(sign * page.weights)
+        lengths = matrix.spread(sign * matrix.sums(matrix.amounts).astype(np.int64))
         for column in np.unique(page.columns).tolist():
             own = np.flatnonzero(columns == column)
             self._holding.store(column, matrix.features[own], weights[own], add=True)

@@ -58,7 +58,6 @@ class ValueHistogram:
     def bars(self, attributes: list[str]) -> Bars:
         """They are kept until a counter changes, since the batches of a table all have the same attributes."""
         if self._last_bars is None or self._last_bars[0] != attributes:
-            self._parse_new_names()
             starts, features = _by_step(self._latest, self._earlier, self.steps, self.find(attributes))
             cells = self._counts.cells(features)
             seen = cells.seen

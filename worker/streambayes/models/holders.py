@@ -1,4 +1,7 @@
-"""Which samples hold each of some features, as bits. A *crowd* is any set of samples, with a bit for each slot."""
+"""Which samples hold each of some features, as bits. A *crowd* is any set of samples, with a bit for each slot.
+
+Numba's cache does not see that other files' loops have these inside them: after a change here, delete `__pycache__`.
+"""
 
 from typing import NamedTuple
 
@@ -31,16 +34,16 @@ class Holders(NamedTuple):
     uneven: Hashes
     """The crowd whose weight is not 1. It has no blocks if there is no such sample."""
     weights: Ints
-    columns: np.ndarray
+    columns: Ints
 
 
 def holders_of(index: Index, features: Indices) -> Holders:
     """The features are numbered by their places."""
-    alive = index.weights > 0
-    starts, slots, _ = index.postings(features, alive)
-    uneven = alive & (index.weights != UNIT)
-    crowds = _crowd(alive), _crowd(uneven if uneven.any() else uneven[:0])
-    return Holders(*_in_blocks(starts, slots, len(crowds[0])), *crowds, index.weights, index.columns)
+    everyone = index.weights > 0
+    uneven = everyone & (index.weights != UNIT)
+    crowds = _crowd(everyone), _crowd(uneven if uneven.any() else uneven[:0])
+    rows = _in_blocks(*index.holders(features), len(crowds[0]))
+    return Holders(*rows, *crowds, index.weights, index.columns)
 
 
 @_inlined

@@ -50,11 +50,6 @@ def as_sparse(matrix: Matrix, width: int) -> sparse.csr_array:
     return sparse.csr_array((matrix.amounts, matrix.features, starts), (len(starts) - 1, width))
 
 
-def transposed(table: sparse.csr_array) -> Matrix:
-    turned = table.tocsc()
-    return Matrix(turned.indptr.astype(np.int64), turned.indices.astype(np.int32, copy=False), turned.data)
-
-
 @in_place
 def run(starts: np.ndarray, row: int) -> range:
     """The places of a row's entries, for a compiled loop."""

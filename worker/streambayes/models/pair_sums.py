@@ -13,7 +13,7 @@ from streambayes.compiled import Floats, Indices, Ints, in_place
 from streambayes.features.vocabulary import Matrix
 from streambayes.models.counts import UNIT
 from streambayes.models.index import Index
-from streambayes.models.matrices import as_sparse, run, transposed
+from streambayes.models.matrices import as_sparse, distinct, ones, run
 
 WHOLE = 2.0**62
 """Sums are integers in which this stands for 1, so the order of the groups cannot change the last bit."""
@@ -31,12 +31,13 @@ def pair_sums(
     amounts that multiply a_tc and must keep every sum within 1.
     """
     parents = np.flatnonzero(np.bincount(shares.features))
-    groups, owners, columns = _groups(index, features[parents])
+    starts, slots, owners, columns = _groups(index, features[parents])
+    related, members = distinct(slots)
+    groups, samples = ones(starts, members), index.increments(related, features)
     weights = a[parents[owners], columns] * (WHOLE / UNIT)
     of_word = sparse.csr_array((weights, (parents[owners], _first_equal(groups))), (len(a), len(owners)))
-    askers = transposed(as_sparse(shares, len(a)) @ of_word)
-    related = np.bincount(groups.features, minlength=len(index.weights)) > 0
-    samples = transposed(as_sparse(index.postings(features, related), len(related)))
+    asking = (as_sparse(shares, len(a)) @ of_word).tocsc()
+    askers = Matrix(asking.indptr.astype(np.int64), asking.indices.astype(np.int32), asking.data)
 
     page, counts = 1 + _MOST_SUMS // (len(documents.features) + 1), np.zeros(len(a))
     for first in range(0, a.shape[1], page):
@@ -47,16 +48,14 @@ def pair_sums(
         yield slice(first, end), sums
 
 
-def _groups(index: Index, parents: Indices) -> tuple[Matrix, Ints, Ints]:
-    """Groups by slots, in order of column; each group's place in `parents`; and its column."""
-    holders = index.postings(parents, index.weights > 0)
-    columns = index.columns[holders.features]
+def _groups(index: Index, parents: Indices) -> tuple[Ints, Indices, Ints, Ints]:
+    """In order of column: where each group starts, their slots, each one's place in `parents`, and its column."""
+    starts, slots = index.holders(parents)
+    owners, columns = np.repeat(np.arange(len(parents)), np.diff(starts)), index.columns[slots]
     narrow = np.min_scalar_type(columns.max(initial=0))  # which NumPy sorts in linear time
     order = np.argsort(columns.astype(narrow), kind="stable")
-    owners, columns = holders.spread(np.arange(len(parents)))[order], columns[order].astype(np.int64)
-    firsts = np.flatnonzero(np.diff(columns * len(parents) + owners, prepend=-1))
-    groups = Matrix(np.append(firsts, len(order)), holders.features[order], holders.amounts[order])
-    return groups, owners[firsts], columns[firsts]
+    firsts = np.flatnonzero(np.diff((columns * len(parents) + owners)[order], prepend=-1))
+    return np.append(firsts, len(order)), slots[order], owners[order[firsts]], columns[order[firsts]]
 
 
 def _first_equal(groups: Matrix) -> Ints:
@@ -82,24 +81,24 @@ def _add_groups(
         for group in range(bounds[column], bounds[column + 1]):
             if askers.starts[group] == askers.starts[group + 1]:
                 continue
-            slots = groups.features[groups.starts[group] : groups.starts[group + 1]]
-            counted = _count(counts, samples, slots, 1)
+            members = groups.features[groups.starts[group] : groups.starts[group + 1]]
+            counted = _count(counts, samples, members, 1)
             for asker in run(askers.starts, group):
                 weight = askers.amounts[asker]
                 for entry in run(documents.starts, askers.features[asker]):
                     row[entry] += np.int64(weight * counts[np.uint32(documents.features[entry])])
             if 8 * counted < len(counts):
-                _count(counts, samples, slots, -1)
+                _count(counts, samples, members, -1)
             else:
                 counts[:] = 0
 
 
 @in_place
-def _count(counts: Floats, samples: Matrix, slots: Indices, sign: int) -> int:
+def _count(counts: Floats, samples: Matrix, members: Indices, sign: int) -> int:
     """Add some samples' words, or take them out: whole numbers, so exactly. Return how many there were."""
     counted = 0
-    for slot in slots:
-        counted += samples.starts[slot + 1] - samples.starts[slot]
-        for at in run(samples.starts, slot):
+    for member in members:
+        counted += samples.starts[member + 1] - samples.starts[member]
+        for at in run(samples.starts, member):
             counts[np.uint32(samples.features[at])] += sign * samples.amounts[at]
     return counted

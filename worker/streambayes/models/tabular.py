@@ -59,11 +59,12 @@ class Tabular(Algorithm):
         cls, documents: Sequence[Document], counting: Counting
     ) -> tuple[list[Row], dict[int, Document]]:
         """Each document's attributes; and by place, those that have anything for `word_algorithm`."""
-        return [document.features or {} for document in documents], {
+        texts = {
             at: Document(text=document.text, tags=document.tags)
             for at, document in enumerate(documents)
             if document.text or document.tags
         }
+        return [document.features or {} for document in documents], texts
 
     @classmethod
     def terms(cls, words: Matrix, vocabulary: Vocabulary) -> list[Numbers]:
