@@ -8,7 +8,17 @@ import numpy as np
 import pandas as pd
 from river.naive_bayes import GaussianNB
 
-from benchmarks.algorithms.running import BATCH, Rows, accuracy, answers, fastest, learned, table
+from benchmarks.algorithms.running import (
+    BATCH,
+    Rows,
+    accuracy,
+    answers,
+    as_articles,
+    classified,
+    fastest,
+    learned,
+    table,
+)
 from benchmarks.tables import Table, percent, rate
 from streambayes.models.claims import Claims, Forget
 from streambayes.models.paging import pages
@@ -47,7 +57,7 @@ def elec2_speed() -> Table:
 
     def ours(algorithm: str, **others: str) -> tuple[float, float]:
         train = partial(learned, with_precisions(settings_for(algorithm, **others), rows), rows)
-        return fastest(train), fastest(partial(answers, train(), rows))
+        return fastest(train), fastest(partial(classified, train(), as_articles(rows)))
 
     def river_by_row() -> tuple[float, float]:
         model = GaussianNB()

@@ -44,12 +44,21 @@ def learned(settings: Settings, rows: Rows) -> LocalModel:
     return model
 
 
-def answers(model: LocalModel, rows: Rows) -> list[str | None]:
+def as_articles(rows: Rows) -> list[Article]:
+    return [Article(text=row.text, tags=row.tags, features=row.features) for row in rows]
+
+
+def classified(model: LocalModel, articles: Sequence[Article]) -> list[str | None]:
     classes = []
-    for batch in pages(rows, BATCH):
-        asked = [model.check(Article(text=row.text, tags=row.tags, features=row.features)) for row in batch]
-        classes += [result.class_ for result in model.classify(asked).results([None] * len(asked), "", 3)]
+    for batch in pages(articles, BATCH):
+        results = model.classify(list(map(model.check, batch))).results([None] * len(batch), "", 3)
+        classes += [result.class_ for result in results]
     return classes
+
+
+def answers(model: LocalModel, rows: Rows) -> list[str | None]:
+    """From new articles each time, since checking one removes its markup."""
+    return classified(model, as_articles(rows))
 
 
 def accuracy(classes: Sequence[str | None], rows: Rows) -> float:
