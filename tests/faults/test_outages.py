@@ -118,8 +118,9 @@ def test_a_bad_record_is_rejected_once_however_often_a_full_redis_refuses_its_ba
     live.redis.config_set("maxmemory", 1)
     live.send("samples", [{"id": "bad", "text": "no class"}, LATER])
     complaint(worker, "nearly full")
-    tries = worker.metric("streambayes_commit_duration_seconds_count")
+    tries, earlier = worker.metric("streambayes_commit_duration_seconds_count"), len(worker.log())
     eventually(lambda: worker.metric("streambayes_commit_duration_seconds_count") >= tries + 3, 90)
+    assert "working again" not in worker.log()[earlier:]
     live.redis.config_set("maxmemory", 0)
     live.wait_learned()
     assert end(live, "rejects") == 1

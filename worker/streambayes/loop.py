@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 _LONGEST_WAIT = 3.0
 _REMINDER = 30.0
+_PROOF = 3.0
+"""Seconds of good steps that end trouble. One proves nothing: its commit or its results may yet be refused."""
 
 
 class Stopping(Exception):
@@ -48,7 +50,7 @@ class Loop(ABC):
     def __init__(self, stop: threading.Event) -> None:
         self.stop = stop
         self.trouble: str | None = "starting"
-        """Why the last step failed."""
+        """Why steps have lately failed."""
         self.last_beat = time.monotonic()
 
     @abstractmethod
@@ -71,7 +73,7 @@ class Loop(ABC):
             raise Stopping
 
     def run(self) -> None:
-        started, wait, reminder = False, 0.0, Timer(_REMINDER)
+        started, wait, proven_at, reminder = False, 0.0, 0.0, Timer(_REMINDER)
         try:
             while True:
                 self.beat()
@@ -97,10 +99,14 @@ class Loop(ABC):
                         )
                     wait = min(2 * wait or 0.1, _LONGEST_WAIT)
                     self._wait(wait * random.uniform(0.7, 1))
+                    proven_at = time.monotonic() + _PROOF
                 else:
+                    started = True
+                    if time.monotonic() < proven_at:
+                        continue
                     if wait:
                         log.info("working again", extra={"part": self.name})
-                    started, wait, self.trouble = True, 0.0, None
+                    wait, self.trouble = 0.0, None
         except Stopping:
             pass
         finally:

@@ -4,14 +4,19 @@ Fetching is `Reader`'s job, on a client of its own. So partitions move only insi
 of a batch, and no record can flow from an offset that the role has not chosen.
 """
 
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
+from streambayes.errors import Misconfigured
 from streambayes.models.bookkeeping import Offsets, Partition
 from streambayes.stream.clients import Kafka
+
+_REFUSAL_SECONDS = 10
+"""How long a refusal stands unless it is repeated. A member that is let in with no partitions may hear nothing."""
 
 
 class Membership:
@@ -22,6 +27,7 @@ class Membership:
         self._consumer: Consumer | None = None
         self.partitions: set[Partition] = set()
         self._moved = False
+        self._refusal, self._refused_until = "", 0.0
 
     @property
     def joined(self) -> bool:
@@ -34,12 +40,14 @@ class Membership:
             self._consumer.subscribe(
                 self._topics, on_assign=self._gain, on_revoke=self._lose, on_lost=self._lose
             )
-        with self._kafka.errors():
-            while (message := self._consumer.poll(0)) is not None:
-                error = message.error()
-                if error is not None and error.fatal():
-                    self.close()
-                raise KafkaException(error)
+        try:
+            with self._kafka.errors():
+                self._poll(self._consumer)
+        except Misconfigured as refusal:
+            self.close()  # a client says only once that it is kept out, so the next try needs a new one
+            self._refusal, self._refused_until = str(refusal), time.monotonic() + _REFUSAL_SECONDS
+        if time.monotonic() < self._refused_until:
+            raise Misconfigured(self._refusal)
         moved, self._moved = self._moved, False
         return moved
 
@@ -65,9 +73,21 @@ class Membership:
                 self._consumer.close()
         self._consumer, self.partitions, self._moved = None, set(), True
 
+    def _poll(self, consumer: Consumer) -> None:
+        """After a fatal error a client polls on in silence, outside the group, so it has to be replaced."""
+        try:
+            message = consumer.poll(0)
+        except (KafkaException, SystemError):  # only fatal errors are raised
+            self.close()
+            raise
+        if message is not None:
+            if (error := message.error()) is not None and error.fatal():
+                self.close()
+            raise KafkaException(error)
+
     def _gain(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         self.partitions |= {Partition(p.topic, p.partition) for p in partitions}
-        self._moved = True
+        self._moved, self._refused_until = True, 0.0
         with suppress(KafkaException):  # nothing may escape a callback
             (consumer.incremental_assign if self._kafka.incremental else consumer.assign)([])
 

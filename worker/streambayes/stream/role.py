@@ -68,8 +68,10 @@ class RoleLoop(Loop, Generic[Record]):
 
     def check_in(self) -> None:
         """Stay in the group. Call it with no work in hand: partitions may move."""
-        if self.membership.check_in():
-            self.positioned = False
+        try:
+            if self.membership.check_in():
+                self.positioned = False
+        finally:
             self.metrics.partitions(self.name, len(self.membership.partitions))
 
     def abandon(self) -> None:

@@ -30,7 +30,7 @@ class Worker:
         """A classifier that is given a `frozen` model answers from that, and never connects to Redis."""
         self._running = running = plan.running
         self._stop = stop = threading.Event()
-        self._failed = False
+        self._failure: str | None = None
         self._metrics = metrics = Metrics(plan.services.model, running.roles)
         self._roles: list[Loop] = []
         self._source: ModelSource
@@ -73,8 +73,11 @@ class Worker:
             deadline = time.monotonic() + _STOP_SECONDS  # nothing is lost if an outage holds a thread longer
             for thread in threads:
                 thread.join(max(deadline - time.monotonic(), 0))
+        if self._failure:  # again, since the last line is the one that gets read
+            log.error("stopped", extra={"reason": self._failure})
+            return 1
         log.info("stopped")
-        return int(self._failed)
+        return 0
 
     def unhealthy(self) -> list[str]:
         """Only a stuck thread is a reason to restart. An outage is not."""
@@ -95,6 +98,6 @@ class Worker:
         except BaseException as error:
             known = isinstance(error, StreambayesError)
             log.error(str(error) if known else "crashed", exc_info=not known, extra={"part": loop.name})
-            self._failed = True
+            self._failure = self._failure or (str(error) if known else f"the {loop.name} crashed")
         finally:
             self._stop.set()
