@@ -220,7 +220,8 @@ def room() -> Panels:
         ),
         chart(
             "Redis memory",
-            "All of the Redis server's memory, other models included. Learning pauses at 90% of the limit.",
+            "All of the Redis server's memory, other models included. The limit is `maxmemory`, at 90% of which "
+            "learning pauses, or else the machine's memory.",
             "bytes",
             {
                 "used": model_wide("redis_memory_used_bytes"),

@@ -23,14 +23,11 @@ groups:
           summary: "Worker {{ $labels.instance }} of {{ $labels.model }} is not ready."
           runbook: docs/runbook.md#streambayesnotready
 
+      # Not the counters of records: a classifier whose results are refused counts the same articles again and again.
       - alert: StreambayesStalled
         expr: |
           max by (namespace, model, role) (streambayes_lag_records) > 0
-          unless (
-            label_replace(sum by (namespace, model) (rate(streambayes_samples_total[2m])), "role", "learner", "", "")
-            or
-            label_replace(sum by (namespace, model) (rate(streambayes_articles_total[2m])), "role", "classifier", "", "")
-          ) > 0
+          unless max by (namespace, model, role) (changes(streambayes_position_records[2m])) > 0
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -118,5 +115,5 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.model }}'s Redis is {{ $value | humanizePercentage }} full. Learning pauses at 90%."
+          summary: "{{ $labels.model }}'s Redis is {{ $value | humanizePercentage }} full."
           runbook: docs/runbook.md#streambayesredisfilling

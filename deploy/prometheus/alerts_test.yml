@@ -37,11 +37,11 @@ tests:
     interval: 1m
     input_series:
       - {series: 'streambayes_lag_records{model="bad", role="learner"}', values: 3x20}
-      - {series: 'streambayes_samples_total{model="bad"}', values: 500x20}
+      - {series: 'streambayes_position_records{model="bad", role="learner"}', values: 500x20}
       - {series: 'streambayes_lag_records{model="bad", role="classifier"}', values: 3x20}
-      - {series: 'streambayes_articles_total{model="bad"}', values: 0+10x20}
+      - {series: 'streambayes_position_records{model="bad", role="classifier"}', values: 0+10x20}
       - {series: 'streambayes_lag_records{model="idle", role="learner"}', values: 0x20}
-      - {series: 'streambayes_samples_total{model="idle"}', values: 500x20}
+      - {series: 'streambayes_position_records{model="idle", role="learner"}', values: 500x20}
     alert_rule_test:
       - alertname: StreambayesStalled
         eval_time: 10m
@@ -171,5 +171,5 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: live, model: bad}
             exp_annotations:
-              summary: bad's Redis is 80% full. Learning pauses at 90%.
+              summary: bad's Redis is 80% full.
               runbook: docs/runbook.md#streambayesredisfilling

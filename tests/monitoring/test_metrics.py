@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Histogram, generate_latest
 
 from streambayes.models.results import UNLIKELY, Answers
 from streambayes.monitoring.collectors import NAMED_CLASSES, OTHER, BatchHistogram
-from streambayes.monitoring.metrics import Metrics
+from streambayes.monitoring.metrics import Backlog, Metrics
 from tests.deploy.containers import ROOT, output
 from tests.models.building import settings_for, teach, trained
 from tests.monitoring.prometheus import program
@@ -23,7 +23,7 @@ def measured() -> Metrics:
     """With a series of every metric."""
     metrics = Metrics("news", ["learner"])
     metrics.model_size(model_of({"sport": 1, "law": 1}))
-    metrics.backlog("learner", 0)
+    metrics.backlog("learner", Backlog(0, 0))
     metrics.redis_memory(1, 2)
     metrics.mirror_current(time.time())
     return metrics
@@ -95,10 +95,11 @@ def test_a_new_class_starts_at_zero_so_that_a_rate_sees_its_first_samples():
 def test_a_lag_that_cannot_be_measured_is_absent_rather_than_old():
     metrics = Metrics("news")
     metrics.backlog("classifier", None)
-    metrics.backlog("learner", 5)
+    metrics.backlog("learner", Backlog(5, 70))
     assert by_label(metrics, "lag_records", "role") == {"learner": 5}
+    assert by_label(metrics, "position_records", "role") == {"learner": 70}
     metrics.backlog("learner", None)
-    assert by_label(metrics, "lag_records", "role") == {}
+    assert by_label(metrics, "lag_records", "role") == by_label(metrics, "position_records", "role") == {}
 
 
 def test_a_batch_histogram_equals_the_client_librarys_own():

@@ -31,6 +31,7 @@ def test_a_classifier_with_no_model_is_alive_and_unready_and_measures_both_backl
     classifier.wait_ready()
     assert classifier.metric("streambayes_ready") == 1
     eventually(lambda: lag(classifier) == {"learner": 0, "classifier": 0}, 60)
+    assert classifier.metric("streambayes_position_records", role="classifier") == 5
 
 
 def test_without_redis_a_worker_is_alive_unready_and_stale_until_it_is_back(kafka, model):
@@ -49,6 +50,12 @@ def test_without_redis_a_worker_is_alive_unready_and_stale_until_it_is_back(kafk
         redis.start()
         worker.wait_ready()
         eventually(lambda: worker.metric("streambayes_mirror_staleness_seconds") < 3, 60)
+
+
+def test_a_redis_with_no_maxmemory_is_bounded_by_its_machine(live):
+    learner, memory = live.start("learner").wait_ready(), live.redis.info("memory")
+    assert memory["maxmemory"] == 0
+    assert learner.metric("streambayes_redis_memory_limit_bytes") == memory["total_system_memory"]
 
 
 def test_sigterm_under_traffic_ends_cleanly_and_no_article_is_answered_twice(live):

@@ -3,7 +3,7 @@
 import time
 from collections import Counter as Tally
 from collections.abc import Iterable, Sequence
-from typing import Literal, TypeVar, get_args
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, disable_created_metrics
@@ -34,6 +34,12 @@ _AUDITS = ClassCounter(
 )
 
 
+class Backlog(NamedTuple):
+    waiting: int
+    position: int
+    """The sum of a role's cursors. It moves only with work that is confirmed."""
+
+
 class Metrics:
     """One worker's metrics. Each series has the label `model`.
 
@@ -56,6 +62,7 @@ class Metrics:
         }
         self.lost_articles = self._plain("lost_articles", "Articles that retention removed unread.")
         self._lag = self._gauge("lag_records", "Records that wait for a role. Model-wide.", "role")
+        self._position = self._gauge("position_records", "The sum of a role's cursors. Model-wide.", "role")
         self._partitions = self._gauge("partitions", "Partitions held, for each role of this worker.", "role")
         self._latency = self._histogram(
             "latency_seconds",
@@ -90,7 +97,9 @@ class Metrics:
             for things in ("samples", "classes", "features", "counters")
         ]
         self._redis_used = self._gauge("redis_memory_used_bytes", "Redis's memory in use. Model-wide.")
-        self._redis_limit = self._gauge("redis_memory_limit_bytes", "Its `maxmemory`, or 0. Model-wide.")
+        self._redis_limit = self._gauge(
+            "redis_memory_limit_bytes", "Its `maxmemory`, or else its machine's memory. Model-wide."
+        )
         for role in roles:
             self.partitions(role, 0)
 
@@ -125,12 +134,14 @@ class Metrics:
     def partitions(self, role: str, count: int) -> None:
         self._partitions.labels(self._model, role).set(count)
 
-    def backlog(self, role: Role, records: int | None) -> None:
+    def backlog(self, role: Role, backlog: Backlog | None) -> None:
         """None says that it cannot be measured now. No figure is better than an old one."""
-        if records is None:
+        if backlog is None:
             self._lag.remove(self._model, role)
+            self._position.remove(self._model, role)
         else:
-            self._lag.labels(self._model, role).set(records)
+            self._lag.labels(self._model, role).set(backlog.waiting)
+            self._position.labels(self._model, role).set(backlog.position)
 
     def latency(self, role: str, timestamps: Iterable[int], records: int = 0) -> None:
         """The timestamps, in milliseconds, stand for a batch of so many records. Kafka gives -1 for none."""

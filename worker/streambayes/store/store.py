@@ -44,6 +44,8 @@ class Memory(NamedTuple):
     limit: int
     """0 for none."""
     policy: str
+    machine: int
+    """All the memory of the server's machine, or 0 if it will not say."""
 
 
 class Store:
@@ -137,7 +139,9 @@ class Store:
             info = self.redis.node(self.keys.state).info("memory")
         used = info["used_memory"] - info.get("mem_not_counted_for_evict", 0)
         self._memory_limit = limit = info.get("maxmemory", 0)
-        return Memory(used, limit, info.get("maxmemory_policy", "noeviction"))
+        return Memory(
+            used, limit, info.get("maxmemory_policy", "noeviction"), info.get("total_system_memory", 0)
+        )
 
     def check_policy(self) -> Memory:
         """Raises `Misconfigured` if Redis might evict the model's keys."""

@@ -11,7 +11,7 @@ from streambayes.errors import Misconfigured, StreambayesError
 from streambayes.features.records import Article, Statement
 from streambayes.loop import Loop
 from streambayes.models.bookkeeping import Offsets, Partition
-from streambayes.monitoring.metrics import Metrics
+from streambayes.monitoring.metrics import Backlog, Metrics
 from streambayes.settings import Role
 from streambayes.store.store import Store
 from streambayes.stream import bookmarks
@@ -52,7 +52,7 @@ def backlogs(plan: Plan, store: Store) -> dict[Role, int]:
     counts: dict[Role, int] = {}
     for queue in _queues(plan, store):
         with closing(queue.topics):
-            counts[queue.role] = queue.count()
+            counts[queue.role] = queue.count().waiting
     return counts
 
 
@@ -72,7 +72,7 @@ class _Queue:
         self._inputs: Inputs[Any] = Inputs(kind, plan.services, plan.outside, plan.mappings)
         self._refused_until = 0.0
 
-    def measure(self) -> int | None:
+    def measure(self) -> Backlog | None:
         """None while Kafka cannot say, or will not: a worker may have rights to its own role's topics alone."""
         if time.monotonic() < self._refused_until:
             return None
@@ -84,7 +84,7 @@ class _Queue:
                 self._refused_until = time.monotonic() + _AFTER_REFUSAL
             return None
 
-    def count(self) -> int:
+    def count(self) -> Backlog:
         topics = self.topics
         partitions = topics.partitions(filter(topics.exists, self._inputs.topics))
         starts, ends = topics.offsets(partitions, EARLIEST), topics.offsets(partitions, LATEST)
@@ -93,7 +93,8 @@ class _Queue:
             **self._inputs.first_offsets(topics, [p for p in partitions if p not in cursors]),
             **cursors,
         }
-        return sum(max(ends[p] - max(cursors[p], starts[p]), 0) for p in partitions)
+        waiting = sum(max(ends[p] - max(cursors[p], starts[p]), 0) for p in partitions)
+        return Backlog(waiting, sum(cursors[p] for p in partitions))
 
     def _cursors(self, partitions: list[Partition]) -> Offsets:
         committed = self.topics.committed(partitions)

@@ -206,7 +206,8 @@ class Learner(RoleLoop[Statement]):
     def _align(self) -> State:
         """Compare with Redis and the topics, and read on from Redis's cursors. Idle partitions need this too."""
         self.prepare_topics(self.plan.services.topic("rejects"))
-        self.metrics.redis_memory(*self._store.check_policy()[:2])
+        memory = self._store.check_policy()
+        self.metrics.redis_memory(memory.used, memory.limit or memory.machine)
         if self.membership.joined:
             self.check_in()
         state = self._continuity.inspect(self.membership.partitions, self._reached)
