@@ -1,12 +1,13 @@
-"""A broker with TLS, SCRAM and ACLs."""
+"""A broker with TLS, SCRAM, PLAIN, client certificates and ACLs."""
 
 import pytest
 
 from tests.connections.serving import assert_serves, started
-from tests.live import Live
+from tests.live import BASE, Live
 from tests.services.checking import check, closed_port
 from tests.services.kafka import SecureKafkaServer
 from tests.services.topics import create_topic, send
+from tests.services.waiting import eventually
 from tests.services.workers import Worker
 
 PASSWORD = "kafka-Secret-4417"
@@ -17,9 +18,7 @@ KINDS = ("samples", "articles", "results", "rejects")
 @pytest.fixture(scope="module")
 def broker():
     server = SecureKafkaServer({"app": PASSWORD})
-    server.properties["listeners"] += f",ASTRAY://{LISTENING}"
-    server.properties["advertised.listeners"] += f",ASTRAY://{ADVERTISED}"
-    server.properties["listener.security.protocol.map"] += ",ASTRAY:PLAINTEXT"
+    server.add_listener("ASTRAY", "PLAINTEXT", LISTENING, ADVERTISED)
     with server:
         yield server
 
@@ -27,6 +26,10 @@ def broker():
 def flags(broker, **changes):
     """`changes` have underscores for dots. None leaves a property out."""
     properties = broker.client_properties("app") | {n.replace("_", "."): v for n, v in changes.items()}
+    return as_flags(properties)
+
+
+def as_flags(properties):
     return [f"--kafka-property={name}={value}" for name, value in properties.items() if value is not None]
 
 
@@ -73,6 +76,66 @@ def test_worker_with_just_the_printed_rights_serves_and_shows_no_secret(broker, 
         assert "private letter" not in text
 
 
+@pytest.mark.parametrize("login", ["PLAIN", "certificate"])
+def test_worker_serves_with_another_login_and_no_protocol_named(broker, redis_url, model, login):
+    if login == "PLAIN":
+        address, args = broker.address, flags(broker, sasl_mechanism="PLAIN", security_protocol=None)
+    else:
+        properties = broker.certificate_properties("app") | {"security.protocol": None}
+        address, args = broker.mutual_address, as_flags(properties)
+    grant(broker, check(address, redis_url, model, *args).lines("kafka"))
+    with Live(broker.internal_address, redis_url, model) as live:
+        live.enter_context(Worker(address, redis_url, model, "both", *args)).wait_ready()
+        assert_serves(live)
+
+
+def test_check_names_a_missing_client_certificate(broker, redis_url, model):
+    args = as_flags({"ssl.ca.location": broker.ca_file})
+    assert "wants a client certificate" in check(broker.mutual_address, redis_url, model, *args).problem
+
+
+def test_nothing_goes_in_the_clear_to_a_plain_listener_when_a_login_is_given(broker, redis_url, model):
+    args = flags(broker, security_protocol=None)
+    assert "security.protocol=SASL_SSL" in check(broker.internal_address, redis_url, model, *args).problem
+
+
+@pytest.mark.parametrize(
+    ("withheld", "protocol"),
+    [
+        ("classifier:", "classic"),
+        ("classifier:", "consumer"),
+        ("articles:", "classic"),
+        ("results:", "classic"),
+    ],
+)
+def test_classifier_that_lacks_a_right_stays_unready_until_it_has_it(
+    broker, redis_url, model, withheld, protocol
+):
+    args = ["--no-create-topics", *flags(broker, group_protocol=protocol)]
+    rights = check(broker.address, redis_url, model, "--role", "classifier", *args).lines("kafka")
+    grant(broker, [f"{r.partition(':')[0]}: Describe" if withheld in r else r for r in rights])
+    with Live(broker.internal_address, redis_url, model) as live:
+        started(live, "learner", "--partitions", 1)
+        # Of two that are kept out of the group, one will be let in with no partition to show for it.
+        workers = [
+            live.enter_context(Worker(broker.address, redis_url, model, "classifier", *args))
+            for _ in range(2 if withheld == "classifier:" else 1)
+        ]
+        live.send("articles", [{"text": "goal"}])
+        live.learn(BASE)
+        eventually(lambda: all("denied access" in worker.log() for worker in workers), 90)
+        stuck = workers[0]
+        with pytest.raises(AssertionError):
+            eventually(stuck.is_ready, 5)
+        assert "`streambayes check`" in stuck.get("/readyz")[1]
+        assert stuck.metric("streambayes_position_records", role="classifier") == 0
+
+        grant(broker, rights)
+        assert live.results(1)[0]["class"] == "sport"
+        for worker in workers:
+            worker.wait_ready(60)
+
+
 def test_classifier_that_creates_no_topics_needs_nothing_of_the_samples(broker, redis_url, model):
     args = [*flags(broker), "--no-create-topics"]
     rights = check(broker.address, redis_url, model, "--role", "classifier", *args).lines("kafka")
@@ -115,10 +178,11 @@ def test_check_names_a_topic_that_may_not_be_created(broker, redis_url, model):
     ("changes", "expected"),
     [
         ({"sasl_password": "wrong-Secret-99"}, "refused the credentials"),
-        ({"sasl_mechanism": "PLAIN"}, "SCRAM-SHA-512"),
+        ({"sasl_mechanism": "SCRAM-SHA-256"}, "SCRAM-SHA-512"),
         ({"ssl_ca_location": None}, "untrusted certificate"),
         ({"security_protocol": "SSL"}, "security.protocol=SSL"),
-        ({"security_protocol": None}, "security.protocol=PLAINTEXT"),
+        ({"security_protocol": "PLAINTEXT"}, "security.protocol=PLAINTEXT"),
+        ({"sasl_mechanism": "PLAIN", "sasl_password": "wrong-Secret-99"}, "refused the credentials"),
     ],
 )
 def test_check_names_a_fault_of_the_login(broker, redis_url, model, changes, expected):
@@ -131,7 +195,7 @@ def test_worker_with_a_wrong_password_stops_and_says_so(broker, redis_url, model
     args = [*flags(broker, sasl_password="wrong-Secret-99"), "--log-level", "debug"]
     with Worker(broker.address, redis_url, model, "learner", *args) as worker:
         assert worker.wait(120) == 1
-        assert "refused the credentials" in worker.log()
+        assert "refused the credentials" in worker.log().splitlines()[-1]
         assert "Secret" not in worker.log()
 
 

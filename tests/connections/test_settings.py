@@ -101,6 +101,8 @@ def test_property_that_the_guarantees_rest_on_is_refused(name):
         ({"sasl.password Secret": ""}, "NAME=VALUE"),
         ({"security.protocol": "SSL", "ssl.key.pem": "Secret"}, "ssl.key.pem"),
         ({"security.protocol": "SSL", "ssl.ca.location": "/no/such/file"}, "ssl.ca.location"),
+        ({"ssl.key.location": "/no/such/Secret"}, "cannot read the file .* ssl.key.location"),
+        ({"sasl.username": "app", "sasl.password": "Secret"}, "needs the property sasl.mechanism"),
         ({"socket.timeout.ms": "soon"}, "socket.timeout.ms"),
     ],
 )
@@ -114,3 +116,17 @@ def test_credentials_in_kafkas_address_are_refused_without_being_quoted():
     with pytest.raises(Misconfigured, match="--kafka-property") as raised:
         Kafka(Services(kafka=f"app:Secret@{closed_port()}"))
     assert "Secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("kafka", "properties", "protocol"),
+    [
+        ("a:1", {"linger.ms": "2"}, "PLAINTEXT"),
+        ("a:1", {"ssl.ca.location": "probe"}, "SSL"),
+        ("a:1", {"sasl.mechanism": "PLAIN", "sasl.password": "Secret"}, "SASL_SSL"),
+        ("a:1", {"sasl.mechanism": "PLAIN", "security.protocol": "SASL_PLAINTEXT"}, "SASL_PLAINTEXT"),
+        ("ssl://a:1", {}, "SSL"),
+    ],
+)
+def test_a_login_or_a_certificate_means_tls_unless_a_protocol_is_named(kafka, properties, protocol):
+    assert Kafka(Services(kafka=kafka, kafka_property=properties)).properties["security.protocol"] == protocol

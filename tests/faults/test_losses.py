@@ -8,7 +8,8 @@ from streambayes.store.store import Store
 from tests import reference
 from tests.faults.helpers import complaint, end, expire, frozen, recreate, trained
 from tests.live import BASE
-from tests.services.topics import create_topic
+from tests.services.checking import check
+from tests.services.topics import create_topic, send
 from tests.services.waiting import eventually
 
 LOST = {"id": "lost", "class": "art", "text": "paint brush"}
@@ -19,6 +20,10 @@ def recover(live, *options):
     done = live.run("recover", *options)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def problem(live):
+    return check(live.kafka, live.redis_url, live.model).problem
 
 
 def refusal(worker):
@@ -40,6 +45,7 @@ def test_retention_that_passes_a_cursor_stops_the_learner_until_the_loss_is_acce
     live.send("samples", [LOST], partition=0)
     expire(live, "samples")
     live.send("samples", [LATER], partition=0)
+    assert "retention has removed offsets" in problem(live)
     worker.start()
     worker.wait_until(lambda: "retention has removed offsets" in worker.log(), "say so", 120)
     assert "`streambayes recover`" in complaint(worker, "retention has removed offsets")
@@ -52,6 +58,8 @@ def test_retention_that_passes_a_cursor_stops_the_learner_until_the_loss_is_acce
 
     live.redis.flushall()  # the topics no longer hold what the model was made of
     complaint(worker, "the topics cannot restore it")
+    assert "the topics cannot restore it" in problem(live)
+    assert "the topics cannot restore it" in live.run("recover").stderr
 
 
 def test_a_recreated_topic_is_noticed_even_if_the_old_cursors_are_in_its_range(live):
@@ -61,6 +69,7 @@ def test_a_recreated_topic_is_noticed_even_if_the_old_cursors_are_in_its_range(l
         recreate(live, "samples", partitions=2)
         live.send("samples", anew)
     assert "`streambayes recover`" in complaint(worker, "was created anew")
+    assert "was created anew" in problem(live)
     assert live.counters() == reference.recount(BASE)
     recover(live)
     holds(live, [*BASE, *anew])
@@ -70,6 +79,7 @@ def test_a_recreated_topic_is_noticed_even_if_the_old_cursors_are_in_its_range(l
 def test_a_wiped_redis_is_refilled_with_the_settings_that_the_group_remembers(live):
     trained(live, "--algorithm", "bernoulli").stop()
     live.redis.flushall()
+    check(live.kafka, live.redis_url, live.model).passes()
     worker = live.start("learner")
     holds(live, BASE, "bernoulli")
     assert "it will be learned again from Kafka" in worker.log()
@@ -104,6 +114,29 @@ def test_a_missing_key_is_noticed_while_idle_and_starting_over_brings_it_back(li
         holds(live, BASE, "bernoulli")
         worker.wait_ready()
     assert live.ask({"text": "goal"})["class"] == "sport"
+
+
+def test_check_and_recover_name_a_missing_key_and_change_nothing(live):
+    trained(live, role="learner").stop()
+    before = live.redis.hgetall(live.key("state"))
+    check(live.kafka, live.redis_url, live.model).passes()
+    assert live.redis.hgetall(live.key("state")) == before
+    live.redis.delete(live.key("counts:sport"))
+    assert "is damaged" in problem(live)
+    assert "is damaged" in live.run("recover").stderr
+
+
+def test_starting_over_from_latest_goes_back_to_where_the_model_began(live):
+    create_topic(live.kafka, outside := f"cms-{live.model}")
+    send(live.kafka, outside, [LOST])
+    options = "--samples-from", outside, "--start", "latest"
+    worker = trained(live, *options, role="learner")
+    send(live.kafka, outside, [LATER])
+    holds(live, [*BASE, LATER])
+    worker.stop()
+    assert outside in recover(live, "--start-over", "--yes", *options)
+    worker.start()
+    holds(live, [*BASE, LATER])
 
 
 def test_no_key_can_go_missing_unnoticed(live):

@@ -165,12 +165,12 @@ def test_peek_shows_the_latest_records_as_the_model_would_see_them_and_commits_n
 
     (sample,) = checked.lines("sample")
     assert sample.startswith(
-        f'{cms}[0]@1 {{"id": "2", "class": "business", "time": 1730592000000, "weight": 1.0'
+        f'{cms}:0@1 {{"id": "2", "class": "business", "time": 1730592000000, "weight": 1.0'
     )
     assert "央行\\n 降准&降息" in sample
     assert not {"\x1b", "\x9b"} & set(checked.output)
-    assert checked.lines("forget") == [f'{cms}[0]@4 {{"id": "1", "time": {sent}}}']
-    assert checked.lines("filtered") == [f"{cms}[0]@2", f"{cms}[0]@2", f"{cms}[0]@4"]
+    assert checked.lines("forget") == [f'{cms}:0@4 {{"id": "1", "time": {sent}}}']
+    assert checked.lines("filtered") == [f"{cms}:0@2", f"{cms}:0@2", f"{cms}:0@4"]
     assert "no features" in checked.lines("rejected")[0]
     assert len(checked.lines("article")) == 2
 

@@ -81,6 +81,12 @@ class KafkaServer(Server):
             protocol=self.protocol,
         ) | dict(properties or {})
 
+    def add_listener(self, name: str, protocol: str, address: str, advertised: str) -> None:
+        """Call it before the start."""
+        self.properties["listeners"] += f",{name}://{address}"
+        self.properties["advertised.listeners"] += f",{name}://{advertised}"
+        self.properties["listener.security.protocol.map"] += f",{name}:{protocol}"
+
     def prepare(self) -> list[str]:
         data, config = self.folder / "data", self.folder / "server.properties"
         properties = self.properties | {"log.dirs": data}
@@ -96,25 +102,34 @@ class KafkaServer(Server):
 
 
 class SecureKafkaServer(KafkaServer):
-    """A broker whose `address` needs TLS and SCRAM, and whose users may do only what `allow` grants.
+    """A broker whose `address` needs TLS and SCRAM or PLAIN, and whose users may do only what `allow` grants.
 
-    `users` maps names to passwords. `internal_address` is plain and has every right: set tests up through it.
+    `users` maps names to passwords. At `mutual_address` they show a certificate instead.
+    `internal_address` is plain and has every right: set tests up through it.
     """
 
     protocol = "SASL_SSL"
     mechanism = "SCRAM-SHA-512"
 
     def __init__(self, users: Mapping[str, str], properties: Mapping[str, object] | None = None) -> None:
-        login = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+        scram = "org.apache.kafka.common.security.scram.ScramLoginModule required"
+        plain = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+        passwords = " ".join(f'user_{user}="{password}"' for user, password in users.items())
         security = {
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
             "super.users": "User:ANONYMOUS",
-            "sasl.enabled.mechanisms": self.mechanism,
-            f"listener.name.client.{self.mechanism.lower()}.sasl.jaas.config": login,
+            "sasl.enabled.mechanisms": f"{self.mechanism},PLAIN",
+            f"listener.name.client.{self.mechanism.lower()}.sasl.jaas.config": f"{scram};",
+            "listener.name.client.plain.sasl.jaas.config": f"{plain} {passwords};",
+            "listener.name.mutual.ssl.client.auth": "required",
+            "ssl.principal.mapping.rules": "RULE:.*CN=([^,]+).*/$1/",
             "ssl.keystore.type": "PEM",
+            "ssl.truststore.type": "PEM",
         }
         super().__init__(security | dict(properties or {}))
         self.users = dict(users)
+        self.mutual_address = f"{LOOPBACK}:{free_port()}"
+        self.add_listener("MUTUAL", "SSL", self.mutual_address, self.mutual_address)
 
     @property
     def ca_file(self) -> Path:
@@ -128,6 +143,15 @@ class SecureKafkaServer(KafkaServer):
             "sasl.mechanism": self.mechanism,
             "sasl.username": user,
             "sasl.password": self.users[user],
+        }
+
+    def certificate_properties(self, user: str) -> dict[str, str]:
+        """Likewise at `mutual_address`."""
+        return {
+            "security.protocol": "SSL",
+            "ssl.ca.location": str(self.ca_file),
+            "ssl.certificate.location": str(self.folder / f"{user}.crt"),
+            "ssl.key.location": str(self.folder / f"{user}.key"),
         }
 
     def allow(self, user: str, resource: str, name: str, *operations: str) -> None:
@@ -145,8 +169,8 @@ class SecureKafkaServer(KafkaServer):
 
     def prepare(self) -> list[str]:
         identity = self.folder / "server.pem"
-        write_certificates(self.ca_file, identity)
-        self.properties["ssl.keystore.location"] = identity
+        write_certificates(self.ca_file, identity, self.users)
+        self.properties |= {"ssl.keystore.location": identity, "ssl.truststore.location": self.ca_file}
         return super().prepare()
 
     def _formatting(self) -> list[str]:

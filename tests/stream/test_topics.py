@@ -12,6 +12,7 @@ from streambayes.stream.clients import Kafka
 from streambayes.stream.topics import Topics
 from tests import reference
 from tests.live import BASE
+from tests.services.kafka import KafkaServer
 from tests.services.topics import create_topic
 from tests.services.waiting import eventually
 
@@ -29,6 +30,16 @@ def test_a_setting_that_could_not_be_asked_for_is_not_taken_for_the_default(apac
         )
         with pytest.raises(Outage):
             topics.setting(model, "cleanup.policy")
+
+
+def test_a_new_samples_topic_keeps_every_record_whatever_the_brokers_defaults():
+    with (
+        KafkaServer({"log.retention.bytes": 1 << 20, "log.cleanup.policy": "compact"}) as broker,
+        closing(Topics(Kafka(Services(kafka=broker.address)), "group")) as topics,
+    ):
+        topics.ensure(["default.samples"])
+        names = "retention.ms", "retention.bytes", "cleanup.policy"
+        assert [topics.setting("default.samples", name) for name in names] == ["-1", "-1", "delete"]
 
 
 def test_a_timestamp_in_the_wrong_unit_is_rejected_since_nothing_could_correct_it(live):

@@ -65,6 +65,15 @@ def test_a_mapping_repairs_rejects_and_what_is_still_bad_is_not_rejected_again(l
     assert (records_in(live, "articles"), records_in(live, "rejects")) == (4, 34)
 
 
+def test_a_mapping_repairs_rejects_although_the_settings_name_an_outside_topic(live, tmp_path):
+    create_topic(live.kafka, topic := f"{live.model}-theirs")
+    (config := tmp_path / "news.toml").write_text(f'samples_from = "{topic}"\n[inputs."{topic}"]\n')
+    started(live, "--config", config, role="learner")
+    live.learn([{"id": s["id"], "label": s["class"], "text": s["text"]} for s in BASE])
+    assert "samples: 2 sent back" in command(live, "replay", "--config", config, "--map", "class=label")
+    holds(live, BASE)
+
+
 def test_an_outside_topics_rejects_count_once_and_upkeep_works_when_it_is_no_longer_read(live):
     topic = f"{live.model}-theirs"
     create_topic(live.kafka, topic)

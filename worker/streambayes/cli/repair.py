@@ -45,9 +45,9 @@ def recover(config: Config, start_over: bool, yes: bool) -> None:
     from streambayes.features.records import Statement
     from streambayes.store.store import Store
     from streambayes.stream.clients import Kafka
-    from streambayes.stream.continuity import Continuity
     from streambayes.stream.inputs import Inputs
     from streambayes.stream.notes import leave_notes
+    from streambayes.stream.recovery import Recovery
     from streambayes.stream.topics import Topics
 
     services = config[Services]
@@ -55,12 +55,13 @@ def recover(config: Config, start_over: bool, yes: bool) -> None:
     inputs = Inputs(Statement, services, config[Outside], Mappings())
     with closing(Topics(Kafka(services), services.group("learner"))) as topics:
         topics.ensure([inputs.own])
-        continuity = Continuity(store, topics, inputs, config.given)
+        recovery = Recovery(store, topics, inputs, config.given)
+        names = ", ".join(inputs.topics)
         if not start_over:
-            click.echo("\n".join(continuity.recover()) or "nothing to do: the topics hold every cursor")
+            click.echo("\n".join(recovery.recover()) or "nothing to do: the topics hold every cursor")
         elif yes or click.confirm(
-            f"Discard model {services.model!r} and learn its topics anew?", abort=True, err=True
+            f"Discard model {services.model!r} and learn {names} anew?", abort=True, err=True
         ):
-            continuity.start_over()
-            click.echo("the model is empty; learners will fill it from the topics")
+            recovery.start_over()
+            click.echo(f"the model is empty; learners will fill it from {names}")
     leave_notes(services, store.live_state())

@@ -4,6 +4,7 @@ import gc
 import logging
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
@@ -11,6 +12,17 @@ from streambayes.errors import Misconfigured
 from streambayes.files.settings import ModelFile
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Answering, Mappings, Outside, Running, Services
+
+if TYPE_CHECKING:
+    from streambayes.stream.role import Plan
+
+
+def plan_of(config: Config) -> "Plan":
+    from streambayes.stream.role import Plan
+
+    return Plan(
+        config[Services], config[Running], config.given, config[Outside], config[Mappings], config[Answering]
+    )
 
 
 @command(Services, Running, ModelFile, Counting, Scoring, Answering, Outside, Mappings)
@@ -25,12 +37,9 @@ def run(config: Config) -> None:
     from streambayes.files.saved import load_model
     from streambayes.monitoring.logs import start_logging
     from streambayes.stream.inputs import check_mappings
-    from streambayes.stream.role import Plan
     from streambayes.stream.worker import Worker
 
-    plan = Plan(
-        config[Services], config[Running], config.given, config[Outside], config[Mappings], config[Answering]
-    )
+    plan = plan_of(config)
     path = config[ModelFile].model_file
     if path is not None and plan.running.role != "classifier":
         raise Misconfigured("a worker can only classify from --model-file: add --role classifier")

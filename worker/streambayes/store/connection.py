@@ -32,7 +32,9 @@ _FIXED = {
 }
 # Replies that no waiting will change, and what they say about the server.
 _MISTAKES = {
-    "CERTIFICATE_VERIFY_FAILED": "has an untrusted certificate; add ?ssl_ca_certs=PATH to --redis",
+    "CERTIFICATE_VERIFY_FAILED": (
+        "has an untrusted certificate, or one for another host; check the host and ?ssl_ca_certs=PATH in --redis"
+    ),
     "CERTIFICATE_REQUIRED": "wants a client certificate; add ?ssl_certfile=PATH&ssl_keyfile=PATH to --redis",
     "cluster support disabled": "is not a cluster; start --redis with redis://",
     "DB index is out of range": "has no database of the number in --redis",

@@ -1,19 +1,61 @@
 """Trying Kafka as a worker would use it. No topic is created or written to, and no group is joined."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from typing import Any
 
 from streambayes.errors import Misconfigured, Outage
+from streambayes.features.records import Article, Statement
 from streambayes.findings import Findings
-from streambayes.stream.clients import TIMEOUT, Kafka
-from streambayes.stream.rights import Need
-from streambayes.stream.topics import LATEST, Topics
+from streambayes.models.settings import Counting
+from streambayes.store.store import Store
+from streambayes.stream.clients import TIMEOUT, Denied, Kafka
+from streambayes.stream.inputs import Inputs, check_mappings
+from streambayes.stream.peek import Peek, Seen, judge
+from streambayes.stream.recovery import Recovery
+from streambayes.stream.rights import Need, needs
+from streambayes.stream.role import Plan
+from streambayes.stream.topics import LASTING, LATEST, Topics
+from streambayes.wording import counted
 
 _ONLY_HELPFUL = "DescribeConfigs"
+_RECORDS_TRIED = 20
 
 
-def check_kafka(kafka: Kafka, topics: Topics, needs: Sequence[Need], findings: Findings) -> set[str]:
-    """Gives the topics that exist and can be used as the worker needs to. Raises if Kafka is out of reach."""
+def check_kafka(plan: Plan, counting: Counting, peek: int, findings: Findings) -> list[Seen]:
+    """Gives the latest `peek` records of each topic that is read. Raises if Kafka is out of reach."""
+    services, read = plan.services, _check_inputs(plan, findings)
+    kafka, seen = Kafka(services), []
+    with closing(Topics(kafka, services.group(plan.running.roles[0]))) as topics:
+        usable = _check_needs(kafka, topics, needs(services, plan.running, plan.outside), findings)
+        for inputs in read:
+            if inputs.learns and not findings.problems:  # which would only show again
+                with findings.trying():
+                    Recovery(Store(services), topics, inputs, plan.given).examine()
+            for topic in inputs.topics:
+                if topic in usable and (peek or topic != inputs.own):
+                    with findings.trying():
+                        latest = Peek(kafka, topics, counting).at(inputs, topic, max(peek, _RECORDS_TRIED))
+                        judge(inputs, topic, latest, findings)
+                        seen += latest[-peek:] if peek else []
+    return seen
+
+
+def _check_inputs(plan: Plan, findings: Findings) -> list[Inputs[Any]]:
+    """Gives those of each role whose mappings are sound."""
+    with findings.trying():
+        for warning in check_mappings(plan.outside, plan.mappings):
+            findings.note(warning)
+    read: list[Inputs[Any]] = []
+    for role in plan.running.roles:
+        with findings.trying():
+            kind: Any = Statement if role == "learner" else Article
+            read.append(Inputs(kind, plan.services, plan.outside, plan.mappings))
+    return read
+
+
+def _check_needs(kafka: Kafka, topics: Topics, needed: Sequence[Need], findings: Findings) -> set[str]:
+    """Gives the topics that exist and can be used as the worker needs to."""
     try:
         advertised = topics.brokers()
     except Outage as outage:
@@ -21,7 +63,7 @@ def check_kafka(kafka: Kafka, topics: Topics, needs: Sequence[Need], findings: F
     findings.ok(f"Kafka at {kafka.services.kafka} answers")
     usable = set()
     try:
-        for need in needs:
+        for need in needed:
             with findings.trying(Misconfigured):
                 if need.resource == "transactional-id":
                     _check_transactions(kafka, need, findings)
@@ -48,12 +90,10 @@ def _check_topic(kafka: Kafka, topics: Topics, need: Need, findings: Findings) -
     services, topic = kafka.services, need.name
     try:
         exists = topics.exists(topic)
-    except Misconfigured as error:
-        raise Misconfigured(f"{error}. It needs {', '.join(need.operations)}") from None
+    except Denied:
+        raise _denied(need, need.operations) from None
     if not exists and topic not in services.own_topics:
         raise Misconfigured(f"topic {topic!r} does not exist, and an outside topic is never created")
-    if not exists and not services.create_topics:
-        raise Misconfigured(f"topic {topic!r} does not exist; create it, or allow --create-topics")
     if not exists:
         topics.create(topic, rehearse=True)
         findings.note(f"topic {topic!r} does not exist yet; `run` will create it")
@@ -61,27 +101,26 @@ def _check_topic(kafka: Kafka, topics: Topics, need: Need, findings: Findings) -
 
     lacking = _lacking(need, topics.topic_rights(topic))
     if refused := [operation for operation in lacking if operation not in ("Create", _ONLY_HELPFUL)]:
-        raise Misconfigured(f"Kafka denies the permission {', '.join(refused)} on topic {topic!r}")
+        raise _denied(need, refused)
     partitions = topics.offsets(topics.partitions([topic]), LATEST)  # asks each partition's leader
-    findings.ok(f"topic {topic!r} has {len(partitions)} partition{'s' * (len(partitions) > 1)}")
+    findings.ok(f"topic {topic!r} has {counted(len(partitions), 'partition')}")
     if _ONLY_HELPFUL in lacking:
         findings.note(f"without {_ONLY_HELPFUL}, topic {topic!r} is taken to have Kafka's default settings")
     elif topic == services.topic("samples") and not _keeps_all(topics, topic):
         findings.note(
             f"topic {topic!r} does not keep every record, so it may be unable to refill a wiped Redis. Set "
-            "retention.ms=-1 and cleanup.policy=delete, or keep an export"
+            f"{', '.join(map('='.join, LASTING.items()))}, or keep an export"
         )
     return True
 
 
 def _keeps_all(topics: Topics, topic: str) -> bool:
-    lasting = {"retention.ms": "-1", "retention.bytes": "-1", "cleanup.policy": "delete"}
-    return all(topics.setting(topic, name) in (value, None) for name, value in lasting.items())
+    return all(topics.setting(topic, name) in (value, None) for name, value in LASTING.items())
 
 
 def _check_group(topics: Topics, need: Need, findings: Findings) -> None:
     if _lacking(need, topics.group_rights(need.name)):
-        raise Misconfigured(f"Kafka denies the permission Read on group {need.name!r}")
+        raise _denied(need, need.operations)
     findings.ok(f"group {need.name!r} can be joined")
 
 
@@ -91,9 +130,13 @@ def _check_transactions(kafka: Kafka, need: Need, findings: Findings) -> None:
     try:
         with kafka.errors():
             kafka.producer(**own).init_transactions(6 * TIMEOUT)
-    except Misconfigured as error:
-        raise Misconfigured(f"{error}. It needs Write on the ids that start with {need.name!r}") from None
+    except Denied:
+        raise _denied(need, need.operations) from None
     findings.ok(f"transactions can be made under ids that start with {need.name!r}")
+
+
+def _denied(need: Need, operations: Iterable[str]) -> Denied:
+    return Denied(f"Kafka denies the permission {', '.join(operations)} on {need.resource} {need.pattern!r}")
 
 
 def _lacking(need: Need, allowed: Iterable[str] | None) -> list[str]:

@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
-from streambayes.credentials import masked, read_secret
+from streambayes.credentials import masked
 from streambayes.errors import Misconfigured, Outage
 from streambayes.settings import Services
+from streambayes.stream.properties import FIXED_CONSUMER, FIXED_PRODUCER, read_properties
 
 log = logging.getLogger(__name__)
 Client = TypeVar("Client")
@@ -31,35 +32,29 @@ _PRODUCER = {
     "queue.buffering.max.kbytes": 64 << 10,
     "queue.buffering.max.messages": 500_000,
 }
-_FIXED_CONSUMER = {
-    "enable.auto.commit": False,
-    "enable.auto.offset.store": False,
-    "enable.partition.eof": False,
-    "auto.offset.reset": "error",  # any other value skips or repeats records silently
-    "isolation.level": "read_committed",
-    "allow.auto.create.topics": False,
-}
-_FIXED_PRODUCER = {"enable.idempotence": True, "acks": "all", "delivery.report.only.error": True}
-_RESERVED = {
-    *_FIXED_CONSUMER,
-    *_FIXED_PRODUCER,
-    *("request.required.acks", "auto.commit.enable", "group.id", "transactional.id", "bootstrap.servers"),
-    *("metadata.broker.list", "partition.assignment.strategy"),
-}
-_SERVER = re.compile(r"\s*(\w+://)?([\w.-]+|\[[\w:.%]+\])(:[0-9]{1,5})?\s*")
-_PROPERTY = re.compile(r"[a-z][a-z0-9._]*")
-_SECRET_PROPERTY = re.compile(r"password|secret|passphrase|private|key\.pem|\.config$|user\.info")
-_REFUSALS = {
-    KafkaError._AUTHENTICATION: "refused the credentials",
-    KafkaError.SASL_AUTHENTICATION_FAILED: "refused the credentials",
+_NO_MECHANISM = (
+    "Kafka's login needs the property sasl.mechanism: PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER. "
+    "This client has no Kerberos"
+)
+_CERTIFICATE_ALERT = re.compile(r"alert (\w+ )?(certificate|unknown ca)")
+_DENIALS = {
     KafkaError.TOPIC_AUTHORIZATION_FAILED: "denied access to a topic",
     KafkaError.GROUP_AUTHORIZATION_FAILED: "denied access to the consumer group",
     KafkaError.CLUSTER_AUTHORIZATION_FAILED: "denied a cluster permission",
     KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED: "denied access to the transactional id",
+}
+_REFUSALS = {
+    KafkaError._AUTHENTICATION: "refused the credentials",
+    KafkaError.SASL_AUTHENTICATION_FAILED: "refused the credentials",
+    **_DENIALS,
     KafkaError.TOPIC_EXCEPTION: "does not allow the topic's name",
     KafkaError.INVALID_SESSION_TIMEOUT: "does not allow this session.timeout.ms",
     KafkaError.MSG_SIZE_TOO_LARGE: "found a record too large; set the property message.max.bytes to its limit",
 }
+
+
+class Denied(Misconfigured):
+    """An ACL is missing."""
 
 
 class Kafka:
@@ -67,18 +62,7 @@ class Kafka:
 
     def __init__(self, services: Services) -> None:
         self.services = services
-        _check_names(services)
-        from_files = {
-            name: read_secret(path, f"--kafka-property-file {name}")
-            for name, path in services.kafka_property_file.items()
-        }
-        self.properties = services.kafka_property | from_files
-        self._secrets = [
-            part
-            for name, value in self.properties.items()
-            if name in from_files or _SECRET_PROPERTY.search(name)
-            for part in (value, *re.findall(r"[^\s=]{4,}", value))  # a parser may quote from anywhere in it
-        ]
+        self.properties, self._secrets = read_properties(services)
         self._last_error: KafkaError | None = None
 
     @property
@@ -88,10 +72,10 @@ class Kafka:
 
     def consumer(self, group: str, **extra: Any) -> Consumer:
         protocol = {} if self.incremental else {"group.protocol": "classic", **_CLASSIC_GROUP}
-        return self._make(Consumer, _CONSUMER | protocol, {**_FIXED_CONSUMER, "group.id": group, **extra})
+        return self._make(Consumer, _CONSUMER | protocol, {**FIXED_CONSUMER, "group.id": group, **extra})
 
     def producer(self, defaults: dict[str, Any] | None = None, **extra: Any) -> Producer:
-        fixed = {**_FIXED_PRODUCER, "allow.auto.create.topics": self.services.create_topics, **extra}
+        fixed = {**FIXED_PRODUCER, "allow.auto.create.topics": self.services.create_topics, **extra}
         return self._make(Producer, _PRODUCER | (defaults or {}), fixed)
 
     def admin(self) -> AdminClient:
@@ -119,6 +103,8 @@ class Kafka:
         where = f"Kafka at {self.services.kafka}"
         last, self._last_error = self._last_error, None
         for cause in (error, last) if last is not None else (error,):
+            if denial := _DENIALS.get(_code(cause)):
+                return Denied(f"{where} {denial}. `streambayes check` lists the rights that are needed")
             if refusal := _refusal(cause):
                 return Misconfigured(f"{where} {refusal}: {self._text(cause)}")
         detail = f" ({self._text(last)})" if last is not None else ""
@@ -135,7 +121,10 @@ class Kafka:
         try:
             return kind(settings | {"bootstrap.servers": self.services.kafka, "error_cb": self._note})
         except KafkaException as exception:
-            raise Misconfigured(f"a Kafka property is wrong: {self._text(exception.args[0])}") from None
+            text = self._text(exception.args[0])
+            raise Misconfigured(
+                _NO_MECHANISM if "GSSAPI" in text else f"a Kafka property is wrong: {text}"
+            ) from None
         except (TypeError, ValueError, AttributeError) as error:  # the property takes a Python object
             raise Misconfigured(f"a Kafka property is wrong: {masked(str(error), self._secrets)}") from None
 
@@ -151,22 +140,19 @@ class Kafka:
         return masked(text + error.name() if text.endswith(": ") else text, self._secrets)
 
 
-def _check_names(services: Services) -> None:
-    """What is malformed is not quoted, since a password may have slipped into it."""
-    if not all(map(_SERVER.fullmatch, services.kafka.rstrip(",").split(","))):
-        raise Misconfigured(
-            "--kafka must be HOST:PORT, or several with commas between. Credentials go in --kafka-property "
-            "and --kafka-property-file"
-        )
-    for name in (*services.kafka_property, *services.kafka_property_file):
-        if not _PROPERTY.fullmatch(name):
-            raise Misconfigured("a Kafka property must be written NAME=VALUE, as in sasl.mechanism=PLAIN")
-        if name.removeprefix("topic.") in _RESERVED:
-            raise Misconfigured(f"--kafka-property {name} cannot be set: streambayes sets it itself")
-
-
 def _refusal(error: KafkaError) -> str | None:
     """What the broker will not have, if that is why the request failed."""
     if error.code() == KafkaError._SSL and "certificate verify failed" in error.str():
-        return "has an untrusted certificate; set the property ssl.ca.location"
-    return _REFUSALS.get(error.code())
+        return "has an untrusted certificate, or one for another host; check ssl.ca.location and --kafka"
+    if _CERTIFICATE_ALERT.search(error.str()):
+        return (
+            "wants a client certificate that it trusts; check ssl.certificate.location and ssl.key.location"
+        )
+    return _REFUSALS.get(_code(error))
+
+
+def _code(error: KafkaError) -> int:
+    """A fatal error gives its cause only in words."""
+    if error.code() != KafkaError._FATAL:
+        return error.code()
+    return next((code for code in _REFUSALS if KafkaError(code).str() in error.str()), error.code())

@@ -10,11 +10,10 @@ from typing import Any
 
 from streambayes.errors import Loss
 from streambayes.features.records import Statement
-from streambayes.models.bookkeeping import Offsets, Partition, Window, now_ms
+from streambayes.models.bookkeeping import Offsets, Partition, now_ms
 from streambayes.models.settings import Given, Settings, fingerprint
 from streambayes.store.commit import Move
 from streambayes.store.connection import START_OVER
-from streambayes.store.durability import replicated
 from streambayes.store.state import State
 from streambayes.store.store import Store
 from streambayes.stream.inputs import Inputs
@@ -73,51 +72,6 @@ class Continuity:
                     f"there and samples that were not yet learned are gone. {_RECOVER}"
                 )
 
-    def recover(self) -> list[str]:
-        """Move every cursor that its topic no longer holds to the earliest record. Says what was given up."""
-        state = self._store.live_state()
-        ids = self._topics.ids(
-            list(dict.fromkeys([*self._inputs.topics, *filter(self._topics.exists, state.topic_ids)]))
-        )
-        earliest = self._topics.offsets(self._topics.partitions(ids), EARLIEST)
-        latest = self._topics.offsets(earliest, LATEST)
-        moves = {
-            partition: Move(cursor, earliest.get(partition, 0))
-            for partition, cursor in state.cursors.items()
-            if partition.topic in ids
-            and (
-                ids[partition.topic] != state.topic_ids[partition.topic]
-                or not earliest.get(partition, 0) <= cursor <= latest.get(partition, 0)
-            )
-        }
-        if moves:
-            ends = {partition: move.end for partition, move in moves.items()}
-            with replicated(self._store):
-                self._store.commit(
-                    state, None, moves, topic_ids=ids, starts=ends, imported=True, **_aiming(ends, state)
-                )
-        return [
-            f"{partition} goes on from offset {move.end}, not {move.start}"
-            for partition, move in moves.items()
-        ]
-
-    def start_over(self) -> None:
-        """Replace whatever is in Redis by an empty model that learns all that the topics still hold."""
-        ids = self._topics.ids(self._inputs.topics)
-        partitions = self._topics.partitions(ids)
-        try:
-            state = self._store.state()
-        except Loss:
-            state = None
-        notes = read_notes(self._topics.committed(partitions)).values()
-        former = state if state and not state.dropped else next(iter(notes), None)
-        stored, window = (former.settings, former.window) if former else (None, Window())
-        settings = self._given.new() if stored is None or self._given.counting else self._given.adopt(stored)
-        starts = self._inputs.first_offsets(self._topics, partitions)
-        with replicated(self._store):
-            self._store.drop()
-            self._make(self._store.state(), ids, starts, settings=settings, window=window)
-
     def _create(self, partitions: list[Partition], ids: dict[str, str], noted: dict[Partition, Note]) -> None:
         """Make the model that the notes describe, or with none a new one. Our own memory outlasts the group's."""
         last = self._last
@@ -133,11 +87,7 @@ class Continuity:
         settings = ours or note.settings or self._given.new()
         earliest = self._topics.offsets(partitions, EARLIEST)
         for account in filter(None, (remembered, notes)):
-            if obstacle := self._obstacle(account, settings, ids, earliest):
-                raise Loss(
-                    f"Redis has lost model {self._store.name!r}, and the topics cannot restore it: {obstacle}. "
-                    f"{START_OVER}"
-                )
+            self._check_refill(account, settings, ids, earliest)
         log.warning("Redis has lost the model; it will be learned again from Kafka")
         starts = earliest | {partition: note.start for partition, note in notes.items()}
         settings = self._given.adopt(settings)
@@ -150,6 +100,15 @@ class Continuity:
             window=note.window,
             horizon=note.horizon,
         )
+
+    def _check_refill(
+        self, notes: dict[Partition, Note], settings: Settings, ids: dict[str, str], earliest: Offsets
+    ) -> None:
+        if obstacle := self._obstacle(notes, settings, ids, earliest):
+            raise Loss(
+                f"Redis has lost model {self._store.name!r}, and the topics cannot restore it: {obstacle}. "
+                f"{START_OVER}"
+            )
 
     def _obstacle(
         self, notes: dict[Partition, Note], settings: Settings, ids: dict[str, str], earliest: Offsets
@@ -176,7 +135,7 @@ class Continuity:
         return None
 
     def _make(self, replacing: State | None, ids: dict[str, str], starts: Offsets, **values: object) -> None:
-        aim = _aiming(self._topics.offsets(starts, LATEST), self._last)
+        aim = aiming(self._topics.offsets(starts, LATEST), self._last)
         self._store.create(replacing, topic_ids=ids, cursors=starts, starts=starts, **aim, **values)
 
     def _start(self, state: State, fresh: list[Partition], ids: dict[str, str]) -> None:
@@ -188,7 +147,7 @@ class Continuity:
         )
         moves = {partition: Move(None, offset) for partition, offset in starts.items()}
         filling = not (state.samples and state.caught_up)
-        aim = _aiming(self._topics.offsets(fresh, LATEST), state) if filling else {}
+        aim = aiming(self._topics.offsets(fresh, LATEST), state) if filling else {}
         self._store.commit(state, None, moves, starts=starts, topic_ids=ids, **aim)
 
     def _aim(self, state: State, partitions: list[Partition], known: list[tuple[Partition, int]]) -> None:
@@ -196,13 +155,13 @@ class Continuity:
         cursors, targets = state.cursors, state.targets
         if any(offset > max(cursors.get(p, offset), targets.get(p, 0)) for p, offset in known):
             log.warning("Redis has lost its latest commits; they will be learned again from Kafka")
-            self._store.commit(state, **_aiming(self._topics.offsets(partitions, LATEST), state))
+            self._store.commit(state, **aiming(self._topics.offsets(partitions, LATEST), state))
         if unread := {p: at for p, at in cursors.items() if p not in partitions and at < targets.get(p, 0)}:
             topics = sorted({partition.topic for partition in unread})
             log.warning(
                 "the model goes without the rest of topics that are no longer read", extra={"topics": topics}
             )
-            self._store.commit(state, **_aiming(unread, state))
+            self._store.commit(state, **aiming(unread, state))
 
     def _check_cursors(self, cursors: Offsets) -> None:
         earliest, latest = self._topics.offsets(cursors, EARLIEST), self._topics.offsets(cursors, LATEST)
@@ -218,7 +177,7 @@ class Continuity:
                 )
 
 
-def _aiming(targets: Offsets, state: State | None) -> dict[str, Any]:
+def aiming(targets: Offsets, state: State | None) -> dict[str, Any]:
     """The attributes of a state that has new targets."""
     now = now_ms()
     return {"targets": targets, "targeted": max(now, state.targeted + 1) if state else now}

@@ -63,16 +63,14 @@ def check_mappings(outside: Outside, mappings: Mappings) -> list[str]:
 
     One TOML file can serve every command and role, so an entry of `inputs` may be for a file or another worker.
     """
-    read = [("samples", topic) for topic in outside.samples_from]
-    read += [("articles", topic) for topic in outside.articles_from]
+    read = _read(outside)
     if (mappings.map or mappings.where) and not read:
         raise Misconfigured(
             "--map and --where apply to outside topics: name one with --samples-from or --articles-from"
         )
     names = {topic for _, topic in read} | {f"{kind}:{topic}" for kind, topic in read}
     stray = [n for n in mappings.inputs if not (n in names or _FILE.fullmatch(n) or Path(n).exists())]
-    bare = [topic for kind, topic in read if not {topic, f"{kind}:{topic}"} & mappings.inputs.keys()]
-    if stray and bare:
+    if stray and (bare := without_entry(outside, mappings)):
         raise Misconfigured(
             f"`inputs` has an entry for {stray[0]!r}, which is not read, and none for {bare[0]!r}, which is. "
             f'Correct the name; or if both are meant, add [inputs."{bare[0]}"]'
@@ -81,6 +79,18 @@ def check_mappings(outside: Outside, mappings: Mappings) -> list[str]:
         f"`inputs` has an entry for {name!r}, which no --samples-from or --articles-from names"
         for name in stray
     ]
+
+
+def without_entry(outside: Outside, mappings: Mappings) -> list[str]:
+    """The outside topics that `inputs` does not name, and which are therefore read by `--map` and `--where`."""
+    return [
+        topic for kind, topic in _read(outside) if not {topic, f"{kind}:{topic}"} & mappings.inputs.keys()
+    ]
+
+
+def _read(outside: Outside) -> list[tuple[str, str]]:
+    read = [("samples", topic) for topic in outside.samples_from]
+    return read + [("articles", topic) for topic in outside.articles_from]
 
 
 def start_time(start: str) -> int:

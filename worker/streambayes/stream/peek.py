@@ -8,6 +8,7 @@ from streambayes.errors import BadRecord
 from streambayes.features.markup import without_markup
 from streambayes.features.records import Article
 from streambayes.findings import Findings
+from streambayes.models.bookkeeping import Partition
 from streambayes.models.claims import Forget, Learn, Relabel
 from streambayes.models.counts import UNIT
 from streambayes.models.lesson import Lesson
@@ -17,6 +18,7 @@ from streambayes.stream.claims import RecordClaims
 from streambayes.stream.clients import Kafka
 from streambayes.stream.inputs import CONTENT, Inputs
 from streambayes.stream.topics import EARLIEST, LATEST, Topics
+from streambayes.wording import counted
 
 Kind = Literal["sample", "relabel", "forget", "merge", "article", "filtered", "rejected"]
 _View = tuple[Kind, dict[str, Any]]
@@ -46,7 +48,7 @@ class Peek:
             except BadRecord as bad:
                 kind, fields = "rejected", {"reason": bad.reason}
             shown = {name: value for name, value in fields.items() if value is not None}
-            seen.append(Seen(f"{topic}[{message.partition()}]@{message.offset()}", kind, shown))
+            seen.append(Seen(f"{Partition(topic, message.partition())}@{message.offset()}", kind, shown))
         return seen
 
     def _tails(self, topic: str, count: int) -> Iterator[Any]:
@@ -86,8 +88,8 @@ def _article(inputs: Inputs[Article], message: Any) -> _View:
 
 def judge(inputs: Inputs[Any], topic: str, seen: list[Seen], findings: Findings) -> None:
     """A topic none of whose latest records can be used is taken to be misconfigured."""
-    records = f"{len(seen)} records" if len(seen) > 1 else "record"
-    what, role = f"the latest {records} of {topic!r}", "samples" if inputs.learns else "articles"
+    what = f"the latest {counted(len(seen), 'record')} of {topic!r}"
+    role = "samples" if inputs.learns else "articles"
     rejected = [each for each in seen if each.kind == "rejected"]
     used = [each for each in seen if each.kind in ("sample", "relabel", "article")]
     mapping = inputs.decoders[topic].mapping

@@ -23,7 +23,7 @@ from streambayes.store.replayed import Replayed
 from streambayes.stream.archive import Reject
 from streambayes.stream.claims import check_timestamp, position_id
 from streambayes.stream.clients import Kafka
-from streambayes.stream.inputs import Inputs
+from streambayes.stream.inputs import Inputs, without_entry
 from streambayes.stream.publisher import Publisher, too_large
 from streambayes.stream.writer import TooLarge, Writer
 
@@ -67,7 +67,8 @@ class _Return(ABC, Generic[Record]):
         inputs: Inputs[Record] = Inputs(kind, publisher.services, outside, mappings)
         self._own = inputs.own
         self._decoders: dict[str, Decoder[Record]] = inputs.decoders
-        if not (outside.samples_from or outside.articles_from):  # so a mapping can only be meant as a repair
+        # Unless `--map` and `--where` are an outside topic's, they can only be meant as a repair.
+        if self._own in mappings.inputs or not without_entry(outside, mappings):
             given = mappings.of(self._own)
             mapping = Mapping(given.map, given.where, only_mapped=False)
             self._decoders[self._own] = Decoder(

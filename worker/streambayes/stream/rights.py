@@ -13,9 +13,12 @@ class Need(NamedTuple):
     name: str
     operations: tuple[str, ...]
 
+    @property
+    def pattern(self) -> str:
+        return self.name + "*" * (self.resource == "transactional-id")
+
     def __str__(self) -> str:
-        pattern = self.name + "*" * (self.resource == "transactional-id")
-        return f"{self.resource} {pattern}: {', '.join(self.operations)}"
+        return f"{self.resource} {self.pattern}: {', '.join(self.operations)}"
 
 
 def transaction_prefix(services: Services, running: Running) -> str | None:

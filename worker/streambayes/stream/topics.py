@@ -24,6 +24,8 @@ from streambayes.stream.clients import TIMEOUT, Kafka
 log = logging.getLogger(__name__)
 
 EARLIEST, LATEST = OFFSET_BEGINNING, OFFSET_END
+LASTING = {"retention.ms": "-1", "retention.bytes": "-1", "cleanup.policy": "delete"}
+"""What lets a samples topic refill a wiped Redis, whatever the broker's defaults are."""
 _NO_ID = "A" * 22
 _DEFAULT_RECORD, _LARGEST_RECORD = 1 << 20, 1 << 24
 _UNANSWERED = (
@@ -74,10 +76,7 @@ class Topics:
 
     def ensure(self, topics: Iterable[str]) -> None:
         """Create those of the model's own topics that are missing, if the settings allow."""
-        services = self._kafka.services
         missing = [topic for topic in topics if not self.exists(topic)]
-        if missing and not services.create_topics:
-            raise Misconfigured(f"topic {missing[0]!r} does not exist; create it, or allow --create-topics")
         for topic in missing:
             self.create(topic)
         for _ in range(50):  # a new topic takes a moment to show
@@ -91,13 +90,14 @@ class Topics:
     def create(self, topic: str, *, rehearse: bool = False) -> None:
         """Call `exists` first. A rehearsal raises what the real thing would, and creates nothing."""
         services = self._kafka.services
+        if not services.create_topics:
+            raise Misconfigured(f"topic {topic!r} does not exist; create it, or allow --create-topics")
         if not self._has_admin:
             if not rehearse:
                 with self._kafka.errors():  # such a broker creates what a producer asks for
                     self._kafka.producer().list_topics(topic, TIMEOUT)
             return
-        # Samples are kept for good, so that they can refill a Redis that was wiped.
-        config = {"retention.ms": "-1"} if topic == services.topic("samples") else {}
+        config = LASTING if topic == services.topic("samples") else {}
         try:
             new = NewTopic(topic, services.partitions, config=config)
             self._admin.create_topics([new], request_timeout=TIMEOUT, validate_only=rehearse)[topic].result()
@@ -215,7 +215,7 @@ class Topics:
         error = cluster.topics[topic].error
         if error is not None and error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
             sorted_error = self._kafka.sorted(error)
-            raise type(sorted_error)(f"{sorted_error} (topic {topic!r})")
+            raise type(sorted_error)(f"topic {topic!r}: {sorted_error}")
         return sorted(cluster.topics[topic].partitions)
 
 
