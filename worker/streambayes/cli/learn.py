@@ -13,13 +13,14 @@ import click
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
 from streambayes.cli.options import rewrite_option
-from streambayes.cli.printing import by_size, counted, print_json, print_table, size
+from streambayes.cli.printing import by_size, print_json, print_table, size
 from streambayes.cli.terminal import Terminal, advice
 from streambayes.errors import Misconfigured, StreambayesError
 from streambayes.files.report import Report
 from streambayes.files.settings import ModelFile, Reading
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Mappings, Services
+from streambayes.wording import counted
 
 if TYPE_CHECKING:
     from streambayes.files.attributes import Attributes

@@ -18,10 +18,6 @@ def plain(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def counted(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
 def size(count: int) -> str:
     """A number of bytes."""
     power = min(max(count.bit_length() - 1, 10) // 10, 3)

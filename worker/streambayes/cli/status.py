@@ -8,13 +8,14 @@ import msgspec
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
-from streambayes.cli.printing import by_size, counted, plain, print_json, print_table, size
+from streambayes.cli.printing import by_size, plain, print_json, print_table, size
 from streambayes.cli.terminal import Terminal
 from streambayes.errors import StreambayesError
 from streambayes.files.report import Report
 from streambayes.files.settings import ModelFile
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Answering, Mappings, Outside, Running, Services
+from streambayes.wording import counted
 
 if TYPE_CHECKING:
     from streambayes.files.model_file import Header
@@ -60,7 +61,7 @@ def status(config: Config, class_: str | None, feature: str | None, limit: int, 
         if feature is not None:
             facts["counts"] = _listed(describe.occurrences(model, feature)[:limit])
             if model.settings.counting.name == "bags" and model.can_answer:
-                from streambayes.models.bags import bags_of
+                from streambayes.models.bag_list import bags_of
 
                 facts["bags"] = [bag._asdict() for bag in bags_of(model, feature, limit)]
     if as_json:

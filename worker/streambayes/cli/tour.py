@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from streambayes.cli.printing import by_size, counted, plain, print_table
+from streambayes.cli.printing import by_size, plain, print_table
 from streambayes.cli.terminal import Terminal
 from streambayes.demo.site import MODEL, Site
 from streambayes.errors import Misconfigured
@@ -19,6 +19,7 @@ from streambayes.models.classes import class_of, roster, spelling_of
 from streambayes.models.results import Result
 from streambayes.models.settings import Counting, Given
 from streambayes.settings import Mappings
+from streambayes.wording import counted
 
 _NEWS = Path(__file__).parents[1] / "demo" / "news"
 _SHOWN, _EXCERPT = 12, 60

@@ -9,11 +9,11 @@ import click
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
 from streambayes.cli.options import dry_run_option
-from streambayes.cli.printing import counted
 from streambayes.cli.terminal import Terminal
 from streambayes.errors import Misconfigured
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Outside, Running, Services
+from streambayes.wording import counted
 
 _file_argument = click.argument("file", type=click.Path(path_type=Path))
 

@@ -10,11 +10,12 @@ import click
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
 from streambayes.cli.options import dry_run_option, moment
-from streambayes.cli.printing import counted, plain
+from streambayes.cli.printing import plain
 from streambayes.cli.terminal import Terminal
 from streambayes.errors import Misconfigured
 from streambayes.models.bookkeeping import Window, now_ms
 from streambayes.settings import Mappings, Outside, Services
+from streambayes.wording import counted
 
 _backlog_option = click.option(
     "--ignore-backlog", is_flag=True, help="Go by the model as it stands, without waiting for the learners."

@@ -7,6 +7,7 @@ from streambayes.store.durability import replicated
 from streambayes.store.leases import held
 from streambayes.store.state import State
 from streambayes.store.store import Store
+from streambayes.wording import counted
 
 TRANSFER = "transfer"
 """The lease of whoever drops or imports a model."""
@@ -32,7 +33,7 @@ class Occupant:
         return self.state.samples if self.state and not self.state.dropped else 0
 
     def __str__(self) -> str:
-        return "which is damaged" if self.damaged else f"which has {self.samples:,} samples"
+        return "which is damaged" if self.damaged else f"which has {counted(self.samples, 'sample')}"
 
 
 def drop_model(store: Store) -> None:
