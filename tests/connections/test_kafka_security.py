@@ -2,10 +2,12 @@
 
 import pytest
 
+from tests import reference
 from tests.connections.serving import assert_serves, started
 from tests.live import BASE, Live
 from tests.services.checking import check, closed_port
 from tests.services.kafka import SecureKafkaServer
+from tests.services.redis import RedisServer
 from tests.services.topics import create_topic, send
 from tests.services.waiting import eventually
 from tests.services.workers import Worker
@@ -134,6 +136,21 @@ def test_classifier_that_lacks_a_right_stays_unready_until_it_has_it(
         assert live.results(1)[0]["class"] == "sport"
         for worker in workers:
             worker.wait_ready(60)
+
+
+def test_wiped_redis_is_refilled_only_once_the_topic_is_known_not_to_be_compacted(broker, model):
+    with RedisServer() as redis, Live(broker.internal_address, redis.url, model) as live:
+        rights = check(broker.address, redis.url, model, "--role", "learner", *flags(broker)).lines("kafka")
+        grant(broker, [right.replace("DescribeConfigs, ", "") for right in rights])
+        worker = live.enter_context(Worker(broker.address, redis.url, model, "learner", *flags(broker)))
+        worker.wait_ready()
+        live.learn(BASE)
+        live.redis.flushall()
+        worker.wait_until(lambda: "grant DescribeConfigs" in worker.log(), "refuse", 90)
+        assert live.counters() == ({}, {})
+        grant(broker, rights)
+        live.wait_learned()
+        assert live.counters() == reference.recount(BASE)
 
 
 def test_classifier_that_creates_no_topics_needs_nothing_of_the_samples(broker, redis_url, model):

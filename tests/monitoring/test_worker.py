@@ -2,8 +2,10 @@
 
 import json
 import socket
+import struct
 
 from streambayes.demo.processes import LOOPBACK
+from tests.faults.helpers import frozen
 from tests.live import BASE, Live
 from tests.services.redis import RedisServer
 from tests.services.topics import receive
@@ -78,6 +80,21 @@ def test_sigterm_under_traffic_ends_cleanly_and_no_article_is_answered_twice(liv
     results = receive(live.kafka, live.topic("results"), 20_001, timeout=3, exact=False)
     assert len(results) <= 20_000
     assert sorted(result["id"] for result in live.results(20_000)) == list(range(20_000))
+
+
+def test_a_scraper_that_hangs_up_leaves_nothing_in_the_log(live):
+    worker = live.start("learner").wait_ready()
+    earlier = worker.log()
+    with frozen(worker):
+        for _ in range(3):
+            with socket.create_connection((LOOPBACK, worker.port)) as scraper:
+                scraper.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))  # a reset
+                scraper.sendall(b"GET /metrics HTTP/1.1\r\n\r\n")
+    assert worker.get("/metrics")[0] == 200
+    assert worker.stop() == 0
+    assert [json.loads(line)["message"] for line in worker.log().removeprefix(earlier).splitlines()] == [
+        "stopped"
+    ]
 
 
 def test_a_metrics_port_that_is_taken_is_named_with_the_way_out(live):

@@ -74,6 +74,7 @@ class KafkaServer(Server):
         super().__init__("Kafka")
         self._java = ["java", *jvm, "-Djava.net.preferIPv4Stack=true", "-cp", maven_classpath(*LIBRARIES)]
         self.internal_address = f"{LOOPBACK}:{free_port()}"
+        self.cluster_id = f"streambayes-test-{self.port}"
         self.properties = node_properties(
             client=self.address,
             internal=self.internal_address,
@@ -98,7 +99,17 @@ class KafkaServer(Server):
         return [*self._java, "kafka.Kafka", str(config)]
 
     def _formatting(self) -> list[str]:
-        return [f"--cluster-id=streambayes-test-{self.port}"]
+        return [f"--cluster-id={self.cluster_id}"]
+
+
+class KafkaBroker(KafkaServer):
+    """A further broker in the cluster of `first`, which is its controller."""
+
+    def __init__(self, first: KafkaServer, number: int) -> None:
+        voters = first.properties["controller.quorum.voters"]
+        super().__init__({"node.id": number, "process.roles": "broker", "controller.quorum.voters": voters})
+        self.properties["listeners"] = self.properties["advertised.listeners"]
+        self.cluster_id = first.cluster_id
 
 
 class SecureKafkaServer(KafkaServer):

@@ -12,7 +12,7 @@ from streambayes.stream.clients import Kafka
 from streambayes.stream.topics import Topics
 from tests import reference
 from tests.live import BASE
-from tests.services.kafka import KafkaServer
+from tests.services.kafka import KafkaBroker, KafkaServer
 from tests.services.topics import create_topic
 from tests.services.waiting import eventually
 
@@ -32,12 +32,18 @@ def test_a_setting_that_could_not_be_asked_for_is_not_taken_for_the_default(apac
             topics.setting(model, "cleanup.policy")
 
 
-def test_a_new_samples_topic_keeps_every_record_whatever_the_brokers_defaults():
+def test_a_new_samples_topic_keeps_every_record_in_three_copies_whatever_the_brokers_defaults():
     with (
         KafkaServer({"log.retention.bytes": 1 << 20, "log.cleanup.policy": "compact"}) as broker,
+        KafkaBroker(broker, 2),
+        KafkaBroker(broker, 3),
         closing(Topics(Kafka(Services(kafka=broker.address)), "group")) as topics,
     ):
+        eventually(lambda: len(topics.brokers()) == 3)
         topics.ensure(["default.samples"])
+        admin = AdminClient({"bootstrap.servers": broker.address})
+        partitions = admin.list_topics("default.samples", 30).topics["default.samples"].partitions
+        assert [len(partition.replicas) for partition in partitions.values()] == [3] * 6
         names = "retention.ms", "retention.bytes", "cleanup.policy"
         assert [topics.setting("default.samples", name) for name in names] == ["-1", "-1", "delete"]
 

@@ -1,6 +1,8 @@
 """The worker's three pages: /metrics, /healthz and /readyz."""
 
+import logging
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +12,8 @@ from http.server import ThreadingHTTPServer
 from prometheus_client import CollectorRegistry, MetricsHandler
 
 from streambayes.errors import Misconfigured
+
+log = logging.getLogger(__name__)
 
 Probe = Callable[[], list[str]]
 """Gives whatever is wrong."""
@@ -39,6 +43,11 @@ def serve_probes(
 
     class Server(ThreadingHTTPServer):
         address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+
+        def handle_error(self, request: object, client_address: object) -> None:
+            """A client that has given up is no news. The library would print a traceback among the log's lines."""
+            if not isinstance(sys.exception(), ConnectionError):
+                log.exception("a page could not be served")
 
     Handler.registry = registry
     try:

@@ -105,7 +105,10 @@ def _check_topic(kafka: Kafka, topics: Topics, need: Need, findings: Findings) -
     partitions = topics.offsets(topics.partitions([topic]), LATEST)  # asks each partition's leader
     findings.ok(f"topic {topic!r} has {counted(len(partitions), 'partition')}")
     if _ONLY_HELPFUL in lacking:
-        findings.note(f"without {_ONLY_HELPFUL}, topic {topic!r} is taken to have Kafka's default settings")
+        findings.note(
+            f"without {_ONLY_HELPFUL}, topic {topic!r} is taken to hold records of up to 1 MiB, and is not trusted "
+            "to refill a wiped Redis"
+        )
     elif topic == services.topic("samples") and not _keeps_all(topics, topic):
         findings.note(
             f"topic {topic!r} does not keep every record, so it may be unable to refill a wiped Redis. Set "

@@ -107,6 +107,8 @@ class Kafka:
                 return Denied(f"{where} {denial}. `streambayes check` lists the rights that are needed")
             if refusal := _refusal(cause):
                 return Misconfigured(f"{where} {refusal}: {self._text(cause)}")
+        if error.code() == KafkaError._AUTO_OFFSET_RESET:
+            return Outage(f"{where} no longer holds the offset that was being read")
         detail = f" ({self._text(last)})" if last is not None else ""
         return Outage(f"{where} is unavailable: {self._text(error)}{detail}")
 

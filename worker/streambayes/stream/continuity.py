@@ -130,8 +130,15 @@ class Continuity:
             if earliest.get(partition, 0) > note.start:
                 return f"retention has removed {partition} up to offset {earliest[partition]}"
         for topic in ids:
-            if "compact" in (self._topics.setting(topic, "cleanup.policy") or ""):
+            policy = self._topics.setting(topic, "cleanup.policy")
+            if policy and "compact" in policy:
                 return f"topic {topic!r} is compacted, so some of its records may be gone"
+            if (
+                not policy
+                and (rights := self._topics.topic_rights(topic))
+                and "DescribeConfigs" not in rights
+            ):
+                return f"topic {topic!r} may be compacted; grant DescribeConfigs on it, so that a learner can tell"
         return None
 
     def _make(self, replacing: State | None, ids: dict[str, str], starts: Offsets, **values: object) -> None:

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 EARLIEST, LATEST = OFFSET_BEGINNING, OFFSET_END
 LASTING = {"retention.ms": "-1", "retention.bytes": "-1", "cleanup.policy": "delete"}
 """What lets a samples topic refill a wiped Redis, whatever the broker's defaults are."""
+_REPLICAS, _BROKERS_DEFAULT = 3, -1
 _NO_ID = "A" * 22
 _DEFAULT_RECORD, _LARGEST_RECORD = 1 << 20, 1 << 24
 _UNANSWERED = (
@@ -98,8 +99,10 @@ class Topics:
                     self._kafka.producer().list_topics(topic, TIMEOUT)
             return
         config = LASTING if topic == services.topic("samples") else {}
+        # The brokers' own default is one copy, however many of them there are.
+        replicas = _REPLICAS if len(self.brokers()) >= _REPLICAS else _BROKERS_DEFAULT
         try:
-            new = NewTopic(topic, services.partitions, config=config)
+            new = NewTopic(topic, services.partitions, replicas, config=config)
             self._admin.create_topics([new], request_timeout=TIMEOUT, validate_only=rehearse)[topic].result()
             if not rehearse:
                 log.info("created a topic", extra={"topic": topic, "partitions": services.partitions})
