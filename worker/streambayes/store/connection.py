@@ -111,6 +111,10 @@ class Connection:
             if self.url.setup == "cluster":
                 return Outage(f"{where} is moving the model's slot; try again once it has moved")
             return Misconfigured(f"{where} {IN_A_CLUSTER}")
+        if isinstance(error, exceptions.ReadOnlyError):  # as a former primary is for a moment in a failover
+            return Outage(
+                f"{where} is a read only replica; to learn, give --redis the primary or its sentinels"
+            )
         for sign, meaning in _MISTAKES.items():
             if sign in text:
                 return Misconfigured(f"{where} {meaning} ({text})")

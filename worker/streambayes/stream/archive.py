@@ -1,51 +1,20 @@
 """Reading what topics already hold, outside any group: a stretch of records, or the rejects of one model."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from streambayes.errors import Outage
 from streambayes.models.bookkeeping import Offsets, Partition
 from streambayes.stream.clients import Kafka
 from streambayes.stream.reader import Reader
-from streambayes.stream.rejects import headers_of
+from streambayes.stream.rejects import Reject
 from streambayes.stream.topics import EARLIEST, LATEST, Topics
 
 _BATCH_BYTES = 4 << 20
 _PATIENCE = 30.0
-_REJECT_HEADERS = ("reason", "cause", "model", "role", "truncated")
-
-
-@dataclass(frozen=True)
-class Reject:
-    """A record on the rejects topic, read back."""
-
-    message: Any
-    """The reject, or the record at its origin if the reject was cut short."""
-    role: str
-    cause: str
-    reason: str
-    partition: Partition
-    offset: int
-    topic_id: str
-    timestamp: int
-    whole: bool = True
-    """False if it was cut short, and its origin is gone."""
-
-    @property
-    def origin(self) -> str:
-        return f"{self.partition}@{self.offset}"
-
-    @property
-    def headers(self) -> list[tuple[str, Any]]:
-        """Those that the record came with."""
-        return [
-            (name, value)
-            for name, value in headers_of(self.message) or ()
-            if name not in _REJECT_HEADERS and not name.startswith("origin.")
-        ]
 
 
 class Archive:
@@ -87,8 +56,7 @@ class Archive:
         }
         seen: set[tuple[str, str, Partition, int]] = set()
         for message in self.read(starts, self._topics.offsets(starts, LATEST)):
-            headers = _texts(headers_of(message) or ())
-            if headers.get("model") != services.model or (reject := _reject(message, headers)) is None:
+            if (reject := Reject.read(message, services.model)) is None:
                 continue
             if (origin := (reject.role, reject.topic_id, reject.partition, reject.offset)) not in seen:
                 seen.add(origin)
@@ -104,25 +72,3 @@ class Archive:
             for message in list(self.read({partition: offset}, {partition: offset + 1})):
                 return replace(reject, message=message, whole=True)
         return reject
-
-
-def _texts(headers: Iterable[tuple[str, Any]]) -> dict[str, str]:
-    return {name: (value or b"").decode(errors="replace") for name, value in headers}
-
-
-def _reject(message: Any, headers: Mapping[str, str]) -> Reject | None:
-    """None for a record that no worker wrote."""
-    try:
-        return Reject(
-            message,
-            headers["role"],
-            headers["cause"],
-            headers["reason"],
-            Partition(headers["origin.topic"], int(headers["origin.partition"])),
-            int(headers["origin.offset"]),
-            headers["origin.topic_id"],
-            int(headers["origin.timestamp"]),
-            whole=headers.get("truncated") != "true",
-        )
-    except (KeyError, ValueError):
-        return None

@@ -1,12 +1,14 @@
 """A reject is the original record, with its reason and origin in headers."""
 
 import logging
+from dataclasses import dataclass
 from typing import Any
 
 from confluent_kafka import Message
 
 from streambayes.errors import BadRecord
 from streambayes.loop import Timer
+from streambayes.models.bookkeeping import Partition
 from streambayes.monitoring.metrics import Metrics
 from streambayes.settings import Role
 from streambayes.stream.writer import TooLarge, Writer
@@ -14,6 +16,58 @@ from streambayes.stream.writer import TooLarge, Writer
 log = logging.getLogger(__name__)
 
 _REASON_LENGTH = 500
+_REJECT_HEADERS = ("reason", "cause", "model", "role", "truncated")
+
+
+@dataclass(frozen=True)
+class Reject:
+    """A record on the rejects topic, read back."""
+
+    message: Any
+    """The reject, or the record at its origin if the reject was cut short."""
+    role: str
+    cause: str
+    reason: str
+    partition: Partition
+    offset: int
+    topic_id: str
+    timestamp: int
+    whole: bool = True
+    """False if it was cut short, and its origin is gone."""
+
+    @classmethod
+    def read(cls, message: Any, model: str) -> "Reject | None":
+        """None for a record that no worker of this model wrote."""
+        headers = {name: (value or b"").decode(errors="replace") for name, value in headers_of(message) or ()}
+        if headers.get("model") != model:
+            return None
+        try:
+            return cls(
+                message,
+                headers["role"],
+                headers["cause"],
+                headers["reason"],
+                Partition(headers["origin.topic"], int(headers["origin.partition"])),
+                int(headers["origin.offset"]),
+                headers["origin.topic_id"],
+                int(headers["origin.timestamp"]),
+                whole=headers.get("truncated") != "true",
+            )
+        except (KeyError, ValueError):
+            return None
+
+    @property
+    def origin(self) -> str:
+        return f"{self.partition}@{self.offset}"
+
+    @property
+    def headers(self) -> list[tuple[str, Any]]:
+        """Those that the record came with."""
+        return [
+            (name, value)
+            for name, value in headers_of(self.message) or ()
+            if name not in _REJECT_HEADERS and not name.startswith("origin.")
+        ]
 
 
 class Rejects:

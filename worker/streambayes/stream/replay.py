@@ -20,11 +20,11 @@ from streambayes.models.paging import Progress, pages
 from streambayes.models.settings import Settings
 from streambayes.settings import Mappings, Outside
 from streambayes.store.replayed import Replayed
-from streambayes.stream.archive import Reject
 from streambayes.stream.claims import check_timestamp, position_id
 from streambayes.stream.clients import Kafka
 from streambayes.stream.inputs import Inputs, without_entry
 from streambayes.stream.publisher import Publisher, too_large
+from streambayes.stream.rejects import Reject
 from streambayes.stream.writer import TooLarge, Writer
 
 _PAGE_RECORDS, _PAGE_BYTES = 2_000, 8 << 20
