@@ -28,10 +28,12 @@ def warm_and_check():
         for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
     ]
     loops = {value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)}
-    # A loop is cached with those that it calls.
-    inner = {(loop.__module__, name) for loop in loops for name in names_in(loop.py_func.__code__)}
+    # A loop is cached with those that it calls, from whichever module.
+    inner = {
+        id(loop.py_func.__globals__.get(name)) for loop in loops for name in names_in(loop.py_func.__code__)
+    }
     assert len(loops) > 20
-    cold = [loop for loop in loops if not loop.signatures and (loop.__module__, loop.__name__) not in inner]
+    cold = [loop for loop in loops if not loop.signatures and id(loop) not in inner]
     assert not cold, f"deploy/image/warm.py does not reach {cold}"
 
 
