@@ -1,5 +1,6 @@
 """Trying Kafka as a worker would use it. No topic is created or written to, and no group is joined."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from typing import Any
@@ -72,14 +73,21 @@ def _check_needs(kafka: Kafka, topics: Topics, needed: Sequence[Need], findings:
                 elif _check_topic(kafka, topics, need, findings):
                     usable.add(need.name)
     except Outage as outage:
-        raise Outage(
-            f"{outage}. Its brokers advertise themselves as {', '.join(advertised)}, which must be reachable "
-            "from here too: see their advertised.listeners"
-        ) from None
+        raise Outage(f"{outage}. {_unreachable(advertised)}") from None
     return usable
 
 
+def _unreachable(advertised: Iterable[str]) -> str:
+    return (
+        f"Its brokers advertise themselves as {', '.join(advertised)}, which must be reachable from here too: "
+        "see their advertised.listeners"
+    )
+
+
 def _advice(kafka: Kafka, outage: str) -> str:
+    # The client may move on to the advertised brokers, which it names by number, before our first question.
+    if advertised := re.findall(r"([^\s(/]+:\d+)/\d+: ", outage):
+        return _unreachable(advertised)
     if any(sign in outage for sign in ("refused", "resolve", "unreachable")):
         return "Check the address in --kafka"
     protocol = kafka.properties.get("security.protocol", "PLAINTEXT")
