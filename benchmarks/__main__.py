@@ -5,7 +5,7 @@ import click
 from benchmarks import learn
 from benchmarks.chart import chart
 from benchmarks.classify import CONTENDERS, compare, table
-from benchmarks.commands import files, start_up, upkeep
+from benchmarks.commands import files, interfaces, start_up, upkeep
 from benchmarks.datasets import LANGUAGES, OTHERS, DataSet
 from benchmarks.growth import growth
 from benchmarks.harness import median_rate
@@ -17,7 +17,7 @@ from benchmarks.replicas import replicas
 from benchmarks.tables import DOCS, Table, machine, show
 from benchmarks.topics import topics
 
-_PLAIN = [machine, latency, large, growth, start_up, memory, replicas, topics, files, upkeep]
+_PLAIN = [machine, latency, large, growth, start_up, memory, replicas, topics, interfaces, files, upkeep]
 _NAMES = ["classifying", "learning", "in_memory", *(each.__name__ for each in _PLAIN)]
 
 

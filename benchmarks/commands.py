@@ -11,13 +11,13 @@ from email.message import EmailMessage
 from pathlib import Path
 from statistics import median
 
-from benchmarks.datasets import DataSet
+from benchmarks.datasets import DataSet, for_each_algorithm, repeated
 from benchmarks.harness import PATIENCE, RUNS, services
 from benchmarks.tables import Table, rate
 from streambayes import Classifier
 from tests.services.workers import streambayes
 
-_SMALL, _LARGE = 100, 50_000
+_SMALL, _LARGE, _ONE_BY_ONE = 100, 50_000, 2_000
 _HEADER = (f"{_SMALL} rows, s", f"{_LARGE:,} rows, s", "rows/s")
 
 Timings = Iterator[tuple[str, float]]
@@ -39,6 +39,44 @@ def files() -> Table:
 def upkeep() -> Table:
     yield "on a live model", *_HEADER
     yield from _at_both_sizes(_upkeep)
+
+
+def interfaces() -> Table:
+    yield (
+        "algorithm",
+        "`learn`",
+        "`classify`",
+        "`Classifier.learn`",
+        "`classify_many`",
+        "`Classifier.classify`",
+    )
+    for algorithm, data in for_each_algorithm():
+        _, small, large = (_interfaces(algorithm, data, size) for size in (_SMALL, _SMALL, _LARGE))
+        yield (
+            algorithm,
+            *(
+                f"{1000 * few:,.0f} ms · {rate(_LARGE, many)}/s"
+                for few, many in zip(small, large, strict=True)
+            ),
+        )
+
+
+def _interfaces(algorithm: str, data: DataSet, size: int) -> list[float]:
+    """Seconds for each. Articles meet a model of the training set, learned once."""
+    samples, articles = list(repeated(data.train, size)), list(repeated(data.test, size))
+    trained, some = Classifier(algorithm), articles[:_ONE_BY_ONE]
+    trained.learn(data.train)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        _save_lines("samples.jsonl", samples)
+        _save_lines("articles.jsonl", articles)
+        trained.save("trained")
+        return [
+            _timed(f"learn samples.jsonl --model-file new --algorithm {algorithm}"),
+            _timed("classify articles.jsonl --model-file trained"),
+            _seconds(lambda: Classifier(algorithm).learn(samples)),
+            _seconds(lambda: trained.classify_many(articles)),
+            _seconds(lambda: list(map(trained.classify, some))) * size / len(some),
+        ]
 
 
 def _files(rows: list[dict]) -> Timings:

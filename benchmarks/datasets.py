@@ -1,11 +1,14 @@
-"""The text sets that benchmarks run on, and long streams made of them."""
+"""The sets that benchmarks run on, and long streams made of them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import cycle
 from statistics import fmean
 from typing import Self
 
+from streambayes.models.settings import ALGORITHMS
 from tests.data import SHARED_DATA, load
+from tests.models.building import read_table
 
 LANGUAGES = {"ag_news": "en", "20ng": "en", "toutiao": "zh", "cnews": "zh"}
 OTHERS = {"reuters_r52": "en", "bbc": "en", "thucnews_titles": "zh"}
@@ -36,12 +39,10 @@ class DataSet:
         return round(megabytes * 1e6 / fmean(len(row["text"].encode()) for row in self.test))
 
     def articles(self, count: int) -> Iterator[dict]:
-        """The test articles over and over. Each one's id is its place in the stream."""
-        return ({"id": str(n), "text": self.test[n % len(self.test)]["text"]} for n in range(count))
+        return repeated([{"text": row["text"]} for row in self.test], count)
 
     def samples(self, count: int) -> Iterator[dict]:
-        """The training samples over and over, under new ids."""
-        return (self.train[n % len(self.train)] | {"id": str(n)} for n in range(count))
+        return repeated(self.train, count)
 
     def accuracy(self, results: Iterator[dict]) -> float:
         """The share of right answers, counting each test article once. Reads no further than it must."""
@@ -51,3 +52,18 @@ class DataSet:
             if len(answers) == len(self.test):
                 break
         return fmean(answer == self.test[row]["class"] for row, answer in answers.items())
+
+
+def for_each_algorithm() -> Iterator[tuple[str, DataSet]]:
+    """Each algorithm, with a set that suits it."""
+    news = DataSet.read("reuters_r52")
+    rows = read_table(SHARED_DATA / "tabular/elec2.arff.gz")[0]
+    table = DataSet("elec2", "", rows, rows)
+    two = [[row for row in rows if row["class"] in ("earn", "acq")] for rows in (news.train, news.test)]
+    special = {"mixed": table, "binned": table, "fisher": DataSet("two classes", news.language, *two)}
+    return ((algorithm, special.get(algorithm, news)) for algorithm in ALGORITHMS)
+
+
+def repeated(rows: list[dict], count: int) -> Iterator[dict]:
+    """The rows over and over. Each one's id is its place in the stream."""
+    return (row | {"id": str(number)} for number, row in zip(range(count), cycle(rows)))

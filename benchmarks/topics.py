@@ -2,14 +2,10 @@
 
 import html
 from collections.abc import Iterator
-from itertools import cycle
 
-from benchmarks.datasets import DataSet
+from benchmarks.datasets import DataSet, for_each_algorithm, repeated
 from benchmarks.harness import Topic, answering, learn, learning, services
 from benchmarks.tables import Table, rate
-from streambayes.models.settings import ALGORITHMS
-from tests.data import SHARED_DATA
-from tests.models.building import read_table
 
 _SAMPLES, _ARTICLES = 100_000, 400_000
 _MAPPING = [
@@ -27,17 +23,9 @@ _MAPPING = [
 
 def topics() -> Table:
     yield "algorithm", "records", "samples/s", "articles/s"
+    for algorithm, data in for_each_algorithm():
+        yield algorithm, data.name, *_rates(data.train, data.test, "m", ["--algorithm", algorithm])
     news = DataSet.read("reuters_r52")
-    table = read_table(SHARED_DATA / "tabular/elec2.arff.gz")[0]
-    two = [[row for row in rows if row["class"] in ("earn", "acq")] for rows in (news.train, news.test)]
-    special = {
-        "mixed": ("elec2", table, table),
-        "binned": ("elec2", table, table),
-        "fisher": ("two classes", *two),
-    }
-    for algorithm in ALGORITHMS:
-        name, train, test = special.get(algorithm, (news.name, news.train, news.test))
-        yield algorithm, name, *_rates(train, test, "m", ["--algorithm", algorithm])
     nested = [list(map(_nested, rows)) for rows in (news.train, news.test)]
     outside = ["--samples-from", "cms.samples", "--articles-from", "cms.articles", *_MAPPING]
     yield "weighted", "nested HTML, mapped", *_rates(*nested, "cms", outside, news.train)
@@ -60,8 +48,8 @@ def _rates(
 
 
 def _repeated(rows: list[dict], count: int) -> Iterator[dict]:
-    for number, row in zip(range(count), cycle(rows)):
-        yield row | {"id": number} | ({"after": row["after"] | {"id": number}} if "after" in row else {})
+    for row in repeated(rows, count):
+        yield row | {"after": row["after"] | {"id": row["id"]}} if "after" in row else row
 
 
 def _nested(row: dict) -> dict:
