@@ -17,7 +17,6 @@ from streambayes.errors import BadRecord, Misconfigured
 from streambayes.features.objects import Converter, plain
 from streambayes.features.records import Article, Statement
 from streambayes.files.model_file import Header
-from streambayes.files.refitting import refitted
 from streambayes.files.replacing import locked
 from streambayes.files.saved import load_local, save_model
 from streambayes.models.answering import answer
@@ -27,6 +26,7 @@ from streambayes.models.lesson import Outcome
 from streambayes.models.local import LocalModel
 from streambayes.models.model import Model
 from streambayes.models.precision import measures, with_precisions
+from streambayes.models.refitting import refitted
 from streambayes.models.results import Contribution, Result
 from streambayes.models.settings import Counting, Given, Scoring
 from streambayes.settings import Answering, Services

@@ -85,11 +85,11 @@ def _learn_locally(config: Config, opened: _Opener, path: Path | None, dry_run: 
     from streambayes.files.attributes import Attributes
     from streambayes.files.learning import learn_files
     from streambayes.files.model_file import Header
-    from streambayes.files.refitting import refitted
     from streambayes.files.replacing import locked
     from streambayes.files.saved import load_local, save_model
     from streambayes.models.describe import attributes, text_values
     from streambayes.models.local import LocalModel
+    from streambayes.models.refitting import refitted
     from streambayes.store.footprint import footprint
 
     with locked(path) if path and not dry_run else nullcontext():
