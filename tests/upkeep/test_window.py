@@ -81,7 +81,10 @@ def test_a_window_frees_a_full_redis_and_learning_goes_on(apache_kafka, model):
         worker = started(live, role="learner")
         held = samples("a", 20_000, time=lambda n: n)
         live.learn(held[:15_000])
-        live.redis.config_set("maxmemory", int(0.9 * live.redis.info("memory")["used_memory"]))
+        live.redis.eval(
+            "collectgarbage()", 0
+        )  # Redis 8 counts Lua's garbage, which may be half of its memory
+        live.redis.config_set("maxmemory", int(0.75 * live.redis.info("memory")["used_memory"]))
         live.send("samples", held[15_000:])
         eventually(lambda: "nearly full" in worker.get("/readyz")[1])
 
