@@ -1,4 +1,4 @@
-"""Whole commands, timed from outside, on a small and a large input that no loop was tuned on."""
+"""Whole commands, timed from outside, on a small and a large input."""
 
 import csv
 import json

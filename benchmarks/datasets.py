@@ -12,7 +12,7 @@ from tests.models.building import read_table
 
 LANGUAGES = {"ag_news": "en", "20ng": "en", "toutiao": "zh", "cnews": "zh"}
 OTHERS = {"reuters_r52": "en", "bbc": "en", "thucnews_titles": "zh"}
-"""Sets that no loop was tuned on."""
+"""Sets that the default algorithm was not tuned on."""
 
 
 @dataclass(frozen=True)

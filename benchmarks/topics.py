@@ -1,4 +1,4 @@
-"""Every algorithm through Kafka and Redis, and other people's nested HTML records, on data that was not tuned on."""
+"""Every algorithm through Kafka and Redis, and other people's nested HTML records."""
 
 import html
 from collections.abc import Iterator
