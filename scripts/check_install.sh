@@ -1,6 +1,7 @@
 #!/bin/sh
 # check_install.sh [PYTHON [SOURCE]]: installs a wheel of this project, or SOURCE, into a clean environment outside
 # the checkout, and runs the demo there. The demo starts real `streambayes run` workers.
+# Write a local git URL as git+file://localhost/PATH: older versions of pip need the host.
 set -eu
 root=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
 work=$(mktemp -d)
