@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from streambayes.compiled import Flags, Floats, Ints
 from streambayes.errors import Misconfigured
 from streambayes.models.change import Tally
 from streambayes.models.claims import Claim, Learn
+from streambayes.models.matrices import as_sparse, ones
 from streambayes.models.samples import Entry, Sample
 from streambayes.models.settings import Counting
 
@@ -94,8 +94,7 @@ def _are_edits(replacements: list[_Replacement], counting: Counting) -> Flags:
     count = len(replacements)
     _, ids, olds, news = zip(*replacements, strict=True)
     matrix = Tally(counting).count([*olds, *news])
-    shape = 2 * count, matrix.features.max(initial=0) + 1
-    has = sparse.csr_array((np.ones(len(matrix.features)), matrix.features, matrix.starts), shape)
+    has = as_sparse(ones(matrix.starts, matrix.features), matrix.features.max(initial=0) + 1)
     sizes, rows, names = np.diff(matrix.starts), np.arange(count), np.array(ids, object)
 
     def likeness(old: Ints) -> tuple[Floats, Floats]:

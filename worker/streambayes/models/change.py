@@ -12,6 +12,7 @@ from streambayes.features.vocabulary import Matrix, Vocabulary
 from streambayes.models.algorithm import algorithm_for
 from streambayes.models.classes import Aliases, class_of
 from streambayes.models.counts import Counters
+from streambayes.models.matrices import as_sparse, numbered
 from streambayes.models.samples import Entry, Sample
 from streambayes.models.settings import Counting
 
@@ -43,7 +44,7 @@ class Tally:
     def count(self, samples: Sequence[Sample]) -> Matrix:
         """Give these samples the next rows."""
         matrix = algorithm_for(self._counting).count(samples, self._counting, self._vocabulary)
-        self._matrices.append(matrix)
+        self._matrices.append(matrix._replace(amounts=matrix.amounts.astype(np.int64)))
         self.samples += samples
         return matrix
 
@@ -52,14 +53,15 @@ class Tally:
         if not rows:
             return Counters()
         samples = [self.samples[row] for row in rows]
-        spellings, spelling_of_row = _numbered([sample.spelling for sample in samples])
-        classes, class_of_spelling = _numbered(list(map(class_of, spellings)))
+        spellings, spelling_of_row = numbered([sample.spelling for sample in samples])
+        classes, class_of_spelling = numbered(list(map(class_of, spellings)))
         class_of_row = class_of_spelling[spelling_of_row]
         weights = signs * np.array([sample.weight for sample in samples])
 
         shape = len(classes), len(self.samples)
         selection = sparse.csr_array((signs, (class_of_row, np.array(rows))), shape, np.int64)
-        sums = selection @ sparse.vstack([self._sparse(matrix) for matrix in self._matrices], "csr")
+        counted = [as_sparse(matrix, len(self._vocabulary)) for matrix in self._matrices]
+        sums = selection @ sparse.vstack(counted, "csr")
         names = self._vocabulary.names[sums.indices]
         features = {
             class_: (names[start:end].tolist(), sums.data[start:end])
@@ -95,16 +97,6 @@ class Tally:
             self.count(uncounted + gone)
         increments = self.increments([*added, *range(first, middle)], range(middle, len(self.samples)))
         return Change(increments, entries, stored, samples)
-
-    def _sparse(self, matrix: Matrix) -> sparse.csr_array:
-        shape = len(matrix.starts) - 1, len(self._vocabulary)
-        return sparse.csr_array((matrix.amounts.astype(np.int64), matrix.features, matrix.starts), shape)
-
-
-def _numbered(names: list[str]) -> tuple[list[str], Ints]:
-    """The distinct names, and where each name is among them."""
-    numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
-    return list(numbers), np.fromiter(map(numbers.__getitem__, names), np.int64, len(names))
 
 
 def _sums(names: list[str], numbers: Ints, values: Ints) -> dict[str, int]:

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 from scipy import sparse
 
 from streambayes.compiled import Array, Floats, Indices, Ints, compiled, in_place
 from streambayes.features.vocabulary import Matrix
+
+Item = TypeVar("Item")
 
 _DENSE = 16
 """Numbers lie close together if there is one for every so many in their range."""
@@ -24,6 +26,15 @@ def distinct(numbers: Array) -> tuple[Array, Indices]:
     marked = np.bincount(above) > 0
     rising = lowest + np.flatnonzero(marked).astype(numbers.dtype)
     return cast(Array, rising), (np.cumsum(marked, dtype=np.int32) - 1)[above]
+
+
+def numbered(items: list[Item], rows: int = 1) -> tuple[list[Item], Ints]:
+    """The distinct items, and each item's place among them. Quick if they are so many equal rows, as in a table."""
+    if rows > 1 and items == (row := items[: len(items) // rows]) * rows:
+        firsts, in_row = numbered(row)
+        return firsts, np.tile(in_row, rows)
+    places = {item: place for place, item in enumerate(dict.fromkeys(items))}
+    return list(places), np.fromiter(map(places.__getitem__, items), np.int64, len(items))
 
 
 def ones(starts: Ints, features: np.ndarray) -> Matrix:

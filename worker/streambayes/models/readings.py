@@ -2,14 +2,14 @@
 
 from functools import reduce
 from operator import iadd
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from streambayes.compiled import Flags, Floats, Indices, Ints, offsets
 from streambayes.features.records import Value
 from streambayes.features.vocabulary import Matrix
-from streambayes.models.matrices import distinct, ones
+from streambayes.models.matrices import distinct, numbered, ones
 from streambayes.models.names import NUMBER, nominal
 from streambayes.models.settings import Counting
 
@@ -17,7 +17,6 @@ MOST_STEPS = 1e50
 """In a column any wider, one step would be less likely than the floor on a factor, in every class alike."""
 
 Row = dict[str, Value]
-Item = TypeVar("Item")
 
 _MISSING, _TEXT, _MEASURED = range(3)
 _KINDS = {type(None): _MISSING, str: _TEXT, bool: _TEXT}
@@ -73,15 +72,15 @@ def read(rows: list[Row], counting: Counting) -> tuple[Nominals, Numbers]:
     starts = offsets(np.fromiter(map(len, rows), np.int64, len(rows)))
     keys: list[str] = reduce(iadd, rows, [])  # quicker than `chain`
     values: list[Value] = reduce(iadd, map(dict.values, rows), [])
-    names, owners = _numbered(keys, len(rows))
-    types, of_type = _numbered(list(map(type, values)), len(rows))
+    names, owners = numbered(keys, len(rows))
+    types, of_type = numbered(list(map(type, values)), len(rows))
     kinds = np.array([_KINDS.get(each, _MEASURED) for each in types], np.int8)[of_type]
     listed = np.fromiter(values, object, len(values))
 
     text = kinds == _TEXT
-    words, of_word = _numbered(listed[text].tolist())
+    words, of_word = numbered(listed[text].tolist())
     pairs, picks = distinct(owners[text] * len(words) + of_word)
-    spelled, merged = _numbered(
+    spelled, merged = numbered(
         [nominal(names[at // len(words)], words[at % len(words)]) for at in pairs.tolist()]
     )
     nominals = Nominals(ones(offsets(text)[starts], merged[picks]), spelled)
@@ -92,12 +91,3 @@ def read(rows: list[Row], counting: Counting) -> tuple[Nominals, Numbers]:
     precisions = np.array([counting.precision_of(attribute) for attribute in attributes])
     steps = np.rint(listed[measured].astype(np.float64) / precisions[places])
     return nominals, Numbers.of(offsets(measured)[starts], NUMBER, attributes, places, steps)
-
-
-def _numbered(items: list[Item], rows: int = 1) -> tuple[list[Item], Ints]:
-    """The distinct items, and each item's place among them. Quick if they are so many equal rows, as in a table."""
-    if rows > 1 and items == (row := items[: len(items) // rows]) * rows:
-        firsts, in_row = _numbered(row)
-        return firsts, np.tile(in_row, rows)
-    places = {item: place for place, item in enumerate(dict.fromkeys(items))}
-    return list(places), np.fromiter(map(places.__getitem__, items), np.int64, len(items))
