@@ -3,8 +3,13 @@
 The hottest loops index with unsigned numbers, which need no check for wrapping around.
 """
 
+import inspect
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from numbers import Number
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -24,10 +29,25 @@ Array = TypeVar("Array", bound=NDArray[Any])
 
 def compiled(function: Function, **options: Any) -> Function:
     """Compile on first use, and cache on disk if any folder can be written. Other threads run during the loop."""
+    function.__qualname__ += f"_{_ingredients(function):08x}"  # which names its files in the cache
     loop = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):
         loop.enable_caching()
     return cast(Function, loop)
+
+
+def _ingredients(function: Callable[..., Any]) -> int:
+    """A checksum of the numbers and loops in a function's reach. Numba builds them in, but watches one file."""
+    values = function.__globals__.values()
+    numbers = [value for value in values if isinstance(value, Number)]
+    loops = [value.py_func for value in values if numba.extending.is_jitted(value)]
+    sources = [(loop.__qualname__, _checksum(inspect.getfile(loop))) for loop in [compiled, *loops]]
+    return zlib.crc32(repr([numbers, sources]).encode())
+
+
+@cache
+def _checksum(file: str) -> int:
+    return zlib.crc32(Path(file).read_bytes())
 
 
 def in_place(function: Function) -> Function:

@@ -1,7 +1,4 @@
-"""Which samples hold each of some features, as bits. A *crowd* is any set of samples, with a bit for each slot.
-
-Numba's cache does not see that other files' loops have these inside them: after a change here, delete `__pycache__`.
-"""
+"""Which samples hold each of some features, as bits. A *crowd* is any set of samples, with a bit for each slot."""
 
 from typing import NamedTuple
 
