@@ -63,6 +63,10 @@ class Loop(ABC):
     def idle(self) -> None:  # noqa: B027
         """Called often while waiting to try again. Must not raise."""
 
+    def can_go_on(self) -> bool:
+        """Whether the trouble is known to be over, which cuts the wait short. Must not raise."""
+        return False
+
     def close(self) -> None:  # noqa: B027
         """Finish the work in hand and let go of connections."""
 
@@ -114,5 +118,5 @@ class Loop(ABC):
 
     def _wait(self, seconds: float) -> None:
         until = time.monotonic() + seconds
-        while time.monotonic() < until and not self.stop.wait(0.05):
+        while time.monotonic() < until and not self.stop.wait(0.05) and not self.can_go_on():
             self.idle()

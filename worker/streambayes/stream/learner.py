@@ -103,7 +103,7 @@ class Learner(RoleLoop[Statement]):
                 self._learn(batch, self._state)
             else:
                 self._land()
-                if self._waiting:
+                if self._waiting or self._is_news(self._store.state()):
                     self._inspection.ring()
             if self._check_in.due():
                 self.check_in()
@@ -127,6 +127,8 @@ class Learner(RoleLoop[Statement]):
         now, stored = self._store.state(), self._store.entries(lesson.ids, _STORED_BYTES)
         if now is None or (now.generation, now.settings) != (state.generation, state.settings):
             raise Conflict("model")
+        if self._is_news(now):
+            self._inspection.ring()
         change, outcomes = lesson.settle(stored, self._store.standing(now))
         work.account(outcomes)
         if stops := too_early(work.unknown(), now, self.inputs.topics, self.topics):
@@ -220,6 +222,10 @@ class Learner(RoleLoop[Statement]):
         self._reached, self._waiting, self.positioned = dict(cursors), False, True
         return state
 
+    def _is_news(self, now: State | None) -> bool:
+        """Whether a command has changed the model since the last alignment. It waits for our notes on that."""
+        return bool(now and self._state and now.gist != self._state.gist)
+
     def _report(self, state: State, offsets: Offsets, *, surely: bool = False) -> None:
         """The group's offsets are for lag monitors, and best effort. Its notes tell a wiped Redis from a new one,
         so nothing is learned until Kafka has confirmed a note that says something new.
@@ -232,6 +238,13 @@ class Learner(RoleLoop[Statement]):
         with suppress(StreambayesError):
             self._land()
         super().abandon()
+
+    def can_go_on(self) -> bool:
+        with suppress(StreambayesError):
+            if self._state and self._state.dropped and self._is_news(self._store.state()):
+                self._state = None
+                return True
+        return False
 
     def close(self) -> None:
         with suppress(StreambayesError):
