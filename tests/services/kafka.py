@@ -102,12 +102,21 @@ class KafkaServer(Server):
         return [f"--cluster-id={self.cluster_id}"]
 
 
+class KafkaController(KafkaServer):
+    """A node that holds no topics, so that any of its brokers can be killed."""
+
+    def __init__(self, properties: Mapping[str, object]) -> None:
+        super().__init__({**properties, "process.roles": "controller"})
+        address = self.properties["controller.quorum.voters"].removeprefix("1@")
+        self.properties |= dict.fromkeys(["listeners", "advertised.listeners"], f"CONTROLLER://{address}")
+
+
 class KafkaBroker(KafkaServer):
-    """A further broker in the cluster of `first`, which is its controller."""
+    """A further broker in the cluster of `first`, which is its controller and whose settings it takes."""
 
     def __init__(self, first: KafkaServer, number: int) -> None:
-        voters = first.properties["controller.quorum.voters"]
-        super().__init__({"node.id": number, "process.roles": "broker", "controller.quorum.voters": voters})
+        shared = {name: value for name, value in first.properties.items() if not name.endswith("listeners")}
+        super().__init__(shared | {"node.id": number, "process.roles": "broker"})
         self.properties["listeners"] = self.properties["advertised.listeners"]
         self.cluster_id = first.cluster_id
 

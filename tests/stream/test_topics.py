@@ -26,10 +26,11 @@ def test_a_setting_that_could_not_be_asked_for_is_not_taken_for_the_default(apac
         assert 3000 < topics.largest_record([model]) < 5000
         # An admin client whose broker has fallen silent, while the topic is still known.
         monkeypatch.setattr(
-            topics, "_admin", Kafka(Services(kafka=f"127.0.0.1:{silent.getsockname()[1]}")).admin()
+            topics, "_proven_admin", Kafka(Services(kafka=f"127.0.0.1:{silent.getsockname()[1]}")).admin()
         )
         with pytest.raises(Outage):
             topics.setting(model, "cleanup.policy")
+        assert topics.setting(model, "cleanup.policy") == "delete"  # that client is not asked again
 
 
 def test_a_new_samples_topic_keeps_every_record_in_three_copies_whatever_the_brokers_defaults():

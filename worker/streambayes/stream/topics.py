@@ -2,9 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from confluent_kafka import (
@@ -57,6 +56,7 @@ class Topics:
         self._consumer = kafka.consumer(group)
         self._cluster_id = ""
         self._has_admin = False
+        self._proven_admin: AdminClient | None = None
 
     def close(self) -> None:
         self._consumer.close()
@@ -103,7 +103,8 @@ class Topics:
         replicas = _REPLICAS if len(self.brokers()) >= _REPLICAS else _BROKERS_DEFAULT
         try:
             new = NewTopic(topic, services.partitions, replicas, config=config)
-            self._admin.create_topics([new], request_timeout=TIMEOUT, validate_only=rehearse)[topic].result()
+            with self._admin() as admin:
+                admin.create_topics([new], request_timeout=TIMEOUT, validate_only=rehearse)[topic].result()
             if not rehearse:
                 log.info("created a topic", extra={"topic": topic, "partitions": services.partitions})
         except KafkaException as exception:
@@ -120,10 +121,8 @@ class Topics:
         self.partitions(topics)
         ids = dict.fromkeys(topics, "")
         if self._has_admin:
-            with self._kafka.errors():
-                described = self._admin.describe_topics(
-                    TopicCollection(list(topics)), request_timeout=TIMEOUT
-                )
+            with self._kafka.errors(), self._admin() as admin:
+                described = admin.describe_topics(TopicCollection(list(topics)), request_timeout=TIMEOUT)
                 ids = {topic: str(future.result().topic_id) for topic, future in described.items()}
         return {topic: f"{self._cluster_id}/{'' if id_ == _NO_ID else id_}" for topic, id_ in ids.items()}
 
@@ -131,11 +130,12 @@ class Topics:
         """A topic's configuration value, or None if the broker will not say. Failing to ask it is an `Outage`."""
         if not (self.exists(topic) and self._has_admin):
             return None
-        (future,) = self._admin.describe_configs(
-            [ConfigResource(ResourceType.TOPIC, topic)], request_timeout=TIMEOUT
-        ).values()
+        resource = ConfigResource(ResourceType.TOPIC, topic)
         try:
-            entry = future.result().get(name)
+            with self._admin() as admin:
+                entry = (
+                    admin.describe_configs([resource], request_timeout=TIMEOUT)[resource].result().get(name)
+                )
         except KafkaException as exception:
             error = exception.args[0]
             if error.code() in _UNANSWERED:
@@ -177,24 +177,28 @@ class Topics:
 
     def topic_rights(self, topic: str) -> set[str] | None:
         """The operations that are allowed on a topic that exists, or None if the broker will not say."""
-        return (
-            self._rights(self._admin.describe_topics, TopicCollection([topic])) if self._has_admin else None
-        )
+        return self._rights(AdminClient.describe_topics, TopicCollection([topic]))
 
     def group_rights(self, group: str) -> set[str] | None:
         """Likewise for a group, which need not exist."""
-        return self._rights(self._admin.describe_consumer_groups, [group]) if self._has_admin else None
+        return self._rights(AdminClient.describe_consumer_groups, [group])
 
-    @cached_property
-    def _admin(self) -> AdminClient:
-        return self._kafka.admin()
+    @contextmanager
+    def _admin(self) -> Iterator[AdminClient]:
+        """A client is kept only while it gets answers: it would wait for a dead broker until its metadata expire."""
+        admin = self._kafka.admin() if self._proven_admin is None else self._proven_admin
+        self._proven_admin = None
+        yield admin
+        self._proven_admin = admin
 
     def _rights(self, describe: Callable[..., Any], asked: object) -> set[str] | None:
+        if not self._has_admin:
+            return None
         deadline = time.monotonic() + 6 * TIMEOUT
-        with self._kafka.errors():
+        with self._kafka.errors(), self._admin() as admin:
             while True:
                 (future,) = describe(
-                    asked, include_authorized_operations=True, request_timeout=3 * TIMEOUT
+                    admin, asked, include_authorized_operations=True, request_timeout=3 * TIMEOUT
                 ).values()
                 code = (error := future.exception()) and error.args[0].code()
                 if code not in _COORDINATOR_STARTING or time.monotonic() > deadline:
