@@ -91,7 +91,7 @@ class Store:
 
     def standing(self, state: State) -> Standing:
         with self.redis() as client:
-            classes = list(map(bytes.decode, client.hkeys(self.keys.classes)))
+            classes = set(map(bytes.decode, client.hkeys(self.keys.classes)))
         return Standing(classes, state.mass, state.aliases, state.horizon, self._running.max_classes)
 
     def entries(self, ids: Sequence[str], most_bytes: int | None = None) -> dict[str, Entry]:

@@ -24,6 +24,7 @@ from streambayes.store.store import NoRoom, Paused, Store
 from streambayes.stream.audit import Audit
 from streambayes.stream.claims import RecordClaims
 from streambayes.stream.continuity import Continuity
+from streambayes.stream.drafting import Drafter
 from streambayes.stream.notes import group_offsets, write_notes
 from streambayes.stream.order import too_early
 from streambayes.stream.pace import Pace
@@ -32,8 +33,6 @@ from streambayes.stream.role import Plan, RoleLoop
 
 log = logging.getLogger(__name__)
 
-_STORED_BYTES = 16 << 20
-"""What the stored samples that one batch corrects may take. A short record can name a long sample."""
 _POSITION_ID = "kafka:"
 _DROPPED = "the model was dropped, so this learner idles. `import` or `recover --start-over` makes a new one"
 
@@ -79,6 +78,7 @@ class Learner(RoleLoop[Statement]):
         self._store = store
         self._continuity = Continuity(store, self.topics, self.inputs, plan.given)
         self._audit = Audit(mirror, plan.running.audit_rate)
+        self._drafter = Drafter(store)
         self._committer = ThreadPoolExecutor(1, "commit")
         self._in_flight: Future[None] | None = None
         self._state: State | None = None
@@ -121,25 +121,25 @@ class Learner(RoleLoop[Statement]):
     def _learn(self, batch: Batch, state: State) -> None:
         work = self._decode(batch, state)
         lesson = Lesson(work.claims, state.settings.counting)
+        guess = self._drafter.guess(lesson, batch.moves, state)
         self._land()  # all of the above overlapped the commit before
 
         self._pace.begin(batch)
-        now, stored = self._store.state(), self._store.entries(lesson.ids, _STORED_BYTES)
+        now = self._store.state()
         if now is None or (now.generation, now.settings) != (state.generation, state.settings):
             raise Conflict("model")
         if self._is_news(now):
             self._inspection.ring()
-        change, outcomes = lesson.settle(stored, self._store.standing(now))
-        work.account(outcomes)
+        draft = self._drafter.settle(lesson, batch.moves, now, guess)
+        work.account(draft.outcomes)
         if stops := too_early(work.unknown(), now, self.inputs.topics, self.topics):
             self._waiting = True
             self._learn(self.reader.put_back(batch, stops), state)
             return
         self._reject(work, now)
         work.verdicts = self._audit.score(work.new)
-        commit = self._store.pack(now, change, batch.moves)
-        self._in_flight = self._committer.submit(self._commit, commit, work)
-        self._pace.adjust(len(change.increments))
+        self._in_flight = self._committer.submit(self._commit, draft.commit, work)
+        self._pace.adjust(len(draft.increments))
 
     def _decode(self, batch: Batch, state: State) -> _Work:
         work = _Work(batch)
