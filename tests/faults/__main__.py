@@ -10,7 +10,7 @@ from tests.faults.run import run
 from tests.services.kafka import KafkaServer
 
 BROKER = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 10_000}
-"""Kafka's default. A broker that aborts a transaction while it is still starting drops the markers."""
+"""Kafka's default. A broker that ends a transaction while it is still starting drops the markers."""
 
 
 @click.command(context_settings={"show_default": True})

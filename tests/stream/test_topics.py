@@ -4,9 +4,11 @@ import socket
 from contextlib import closing
 
 import pytest
+from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 from streambayes.errors import Outage
+from streambayes.models.bookkeeping import Partition
 from streambayes.settings import Services
 from streambayes.stream.clients import Kafka
 from streambayes.stream.topics import Topics
@@ -31,6 +33,26 @@ def test_a_setting_that_could_not_be_asked_for_is_not_taken_for_the_default(apac
         with pytest.raises(Outage):
             topics.setting(model, "cleanup.policy")
         assert topics.setting(model, "cleanup.policy") == "delete"  # that client is not asked again
+
+
+def test_offsets_that_wait_for_a_transaction_are_not_taken_for_a_broker_that_is_down(apache_kafka, model):
+    create_topic(apache_kafka, model, 1)
+    kafka, partition = Kafka(Services(kafka=apache_kafka)), Partition(model, 0)
+    producer = Producer({"bootstrap.servers": apache_kafka, "transactional.id": model})
+    producer.init_transactions(60)
+    producer.begin_transaction()
+    with closing(kafka.consumer(model)) as member, closing(Topics(kafka, model)) as topics:
+        producer.send_offsets_to_transaction(
+            [TopicPartition(model, 0, 7)], member.consumer_group_metadata(), 60
+        )
+        with pytest.raises(Outage, match="an open transaction holds the offsets"):
+            topics.committed([partition])
+        producer.commit_transaction(60)
+        assert topics.committed([partition])[partition].offset == 7
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        kafka = Kafka(Services(kafka=f"127.0.0.1:{silent.getsockname()[1]}"))
+        with closing(Topics(kafka, model)) as topics, pytest.raises(Outage, match="is unavailable"):
+            topics.committed([partition])
 
 
 def test_a_new_samples_topic_keeps_every_record_in_three_copies_whatever_the_brokers_defaults():

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple
 
 from confluent_kafka import (
@@ -163,7 +163,15 @@ class Topics:
         """The group's offsets, where it has any."""
         asked = [TopicPartition(*partition) for partition in partitions]
         with self._kafka.errors(self._consumer):
-            answers = _checked(self._consumer.committed(asked, TIMEOUT)) if asked else []
+            try:
+                answers = _checked(self._consumer.committed(asked, TIMEOUT)) if asked else []
+            except KafkaException as exception:
+                if exception.args[0].code() == KafkaError._TIMED_OUT and self._are_held(asked):
+                    raise Outage(
+                        f"an open transaction holds the offsets of group {self.group!r}. It should time out; "
+                        "if it does not, find and abort it with Kafka's kafka-transactions.sh"
+                    ) from None
+                raise
         return {
             Partition(a.topic, a.partition): Committed(a.offset, a.metadata or "")
             for a in answers
@@ -182,6 +190,13 @@ class Topics:
     def group_rights(self, group: str) -> set[str] | None:
         """Likewise for a group, which need not exist."""
         return self._rights(AdminClient.describe_consumer_groups, [group])
+
+    def _are_held(self, asked: list[TopicPartition]) -> bool:
+        """Whether offsets that timed out are given at once to a client that ignores transactions."""
+        consumer = self._kafka.consumer(self.group, **{"isolation.level": "read_uncommitted"})
+        with closing(consumer), suppress(KafkaException):
+            return bool(_checked(consumer.committed(asked, 1)))
+        return False
 
     @contextmanager
     def _admin(self) -> Iterator[AdminClient]:
