@@ -89,7 +89,7 @@ class Learner(RoleLoop[Statement]):
         self._rejected: set[tuple[Partition, int, str]] = set()
         """The origins of the rejects that are sent, and that no cursor has passed yet."""
         self._pace = Pace(plan.running.commit_counters)
-        self._check_in, self._inspection = Timer(0.25), Timer(3)
+        self._check_in, self._id_check, self._inspection = Timer(0.25), Timer(0.25), Timer(3)
 
     def step(self) -> None:
         try:
@@ -155,8 +155,11 @@ class Learner(RoleLoop[Statement]):
             else:
                 work.claims.append(claim)
                 work.messages.append(message)
-        if any(isinstance(claim, Learn) and claim.id.startswith(_POSITION_ID) for claim in work.claims):
-            self._continuity.check_ids(state)  # under a former topic's id, a record would be counted twice
+        # The reader goes on in a topic that was created anew. A record with no id would even be counted twice.
+        if self._id_check.due() or any(
+            isinstance(claim, Learn) and claim.id.startswith(_POSITION_ID) for claim in work.claims
+        ):
+            self._continuity.check_ids(state)
         return work
 
     def _reject(self, work: _Work, state: State) -> None:
