@@ -52,11 +52,6 @@ class State(Struct, frozen=True, kw_only=True):
     def caught_up(self) -> bool:
         return self.has_reached(self.targets)
 
-    @property
-    def gist(self) -> object:
-        """What commands change, and learning does not."""
-        return self.generation, self.dropped, self.imported, self.window
-
     def has_reached(self, offsets: Offsets) -> bool:
         return all(self.cursors.get(partition, 0) >= offset for partition, offset in offsets.items())
 

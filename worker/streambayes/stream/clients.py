@@ -74,6 +74,10 @@ class Kafka:
         protocol = {} if self.incremental else {"group.protocol": "classic", **_CLASSIC_GROUP}
         return self._make(Consumer, _CONSUMER | protocol, {**FIXED_CONSUMER, "group.id": group, **extra})
 
+    def uncommitted_consumer(self, group: str) -> Consumer:
+        """One that no open transaction holds back. It is for asking about offsets, and must not fetch."""
+        return self.consumer(group, **{"isolation.level": "read_uncommitted"})
+
     def producer(self, defaults: dict[str, Any] | None = None, **extra: Any) -> Producer:
         fixed = {**FIXED_PRODUCER, "allow.auto.create.topics": self.services.create_topics, **extra}
         return self._make(Producer, _PRODUCER | (defaults or {}), fixed)

@@ -25,7 +25,7 @@ from streambayes.stream.audit import Audit
 from streambayes.stream.claims import RecordClaims
 from streambayes.stream.continuity import Continuity
 from streambayes.stream.drafting import Drafter
-from streambayes.stream.notes import group_offsets, write_notes
+from streambayes.stream.notes import gist, group_offsets, write_notes
 from streambayes.stream.order import too_early
 from streambayes.stream.pace import Pace
 from streambayes.stream.reader import Batch
@@ -227,7 +227,7 @@ class Learner(RoleLoop[Statement]):
 
     def _is_news(self, now: State | None) -> bool:
         """Whether a command has changed the model since the last alignment. It waits for our notes on that."""
-        return bool(now and self._state and now.gist != self._state.gist)
+        return bool(now and self._state and gist(now) != gist(self._state))
 
     def _report(self, state: State, offsets: Offsets, *, surely: bool = False) -> None:
         """The group's offsets are for lag monitors, and best effort. Its notes tell a wiped Redis from a new one,

@@ -55,13 +55,13 @@ class Note(Struct, frozen=True, omit_defaults=True):
             settings=state.settings if short else None,
         )
 
-    @property
-    def gist(self) -> object:
-        """What commands change, and learning does not."""
-        return self.generation, self.dropped, self.imported, self.window
-
     def describes(self, state: State, partition: Partition) -> bool:
         return (self.generation, self.topic_id) == (state.generation, state.topic_ids.get(partition.topic))
+
+
+def gist(model: State | Note) -> object:
+    """What commands change, and learning does not."""
+    return model.generation, model.dropped, model.imported, model.window
 
 
 def write_notes(state: State, partitions: Collection[Partition]) -> dict[Partition, str]:
@@ -100,6 +100,6 @@ def leave_notes(services: Services, state: State) -> None:
                         offsets=with_notes(offsets, write_notes(state, offsets)), asynchronous=False
                     )
                 notes = read_notes(topics.committed(offsets))
-                if all(p in notes and notes[p].gist == Note.of(state, p).gist for p in offsets):
+                if all(p in notes and gist(notes[p]) == gist(Note.of(state, p)) for p in offsets):
                     return
                 time.sleep(0.2)

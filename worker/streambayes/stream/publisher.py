@@ -112,9 +112,7 @@ class Publisher(ExitStack):
 
     def _ends(self, topics: Iterable[str]) -> dict[Partition, int]:
         """Past the last record, even if another producer's open transaction hides that from readers for now."""
-        consumer = self._kafka.consumer(
-            self.services.group("learner"), **{"isolation.level": "read_uncommitted"}
-        )
+        consumer = self._kafka.uncommitted_consumer(self.services.group("learner"))
         with closing(consumer), self._kafka.errors():
             asked = [TopicPartition(*partition, LATEST) for partition in self.topics.partitions(topics)]
             answers = consumer.offsets_for_times(asked, 3 * TIMEOUT) if asked else []

@@ -193,7 +193,7 @@ class Topics:
 
     def _are_held(self, asked: list[TopicPartition]) -> bool:
         """Whether offsets that timed out are given at once to a client that ignores transactions."""
-        consumer = self._kafka.consumer(self.group, **{"isolation.level": "read_uncommitted"})
+        consumer = self._kafka.uncommitted_consumer(self.group)
         with closing(consumer), suppress(KafkaException):
             return bool(_checked(consumer.committed(asked, 1)))
         return False
