@@ -106,7 +106,7 @@ class Work:
     seconds: float
     cpu_seconds: float
 
-    def __sub__(self, earlier: "Work") -> "Work":
+    def __sub__(self, earlier: Work) -> Work:
         return Work(
             self.records - earlier.records,
             self.seconds - earlier.seconds,

@@ -23,6 +23,16 @@ settings.register_profile("fuzz", settings.get_profile("seeded"), max_examples=1
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="Also run the long tests. With -m long, only those.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
 @pytest.fixture(scope="session")
 def apache_kafka() -> Iterator[str]:
     """The "host:port" of a real broker, which creates no topic unasked."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial, reduce
+from itertools import batched
 from operator import iadd
 
 import numpy as np
@@ -21,7 +22,6 @@ from benchmarks.algorithms.running import (
 )
 from benchmarks.tables import Table, percent, rate
 from streambayes.models.claims import Claims, Forget
-from streambayes.models.paging import pages
 from streambayes.models.precision import with_precisions
 from streambayes.models.settings import Settings
 from tests.data import SHARED_DATA
@@ -61,18 +61,18 @@ def elec2_speed() -> Table:
 
     def river_by_row() -> tuple[float, float]:
         model = GaussianNB()
-        learning = fastest(lambda: list(map(model.learn_one, numbers, classes)))
+        learning = fastest(lambda: list(map(model.learn_one, numbers, classes, strict=False)))
         return learning, fastest(lambda: list(map(model.predict_proba_one, numbers)), runs=1)
 
     def river_by_frame(size: int) -> tuple[float, float]:
         model = GaussianNB()
 
         def train() -> None:
-            for some, their_classes in zip(pages(numbers, size), pages(classes, size), strict=True):
+            for some, their_classes in zip(batched(numbers, size), batched(classes, size), strict=True):
                 model.learn_many(as_frame(some), pd.Series(np.fromiter(their_classes, int)))
 
         def classify() -> None:
-            for some in pages(numbers, size):
+            for some in batched(numbers, size):
                 frame = model.predict_proba_many(as_frame(some))
                 one, other = frame.columns
                 [{one: p, other: q} for p, q in zip(*frame.to_numpy().T.tolist(), strict=True)]

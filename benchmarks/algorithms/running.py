@@ -4,6 +4,7 @@ import gc
 import time
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import batched
 from statistics import fmean
 
 import msgspec
@@ -11,7 +12,6 @@ import msgspec
 from streambayes.features.records import Article, Statement
 from streambayes.models.claims import Claims
 from streambayes.models.local import LocalModel
-from streambayes.models.paging import pages
 from streambayes.models.settings import Settings
 from tests.data import SHARED_DATA, load
 from tests.models.building import read_table
@@ -39,7 +39,7 @@ def table(name: str) -> Rows:
 
 def learned(settings: Settings, rows: Rows) -> LocalModel:
     model, claims = LocalModel(settings), Claims(settings.counting)
-    for batch in pages(rows, BATCH):
+    for batch in batched(rows, BATCH):
         model.learn([claims.of(row, "", 0) for row in batch])
     return model
 
@@ -50,7 +50,7 @@ def as_articles(rows: Rows) -> list[Article]:
 
 def classified(model: LocalModel, articles: Sequence[Article]) -> list[str | None]:
     classes = []
-    for batch in pages(articles, BATCH):
+    for batch in batched(articles, BATCH):
         results = model.classify(list(map(model.check, batch))).results([None] * len(batch), "", 3)
         classes += [result.class_ for result in results]
     return classes

@@ -33,7 +33,7 @@ def spam() -> Table:
                 class_, [paths[at] for at in range(0, len(mails), 2) if mails[at].class_ == class_]
             )
         theirs = list(map(verdict, bogofilter.scores(paths[1::2])))
-        lexed = list(map(as_bogofilter_reads, paths, mails))
+        lexed = list(map(as_bogofilter_reads, paths, mails, strict=False))
 
     def fisher(rows: Rows) -> list[str | None]:
         return answers(learned(settings_for("fisher"), rows[::2]), rows[1::2])

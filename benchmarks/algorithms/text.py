@@ -3,7 +3,7 @@
 import time
 import warnings
 from functools import partial
-from itertools import cycle, islice
+from itertools import batched, cycle, islice
 from statistics import fmean
 
 import msgspec
@@ -14,7 +14,6 @@ from benchmarks.tables import KEPT, Table, percent, rate
 from streambayes.models.claims import Claims
 from streambayes.models.lesson import Lesson, Standing
 from streambayes.models.local import LocalModel
-from streambayes.models.paging import pages
 from streambayes.models.settings import ALGORITHMS, Settings
 from tests.models.building import settings_for
 
@@ -107,7 +106,7 @@ def ten_fold(settings: Settings, rows: Rows) -> float:
 def while_learning(model: LocalModel, samples: Rows, test: Rows, speed: float) -> tuple[int, float]:
     """Articles classified, and the CPU seconds taken, when the model is updated as a classifier's mirror is."""
     counting, changes = model.settings.counting, []
-    for batch in islice(pages(samples, SAMPLES_AN_UPDATE), SECONDS * UPDATES_A_SECOND):
+    for batch in islice(batched(samples, SAMPLES_AN_UPDATE), SECONDS * UPDATES_A_SECOND):
         claims = [
             Claims(counting).of(msgspec.structs.replace(row, id=f"new {row.id}"), "", 0) for row in batch
         ]

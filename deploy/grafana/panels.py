@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
-from typing import TypeVar
 
 from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, timeseries
 from grafana_foundation_sdk.models.common import (
@@ -16,7 +15,6 @@ from grafana_foundation_sdk.models.common import (
 from grafana_foundation_sdk.models.dashboard import FieldColorModeId, Threshold, ThresholdsMode
 
 SOURCE = DataSourceRef("prometheus", "${datasource}")
-AnyPanel = TypeVar("AnyPanel", stat.Panel, timeseries.Panel)
 
 
 def figure(
@@ -58,5 +56,7 @@ def chart(
     return panel
 
 
-def _described(panel: AnyPanel, title: str, meaning: str, unit: str) -> AnyPanel:
+def _described[AnyPanel: (stat.Panel, timeseries.Panel)](
+    panel: AnyPanel, title: str, meaning: str, unit: str
+) -> AnyPanel:
     return panel.title(title).description(meaning).unit(unit).datasource(SOURCE)

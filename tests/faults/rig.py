@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from http.client import HTTPException
-from typing import Self, TypeVar
+from typing import Self
 
 from redis import Redis, RedisError
 
@@ -18,8 +18,6 @@ from tests.services.redis import RedisSentinel, RedisServer
 from tests.services.topics import create_topic
 from tests.services.waiting import eventually
 from tests.services.workers import Worker
-
-T = TypeVar("T")
 
 PROTOCOLS = {
     "classic": (
@@ -83,7 +81,7 @@ class Rig(ExitStack):
         options = "--algorithm", "multinomial", "--top", 0, *self.options
         self.workers.append(self.live.start("both", *options, env=self.env))
 
-    def wait(self, check: Callable[[], T]) -> T:
+    def wait[T](self, check: Callable[[], T]) -> T:
         """Until `check` passes. A server may be away meanwhile, but no worker may end by itself."""
 
         def passes() -> T:
@@ -104,7 +102,9 @@ class Rig(ExitStack):
 
         def learned() -> bool:
             cursors = [int(cursor or -1) for cursor in self.redis.hmget(self.live.key("state"), fields)]
-            assert all(map(int.__ge__, cursors, ends.values())), f"cursors are at {cursors}, not {ends}"
+            assert all(map(int.__ge__, cursors, ends.values(), strict=False)), (
+                f"cursors are at {cursors}, not {ends}"
+            )
             return True
 
         self.wait(learned)

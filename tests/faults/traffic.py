@@ -55,7 +55,7 @@ class Traffic:
         self._lock, self._stop = threading.RLock(), threading.Event()
         self._thread = threading.Thread(target=self._flow, daemon=True)
 
-    def __enter__(self) -> "Traffic":
+    def __enter__(self) -> Traffic:
         self.burst()
         self._thread.start()
         return self

@@ -23,7 +23,7 @@ class Checked(NamedTuple):
         assert (self.code, len(self.lines("problem"))) == (1, 1), self.output
         return self.lines("problem")[0]
 
-    def passes(self) -> "Checked":
+    def passes(self) -> Checked:
         assert (self.code, self.lines("problem")) == (0, []), self.output
         return self
 

@@ -18,7 +18,7 @@ def has_docker() -> bool:
     try:
         with closing(docker.from_env(timeout=5)) as engine:
             return engine.ping()
-    except (docker.errors.DockerException, OSError):
+    except docker.errors.DockerException, OSError:
         return False
 
 

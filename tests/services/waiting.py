@@ -2,12 +2,9 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def eventually(check: Callable[[], T], timeout: float = 30) -> T:
+def eventually[T](check: Callable[[], T], timeout: float = 30) -> T:
     """Calls `check` until it returns something true, and returns that.
 
     A failed assertion inside `check` means "not yet"; the last one is raised when time runs out.

@@ -58,7 +58,7 @@ class Worker(Process):
     def is_ready(self) -> bool:
         try:
             return self.get("/readyz")[0] == 200
-        except (OSError, HTTPException):
+        except OSError, HTTPException:
             return False
 
     def get(self, path: str) -> tuple[int, str]:

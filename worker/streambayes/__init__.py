@@ -3,13 +3,8 @@
 The names here are the Python API. They are imported on first use, which keeps the command line quick.
 """
 
-import importlib
-from typing import TYPE_CHECKING
-
 from streambayes.errors import BadRecord, Loss, Misconfigured, Outage, StreambayesError
-
-if TYPE_CHECKING:
-    from streambayes.api import Classifier, Contribution, LiveClassifier, Result
+lazy from streambayes.api import Classifier, Contribution, LiveClassifier, Result
 
 __all__ = [
     "BadRecord",
@@ -22,14 +17,3 @@ __all__ = [
     "Result",
     "StreambayesError",
 ]
-
-if not TYPE_CHECKING:  # a type checker would take it to mean that any name exists
-
-    def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module("streambayes.api"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__

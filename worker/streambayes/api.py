@@ -6,9 +6,9 @@ import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import count, islice
+from itertools import batched, count
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import msgspec
 from msgspec import Struct
@@ -30,11 +30,12 @@ from streambayes.models.refitting import refitted
 from streambayes.models.results import Contribution, Result
 from streambayes.models.settings import Counting, Given, Scoring
 from streambayes.settings import Answering, Services
+lazy from streambayes.store.follower import Follower
+lazy from streambayes.store.store import Store
 
 __all__ = ["Classifier", "Contribution", "LiveClassifier", "Result"]
 
 Record = Mapping[str, Any]
-Item = TypeVar("Item")
 
 _BATCH = 5_000
 _REFIT = 0.1
@@ -82,7 +83,7 @@ class _Answerer(ABC):
         results: list[Result] = []
         with self._lock:
             model = self._ready()
-            for batch in _batches(enumerate(_many(articles, "classify_many"))):
+            for batch in batched(enumerate(_many(articles, "classify_many")), _BATCH):
                 checked = []
                 for position, article in batch:
                     try:
@@ -156,7 +157,7 @@ class Classifier(_Answerer):
             if not self._model.entries and measures(self._model.settings.counting):
                 statements = list(statements)
                 self._model = LocalModel(with_precisions(self._model.settings, (s for _, s in statements)))
-            for batch in _batches(self._claims(statements, bad)):
+            for batch in batched(self._claims(statements, bad), _BATCH):
                 self._changes += len(batch)
                 for (at, _), outcome in zip(batch, self._model.learn([c for _, c in batch]), strict=True):
                     if isinstance(outcome, BadRecord):
@@ -219,9 +220,6 @@ class LiveClassifier(_Answerer):
         redis_password_file: str | None = None,
         **settings: Any,
     ) -> None:
-        from streambayes.store.follower import Follower  # a model in memory needs no Redis client
-        from streambayes.store.store import Store
-
         super().__init__()
         place = {"model": model, "redis": redis, "redis_password_file": redis_password_file}
         self.name = model
@@ -257,16 +255,10 @@ def _top(top: int) -> int:
     return Answering(**_stated({"top": top}, Answering)[0]).top
 
 
-def _many(records: Iterable[Item], method: str) -> Iterable[Item]:
+def _many[Item](records: Iterable[Item], method: str) -> Iterable[Item]:
     """One record, or a data frame, would be taken for a run of letters or of column names."""
     if hasattr(records, "columns"):
         raise TypeError(f'`{method}` takes records: pass a data frame as `frame.to_dict("records")`')
     if isinstance(records, str | bytes | Mapping):
         raise TypeError(f"`{method}` takes many records: put a single one in a list")
     return records
-
-
-def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    rest = iter(items)
-    while batch := list(islice(rest, _BATCH)):
-        yield batch

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache
 from numbers import Number
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -23,11 +23,8 @@ Flags = NDArray[np.bool_]
 Hashes = NDArray[np.uint64]
 CodePoints = NDArray[np.uint32]
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Array = TypeVar("Array", bound=NDArray[Any])
 
-
-def compiled(function: Function, **options: Any) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile on first use, and cache on disk if any folder can be written. Other threads run during the loop."""
     function.__qualname__ += f"_{_ingredients(function):08x}"  # which names its files in the cache
     loop = numba.njit(nogil=True, error_model="numpy", **options)(function)
@@ -50,7 +47,7 @@ def _checksum(file: str) -> int:
     return zlib.crc32(Path(file).read_bytes())
 
 
-def in_place(function: Function) -> Function:
+def in_place[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop that makes no array. That spares it counting references to the arrays that it is given."""
     return compiled(function, _nrt=False)
 
@@ -62,7 +59,7 @@ def offsets(lengths: NDArray[Any]) -> Ints:
     return result
 
 
-def grown(array: Array, size: int) -> Array:
+def grown[Array: NDArray[Any]](array: Array, size: int) -> Array:
     """The array itself if it has `size` rows, else a copy padded with zeros that has room to spare."""
     if size <= len(array):
         return array

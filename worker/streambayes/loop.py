@@ -11,10 +11,7 @@ from streambayes.errors import Loss, Misconfigured, Outage
 
 log = logging.getLogger(__name__)
 
-_LONGEST_WAIT = 3.0
 _REMINDER = 30.0
-_PROOF = 3.0
-"""Seconds of good steps that end trouble. One proves nothing: its commit or its results may yet be refused."""
 
 
 class Stopping(Exception):
@@ -47,8 +44,12 @@ class Loop(ABC):
 
     name: ClassVar[str]
 
-    def __init__(self, stop: threading.Event) -> None:
+    def __init__(self, stop: threading.Event, interval: float) -> None:
         self.stop = stop
+        self.interval = interval
+        """The longest wait between tries, and the seconds of good steps that end trouble. One step proves
+        nothing: its commit or its results may yet be refused.
+        """
         self.trouble: str | None = "starting"
         """Why steps have lately failed."""
         self.last_beat = time.monotonic()
@@ -101,9 +102,9 @@ class Loop(ABC):
                             self.trouble,
                             extra={"part": self.name, "kind": type(error).__name__.lower()},
                         )
-                    wait = min(2 * wait or 0.1, _LONGEST_WAIT)
+                    wait = min(2 * wait or 0.1, self.interval)
                     self._wait(wait * random.uniform(0.7, 1))
-                    proven_at = time.monotonic() + _PROOF
+                    proven_at = time.monotonic() + self.interval
                 else:
                     started = True
                     if time.monotonic() < proven_at:

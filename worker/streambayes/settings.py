@@ -129,6 +129,10 @@ class Running(Group, frozen=True, kw_only=True):
     audit_rate: Annotated[
         int, Meta(ge=0, description="New samples a second to score before learning them, for live accuracy.")
     ] = 200
+    check_interval: Annotated[
+        float,
+        Meta(ge=0.1, le=60, description="Seconds between checks of the topics, the cursors and the lag."),
+    ] = 3.0
     log_format: Annotated[Literal["json", "text"], Meta(description="The form of log lines.")] = "json"
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], Meta(description="What is logged.")

@@ -1,7 +1,6 @@
 """`streambayes check`."""
 
 import json
-from typing import TYPE_CHECKING
 
 import click
 
@@ -14,9 +13,12 @@ from streambayes.findings import Findings
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Answering, Mappings, Outside, Running, Services
 from streambayes.wording import counted
-
-if TYPE_CHECKING:
-    from streambayes.stream.peek import Seen
+lazy from streambayes.store.check import check_store
+lazy from streambayes.store.rights import acl_rules
+lazy from streambayes.store.store import Store
+lazy from streambayes.stream.check import check_kafka
+lazy from streambayes.stream.peek import Seen
+lazy from streambayes.stream.rights import needs
 
 _TEXT_SHOWN = 300
 
@@ -34,12 +36,6 @@ def check(config: Config, peek: int | None) -> None:
     Takes the settings of `run`, and lists the topics and rights that it needs. Creates, learns and commits nothing.
     Exits with 1 if there is a problem.
     """
-    from streambayes.store.check import check_store
-    from streambayes.store.rights import acl_rules
-    from streambayes.store.store import Store
-    from streambayes.stream.check import check_kafka
-    from streambayes.stream.rights import needs
-
     plan, findings, seen = plan_of(config), Findings(), []
     services, running, counting = plan.services, plan.running, plan.given.new().counting
     rights = [f"kafka    {need}" for need in needs(services, running, plan.outside)]
@@ -62,7 +58,7 @@ def check(config: Config, peek: int | None) -> None:
         raise StreambayesError(f"found {counted(count, 'problem')}")
 
 
-def _line(seen: "Seen") -> str:
+def _line(seen: Seen) -> str:
     fields = dict(seen.fields)
     if len(text := fields.get("text", "")) > _TEXT_SHOWN:
         fields["text"] = f"{text[:_TEXT_SHOWN]}… ({len(text):,} characters)"

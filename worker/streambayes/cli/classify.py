@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 import msgspec
@@ -18,9 +17,16 @@ from streambayes.files.report import Report
 from streambayes.files.settings import ModelFile, Reading
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Answering, Mappings, Services
-
-if TYPE_CHECKING:
-    from streambayes.models.model import Model
+lazy from streambayes.features.objects import Converter
+lazy from streambayes.files.attributes import Attributes
+lazy from streambayes.files.intake import Files
+lazy from streambayes.files.saved import load_model
+lazy from streambayes.models.answering import answer
+lazy from streambayes.models.describe import attributes
+lazy from streambayes.models.model import Model
+lazy from streambayes.models.precision import measures
+lazy from streambayes.store.follower import Follower
+lazy from streambayes.store.store import Store
 
 _MAX_AGE = 1.0
 
@@ -46,8 +52,6 @@ def classify(config: Config, files: tuple[str, ...], texts: tuple[str, ...], str
             f"There is no file {files[0]!r}. To classify these words, put --text before them."
         )
 
-    from streambayes.models.answering import answer
-
     answering, encode = config[Answering], msgspec.json.Encoder().encode_lines
     answered = 0
     with Terminal(bar=not sys.stdout.isatty()) as terminal:
@@ -72,25 +76,18 @@ def _reads_as_words(path: str) -> bool:
     return " " in path and not os.path.lexists(path) and not Path(path).suffix[1:].isalnum()
 
 
-def _open(config: Config, report: Report) -> tuple[Callable[[], "Model"], str]:
+def _open(config: Config, report: Report) -> tuple[Callable[[], Model], str]:
     """What gives the model as it now stands, and the model's name."""
     if path := config[ModelFile].model_file:
-        from streambayes.files.saved import load_model
-
         model, header = load_model(Path(path), config.given)
         return lambda: model, header.name
-
-    from streambayes.store.follower import Follower
-    from streambayes.store.store import Store
 
     store = Store(config[Services])
     follower = Follower(store, config.given, _MAX_AGE, lambda: report.progress("loading", 0, None))
     return lambda: follower.current().model, store.name
 
 
-def _of_texts(texts: tuple[str, ...], model: "Model") -> Iterator[list[Article]]:
-    from streambayes.features.objects import Converter
-
+def _of_texts(texts: tuple[str, ...], model: Model) -> Iterator[list[Article]]:
     try:
         yield [model.check(Converter(Article).convert(text)) for text in texts]
     except BadRecord as error:
@@ -98,13 +95,8 @@ def _of_texts(texts: tuple[str, ...], model: "Model") -> Iterator[list[Article]]
 
 
 def _of_files(
-    config: Config, paths: tuple[str, ...], current: Callable[[], "Model"], report: Report
+    config: Config, paths: tuple[str, ...], current: Callable[[], Model], report: Report
 ) -> Iterator[list[Article | tuple[Article, BadRecord]]]:
-    from streambayes.files.attributes import Attributes
-    from streambayes.files.intake import Files
-    from streambayes.models.describe import attributes
-    from streambayes.models.precision import measures
-
     known = Attributes(lambda: attributes(current()))
     files = Files(paths, config[Reading], config[Mappings], Article, report, known)
     for _, rows in files.batches(zeros=measures(current().settings.counting)):

@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
 import msgspec
 from msgspec import Struct
@@ -15,8 +15,6 @@ from streambayes.errors import Misconfigured
 from streambayes.files.settings import ModelFile, Reading
 from streambayes.models.settings import Counting, Given, Scoring
 from streambayes.settings import Answering, Mappings, Outside, Running, Services
-
-AnyGroup = TypeVar("AnyGroup", bound=Struct)
 
 GROUPS: tuple[type[Struct], ...] = (
     Services,
@@ -107,7 +105,7 @@ class Config:
             parsed, lower = known[name].parse(value, where), self._values.get(name)
             self._values[name] = lower | parsed if isinstance(lower, dict) else parsed
 
-    def __getitem__(self, group: type[AnyGroup]) -> AnyGroup:
+    def __getitem__[AnyGroup: Struct](self, group: type[AnyGroup]) -> AnyGroup:
         return group(**self.stated(group))
 
     def stated(self, group: type[Struct]) -> dict[str, Any]:

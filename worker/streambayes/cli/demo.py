@@ -6,6 +6,7 @@ import sys
 import click
 
 from streambayes.errors import StreambayesError
+lazy from streambayes.cli.tour import tour
 
 _FILE = click.Path(exists=True)
 
@@ -24,8 +25,6 @@ def demo(train: str | None, test: str | None, stay: bool) -> None:
     """
     if bool(train) != bool(test):
         raise click.UsageError("--train and --test go together.")
-
-    from streambayes.cli.tour import tour
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0 if stay else 143))  # so that it cleans up
     try:

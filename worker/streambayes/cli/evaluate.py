@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 import msgspec
@@ -16,10 +16,13 @@ from streambayes.errors import Misconfigured
 from streambayes.files.settings import Reading
 from streambayes.models.settings import ALGORITHMS, Counting, Scoring
 from streambayes.settings import Mappings
-
-if TYPE_CHECKING:
-    from streambayes.evaluation.corpus import Corpus
-    from streambayes.evaluation.splits import Split
+lazy from streambayes.cli.scorecard import scorecard
+lazy from streambayes.evaluation import splits
+lazy from streambayes.evaluation.corpus import Corpus
+lazy from streambayes.evaluation.page import page
+lazy from streambayes.evaluation.runner import Evaluation
+lazy from streambayes.evaluation.splits import Split
+lazy from streambayes.files.samples import SampleFiles
 
 _HOLDOUT = 0.2
 # This command has an --algorithm of its own, which can be repeated.
@@ -61,9 +64,7 @@ class _Method:
         if (self.window or self.step) and not self.test_then_train:
             raise click.UsageError("--window and --step need --test-then-train.")
 
-    def split(self, corpus: "Corpus") -> "Split":
-        from streambayes.evaluation import splits
-
+    def split(self, corpus: Corpus) -> Split:
         if self.test:
             return splits.given_test(corpus)
         if self.folds:
@@ -141,10 +142,6 @@ def evaluate(
         raise click.UsageError("standard input (-) can be named only once.")
     names = list(dict.fromkeys(" ".join(algorithms).replace(",", " ").split()))
 
-    from streambayes.cli.scorecard import scorecard
-    from streambayes.evaluation.runner import Evaluation
-    from streambayes.files.samples import SampleFiles
-
     with Terminal() as terminal:
         reading = config[Reading], config[Mappings], terminal
         samples = SampleFiles(files, *reading, rewrite=rewrite)
@@ -154,8 +151,6 @@ def evaluate(
         outcome = evaluation.run(method.split(evaluation.corpus), title, method.seed if report else None)
     click.echo(outcome.json() if as_json else scorecard(outcome))
     if report:
-        from streambayes.evaluation.page import page
-
         try:
             report.write_text(page(outcome, plain), "utf-8")
         except OSError as error:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -21,13 +21,23 @@ from streambayes.files.settings import ModelFile, Reading
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Mappings, Services
 from streambayes.wording import counted
-
-if TYPE_CHECKING:
-    from streambayes.files.attributes import Attributes
-    from streambayes.files.samples import SampleFiles
-    from streambayes.models.classes import Roster
-    from streambayes.models.lesson import Outcome
-    from streambayes.models.settings import Settings
+lazy from streambayes.files.attributes import Attributes
+lazy from streambayes.files.learning import learn_files
+lazy from streambayes.files.model_file import Header
+lazy from streambayes.files.replacing import locked
+lazy from streambayes.files.samples import SampleFiles
+lazy from streambayes.files.saved import load_local, save_model
+lazy from streambayes.models.classes import Roster, roster
+lazy from streambayes.models.describe import attributes, lookalikes, text_values
+lazy from streambayes.models.lesson import Outcome
+lazy from streambayes.models.local import LocalModel
+lazy from streambayes.models.refitting import refitted
+lazy from streambayes.models.settings import Settings
+lazy from streambayes.store.follower import load_replica
+lazy from streambayes.store.footprint import footprint
+lazy from streambayes.store.store import Store
+lazy from streambayes.stream.backfill import await_model, backfill
+lazy from streambayes.stream.publisher import Publisher
 
 _Opener = Callable[["Attributes"], "SampleFiles"]
 
@@ -58,8 +68,6 @@ def learn(
     Sends them to the live model and waits until it holds them, or with --model-file learns into that file. Learning
     a file again, or after an interruption, counts each row once. Bad rows are named by line on standard error.
     """
-    from streambayes.files.samples import SampleFiles
-
     config.given.new()  # refuses a bad setting before any waiting
     path = config[ModelFile].model_file
     with Terminal() as terminal:
@@ -82,16 +90,6 @@ def learn(
 
 
 def _learn_locally(config: Config, opened: _Opener, path: Path | None, dry_run: bool) -> dict[str, Any]:
-    from streambayes.files.attributes import Attributes
-    from streambayes.files.learning import learn_files
-    from streambayes.files.model_file import Header
-    from streambayes.files.replacing import locked
-    from streambayes.files.saved import load_local, save_model
-    from streambayes.models.describe import attributes, text_values
-    from streambayes.models.local import LocalModel
-    from streambayes.models.refitting import refitted
-    from streambayes.store.footprint import footprint
-
     with locked(path) if path and not dry_run else nullcontext():
         if path and path.exists():
             model, header = load_local(path, config.given)
@@ -115,14 +113,6 @@ def _learn_locally(config: Config, opened: _Opener, path: Path | None, dry_run: 
 
 
 def _learn_live(config: Config, opened: _Opener) -> dict[str, Any]:
-    from streambayes.files.attributes import Attributes
-    from streambayes.models.classes import roster
-    from streambayes.models.describe import attributes
-    from streambayes.store.follower import load_replica
-    from streambayes.store.store import Store
-    from streambayes.stream.backfill import await_model, backfill
-    from streambayes.stream.publisher import Publisher
-
     store = Store(config[Services])
 
     def known() -> dict[str, bool]:
@@ -141,7 +131,7 @@ def _learn_live(config: Config, opened: _Opener) -> dict[str, Any]:
     return _summary(outcomes, files, state.settings, classes)
 
 
-def _refuse_collapsing_columns(files: "SampleFiles", settings: "Settings") -> None:
+def _refuse_collapsing_columns(files: SampleFiles, settings: Settings) -> None:
     """Learners see no file, so they cannot fit a precision to it as a model file does."""
     if finer := files.fit(settings)[1]:
         flags = " ".join(f"--attribute-precision {shlex.quote(pair)}" for pair in finer)
@@ -153,10 +143,9 @@ def _refuse_collapsing_columns(files: "SampleFiles", settings: "Settings") -> No
 
 
 def _summary(
-    outcomes: Counter["Outcome"], files: "SampleFiles", settings: "Settings", roster: "Roster"
+    outcomes: Counter[Outcome], files: SampleFiles, settings: Settings, roster: Roster
 ) -> dict[str, Any]:
     """Raises `Misconfigured` if no row was of use."""
-
     report = files.report
     if not outcomes:
         counts = f"the rows are {report.bad_rows:,} bad and {report.filtered:,} filtered out"
@@ -173,15 +162,12 @@ def _summary(
 
 
 def _note_lookalikes(what: str, names: list[str], advice: str, report: Report) -> None:
-    from streambayes.models.describe import lookalikes
-
     if pairs := lookalikes(names):
         shown = ", ".join(f"{one!r} and {other!r}" for one, other in pairs[:5])
         report.note(f"These {what} look alike but count apart ({len(pairs):,}): {shown}. {advice}")
 
 
 def _print(summary: dict[str, Any], dry_run: bool) -> None:
-
     rows, classes = summary["rows"], summary["classes"]
     outcomes = ", ".join(f"{count:,} {_OUTCOMES[name]}" for name, count in rows.items() if count)
     click.echo(f"Read {counted(sum(rows.values()), 'row')}: {outcomes}.")

@@ -3,6 +3,7 @@
 import click
 
 from streambayes.errors import BadRecord, Misconfigured
+lazy from streambayes.models.claims import milliseconds
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
 rewrite_option = click.option(
@@ -12,8 +13,6 @@ rewrite_option = click.option(
 
 def moment(flag: str, text: str | None) -> int | None:
     """The time that an option gives, in epoch milliseconds."""
-    from streambayes.models.claims import milliseconds
-
     try:
         return None if text is None else milliseconds(text)
     except BadRecord as bad:

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import click
 import msgspec
+lazy from rich.cells import cell_len
 
-if TYPE_CHECKING:
-    from streambayes.models.classes import Roster
+lazy from streambayes.models.classes import Roster
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -24,7 +23,7 @@ def size(count: int) -> str:
     return f"{count / 1024**power:,.1f} {'KMG'[power - 1]}iB"
 
 
-def by_size(roster: "Roster") -> dict[str, int]:
+def by_size(roster: Roster) -> dict[str, int]:
     """Class → its samples, the largest first."""
     return dict(sorted(zip(roster.spellings, roster.samples, strict=True), key=lambda pair: -pair[1]))
 
@@ -43,15 +42,13 @@ def print_table(titles: Sequence[str], rows: Iterable[Iterable[str | float]]) ->
 
 def aligned(lines: Sequence[Sequence[str]], left: Sequence[bool]) -> list[str]:
     """Cells in columns, each to the left or to the right. Wide characters count double."""
-    from rich.cells import cell_len
-
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
 
     def padded(cell: str, width: int, to_left: bool) -> str:
         gap = " " * (width - cell_len(cell))
         return cell + gap if to_left else gap + cell
 
-    return ["  ".join(map(padded, line, widths, left)).rstrip() for line in lines]
+    return ["  ".join(map(padded, line, widths, left, strict=False)).rstrip() for line in lines]
 
 
 def _cell(value: str | float) -> str:

@@ -9,6 +9,15 @@ from streambayes.cli.config import Config
 from streambayes.errors import StreambayesError
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Mappings, Outside, Services
+lazy from streambayes.features.records import Statement
+lazy from streambayes.store import verify as recount
+lazy from streambayes.store.connection import START_OVER
+lazy from streambayes.store.store import Store
+lazy from streambayes.stream.clients import Kafka
+lazy from streambayes.stream.inputs import Inputs
+lazy from streambayes.stream.notes import leave_notes
+lazy from streambayes.stream.recovery import Recovery
+lazy from streambayes.stream.topics import Topics
 
 
 @command(Services)
@@ -17,10 +26,6 @@ def verify(config: Config) -> None:
 
     Exits with 1 on any difference. Learning pauses meanwhile; classifying goes on.
     """
-    from streambayes.store import verify as recount
-    from streambayes.store.connection import START_OVER
-    from streambayes.store.store import Store
-
     verdict = recount.verify(Store(config[Services]))
     for example in verdict.examples:
         click.echo(example)
@@ -42,14 +47,6 @@ def recover(config: Config, start_over: bool, yes: bool) -> None:
     If retention has passed a cursor, or a topic was created anew, the model keeps what it has learned and goes on
     from the earliest record that is left. Running learners notice by themselves.
     """
-    from streambayes.features.records import Statement
-    from streambayes.store.store import Store
-    from streambayes.stream.clients import Kafka
-    from streambayes.stream.inputs import Inputs
-    from streambayes.stream.notes import leave_notes
-    from streambayes.stream.recovery import Recovery
-    from streambayes.stream.topics import Topics
-
     services = config[Services]
     store = Store(services)
     inputs = Inputs(Statement, services, config[Outside], Mappings())

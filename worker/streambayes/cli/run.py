@@ -4,7 +4,6 @@ import gc
 import logging
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
@@ -12,14 +11,14 @@ from streambayes.errors import Misconfigured
 from streambayes.files.settings import ModelFile
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Answering, Mappings, Outside, Running, Services
+lazy from streambayes.files.saved import load_model
+lazy from streambayes.monitoring.logs import start_logging
+lazy from streambayes.stream.inputs import check_mappings
+lazy from streambayes.stream.role import Plan
+lazy from streambayes.stream.worker import Worker
 
-if TYPE_CHECKING:
-    from streambayes.stream.role import Plan
 
-
-def plan_of(config: Config) -> "Plan":
-    from streambayes.stream.role import Plan
-
+def plan_of(config: Config) -> Plan:
     return Plan(
         config[Services], config[Running], config.given, config[Outside], config[Mappings], config[Answering]
     )
@@ -34,11 +33,6 @@ def run(config: Config) -> None:
 
     With --role classifier --model-file, it answers from that file and needs no Redis.
     """
-    from streambayes.files.saved import load_model
-    from streambayes.monitoring.logs import start_logging
-    from streambayes.stream.inputs import check_mappings
-    from streambayes.stream.worker import Worker
-
     plan = plan_of(config)
     path = config[ModelFile].model_file
     if path is not None and plan.running.role != "classifier":

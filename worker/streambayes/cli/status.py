@@ -1,7 +1,7 @@
 """`streambayes status`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 import msgspec
@@ -16,13 +16,19 @@ from streambayes.files.settings import ModelFile
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Answering, Mappings, Outside, Running, Services
 from streambayes.wording import counted
-
-if TYPE_CHECKING:
-    from streambayes.files.model_file import Header
-    from streambayes.models.describe import Evidence
-    from streambayes.models.model import Model
-    from streambayes.store.state import State
-    from streambayes.store.store import Store
+lazy from streambayes.files.model_file import Header
+lazy from streambayes.files.saved import load_model
+lazy from streambayes.models import describe
+lazy from streambayes.models.bag_list import bags_of
+lazy from streambayes.models.classes import merged
+lazy from streambayes.models.describe import Evidence
+lazy from streambayes.models.model import Model
+lazy from streambayes.models.precision import collapsed_columns
+lazy from streambayes.store.follower import load_replica
+lazy from streambayes.store.state import State
+lazy from streambayes.store.store import Store
+lazy from streambayes.stream.lag import backlogs
+lazy from streambayes.stream.role import Plan
 
 Facts = dict[str, Any]
 
@@ -36,19 +42,12 @@ Facts = dict[str, Any]
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def status(config: Config, class_: str | None, feature: str | None, limit: int, as_json: bool) -> None:
     """Show a model's classes, samples, vocabulary, lag and memory."""
-    from streambayes.models import describe
-
     overview = class_ is None and feature is None
     with Terminal() as terminal:
         if path := config[ModelFile].model_file:
-            from streambayes.files.saved import load_model
-
             model, header = load_model(Path(path), config.given)
             facts = _facts(header.name, model, header) | {"file_bytes": Path(path).stat().st_size}
         else:
-            from streambayes.store.follower import load_replica
-            from streambayes.store.store import Store
-
             store = Store(config[Services])
             replica = load_replica(store, config.given, lambda: terminal.progress("loading", 0, None))
             model, facts = replica.model, _facts(store.name, replica.model, replica.state)
@@ -61,8 +60,6 @@ def status(config: Config, class_: str | None, feature: str | None, limit: int, 
         if feature is not None:
             facts["counts"] = _listed(describe.occurrences(model, feature)[:limit])
             if model.settings.counting.name == "bags" and model.can_answer:
-                from streambayes.models.bag_list import bags_of
-
                 facts["bags"] = [bag._asdict() for bag in bags_of(model, feature, limit)]
     if as_json:
         print_json(facts)
@@ -70,10 +67,7 @@ def status(config: Config, class_: str | None, feature: str | None, limit: int, 
         (_print_overview if overview else _print_lists)(facts)
 
 
-def _facts(name: str, model: "Model", kept: "State | Header") -> Facts:
-    from streambayes.models.classes import merged
-    from streambayes.models.precision import collapsed_columns
-
+def _facts(name: str, model: Model, kept: State | Header) -> Facts:
     classes = by_size(model.counts.roster)
     return {
         "model": name,
@@ -93,11 +87,8 @@ def _facts(name: str, model: "Model", kept: "State | Header") -> Facts:
     }
 
 
-def _services(config: Config, store: "Store", state: "State", report: Report) -> Facts:
+def _services(config: Config, store: Store, state: State, report: Report) -> Facts:
     """The model is in Redis, so trouble with Kafka costs only the lag."""
-    from streambayes.stream.lag import backlogs
-    from streambayes.stream.role import Plan
-
     services, outside = config[Services], config[Outside]
     learned = {*outside.samples_from, *state.topic_ids} - {services.topic("samples")}
     outside = msgspec.structs.replace(outside, samples_from=tuple(sorted(learned)))
@@ -111,14 +102,13 @@ def _services(config: Config, store: "Store", state: "State", report: Report) ->
     return {"lag": lag, "memory": {"used_bytes": memory.used, "limit_bytes": memory.limit or None}}
 
 
-def _listed(found: list["Evidence"]) -> list[Facts]:
+def _listed(found: list[Evidence]) -> list[Facts]:
     return [
         dict(zip(("feature", "class", "count", "probability", "share"), one, strict=True)) for one in found
     ]
 
 
 def _print_overview(facts: Facts) -> None:
-
     def pairs(table: Facts, between: str = "=") -> str:
         return ", ".join(f"{name}{between}{value}" for name, value in table.items())
 
@@ -158,7 +148,6 @@ def _print_overview(facts: Facts) -> None:
 
 
 def _print_lists(facts: Facts) -> None:
-
     for key in "telling", "counts":
         if key in facts:
             titles = "feature", "class", "count", "P(feature|class)", "share"

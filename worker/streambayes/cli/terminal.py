@@ -3,17 +3,16 @@
 import sys
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import click
+lazy from rich.console import Console
+lazy from rich.progress import Progress, TaskID
 
 from streambayes.cli.printing import plain
 from streambayes.errors import BadRecord, Cause
 from streambayes.files.report import Report
 from streambayes.files.settings import Reading
-
-if TYPE_CHECKING:
-    from rich.progress import Progress, TaskID
 
 _PATIENCE = 0.5
 """Work that is done sooner gets no bar."""
@@ -59,9 +58,6 @@ class Terminal(Report):
         if not self._wants_bar or time.monotonic() - self._started < _PATIENCE:
             return
         if self._bar is None:
-            from rich.console import Console
-            from rich.progress import Progress
-
             bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
             bar.start()
             self._bar = bar, bar.add_task(what, total=total)

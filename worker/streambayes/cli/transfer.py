@@ -14,6 +14,13 @@ from streambayes.errors import Misconfigured
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Outside, Running, Services
 from streambayes.wording import counted
+lazy from streambayes.files.model_file import reading
+lazy from streambayes.store.dropping import Occupant, drop_model
+lazy from streambayes.store.exporting import export_model, exportable
+lazy from streambayes.store.importing import Import
+lazy from streambayes.store.store import Store
+lazy from streambayes.stream.notes import leave_notes
+lazy from streambayes.stream.resume import resumption
 
 _file_argument = click.argument("file", type=click.Path(path_type=Path))
 
@@ -27,9 +34,6 @@ def export(config: Config, file: Path, dry_run: bool) -> None:
     The file serves `import` and --model-file, and appears only once it is complete. Learning pauses while the
     samples are read; classifying goes on.
     """
-    from streambayes.store.exporting import export_model, exportable
-    from streambayes.store.store import Store
-
     store = Store(config[Services])
     with Terminal() as terminal:
         state = (
@@ -53,13 +57,6 @@ def import_(config: Config, file: Path, replace: bool, skip_backlog: bool, dry_r
     With other counting settings, such as --algorithm, the samples are learned anew, under a new --model name.
     Workers idle until the import is complete. Exits with 1 if the settings cannot count some of the samples.
     """
-    from streambayes.files.model_file import reading
-    from streambayes.store.dropping import Occupant
-    from streambayes.store.importing import Import
-    from streambayes.store.store import Store
-    from streambayes.stream.notes import leave_notes
-    from streambayes.stream.resume import resumption
-
     services = config[Services]
     store = Store(services, Running(max_classes=2**31))  # the file's classes were all admitted once
     with reading(file) as source, Terminal() as terminal:
@@ -108,10 +105,6 @@ def drop(config: Config, yes: bool, dry_run: bool) -> None:
 
     Its topics stay. Its workers idle until `import` or `recover --start-over` makes a new model of that name.
     """
-    from streambayes.store.dropping import Occupant, drop_model
-    from streambayes.store.store import Store
-    from streambayes.stream.notes import leave_notes
-
     services = config[Services]
     store = Store(services)
     occupant = Occupant.of(store)

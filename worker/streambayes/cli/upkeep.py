@@ -16,6 +16,13 @@ from streambayes.errors import Misconfigured
 from streambayes.models.bookkeeping import Window, now_ms
 from streambayes.settings import Mappings, Outside, Services
 from streambayes.wording import counted
+lazy from streambayes.store.selection import Selection, find
+lazy from streambayes.store.store import Store
+lazy from streambayes.store.window import Trimmer
+lazy from streambayes.stream.notes import leave_notes
+lazy from streambayes.stream.publisher import Publisher
+lazy from streambayes.stream.replay import send_back
+lazy from streambayes.stream.upkeep import Merger, carry_out, forgets, settled
 
 _backlog_option = click.option(
     "--ignore-backlog", is_flag=True, help="Go by the model as it stands, without waiting for the learners."
@@ -53,10 +60,6 @@ def forget(
     A sample goes if it meets every kind of condition given. The backlog is learned first. A sample that had
     replaced an earlier one does not bring that one back.
     """
-    from streambayes.store.selection import Selection, find
-    from streambayes.stream.publisher import Publisher
-    from streambayes.stream.upkeep import carry_out, forgets, settled
-
     selection = Selection(ids, sources, classes, moment("--since", since), moment("--until", until))
     selection.check()
     with Publisher(config[Services]) as publisher, Terminal() as terminal:
@@ -91,9 +94,6 @@ def merge(
 
     Answers are as if the samples had always had the new class, those that come later too.
     """
-    from streambayes.stream.publisher import Publisher
-    from streambayes.stream.upkeep import Merger, carry_out, settled
-
     if undo == (into is not None):
         raise Misconfigured("give either --into CLASS or --undo")
     merger = Merger(classes, into)
@@ -120,10 +120,6 @@ def window(config: Config, samples: int | None, age: str | None, off: bool, dry_
     Older samples are forgotten now, and by the learners from then on. It needs no learner, and works when Redis
     is full.
     """
-    from streambayes.store.store import Store
-    from streambayes.store.window import Trimmer
-    from streambayes.stream.notes import leave_notes
-
     wanted = Window(samples, None if age is None else _age(age))
     if off and wanted != Window():
         raise Misconfigured("--off goes with neither --samples nor --age")
@@ -151,10 +147,6 @@ def replay(config: Config, only: str | None, ignore_backlog: bool, dry_run: bool
     Each keeps its first identity and time, so nothing counts twice and later corrections stand. --map and
     --where repair records on the way. Exits with 1 if some still cannot be used.
     """
-    from streambayes.stream.publisher import Publisher
-    from streambayes.stream.replay import send_back
-    from streambayes.stream.upkeep import settled
-
     with Publisher(config[Services]) as publisher, Terminal() as terminal:
         progress = partial(terminal.progress, _BACKLOG)
         settled(publisher, ignore_backlog or only == "articles", progress)
@@ -172,7 +164,6 @@ def replay(config: Config, only: str | None, ignore_backlog: bool, dry_run: bool
 
 
 def _list(counts: Mapping[str, int]) -> None:
-
     for name, count in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
         click.echo(f"{count:>11,}  {plain(name)}")
 

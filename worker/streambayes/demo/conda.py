@@ -8,6 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import filelock
+lazy import platformdirs
+lazy import rattler
 
 from streambayes.errors import Misconfigured
 
@@ -23,7 +25,6 @@ def conda_program(spec: str, program: str) -> Path:
         raise Misconfigured(
             f"Fetching {program} needs the demo extra. In the project's folder, run: pip install '.[demo]'"
         )
-    import platformdirs
 
     cache = platformdirs.user_cache_path("streambayes", ensure_exists=True)
     prefix = cache / re.sub(r"\W+", "-", spec).strip("-")
@@ -42,7 +43,6 @@ def conda_program(spec: str, program: str) -> Path:
 
 
 async def _install(spec: str, prefix: str) -> None:
-    import rattler
 
     packages = await rattler.solve(["conda-forge"], [spec], virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(packages, prefix, show_progress=False)

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -13,8 +13,6 @@ from streambayes.errors import BadRecord, Cause
 from streambayes.features.mapping import Mapping
 from streambayes.features.records import Article, Statement
 from streambayes.features.renaming import renaming_decoder
-
-Record = TypeVar("Record", Article, Statement)
 
 _OPEN_BRACE = ord("{")
 MESSAGEPACK_MAPS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
@@ -34,7 +32,7 @@ def is_messagepack(value: bytes) -> bool:
     return value[0] in MESSAGEPACK_MAPS
 
 
-class Decoder(Generic[Record]):
+class Decoder[Record: (Article, Statement)]:
     """Makes records of one kind. `decode` and `convert` raise `BadRecord`, and give None for a filtered-out record."""
 
     def __init__(self, kind: type[Record], mapping: Mapping | None = None) -> None:

@@ -74,7 +74,7 @@ class Mapping:
         deletes = self._forget or (self._skips_deletions and self.keeps_names)
         return self.fields if plain and self.where is None and not deletes else None
 
-    def for_articles(self) -> "Mapping":
+    def for_articles(self) -> Mapping:
         """The same mapping without the fields that only samples have. It filters deletions out."""
         fields = {field: source for field, source in self.fields.items() if field in ARTICLE_FIELDS}
         mapping = Mapping(fields, self.where, only_mapped=self.only_mapped)

@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping
 from datetime import date
-from typing import Any, Generic
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from streambayes.errors import BadRecord, Cause
-from streambayes.features.decoding import Decoder, Record
+from streambayes.features.decoding import Decoder
 from streambayes.features.mapping import ARTICLE_FIELDS, FIELDS
-from streambayes.features.records import Statement
+from streambayes.features.records import Article, Statement
 
 
-class Converter(Generic[Record]):
+class Converter[Record: (Article, Statement)]:
     """The record shares nothing with the object, which stays as it is."""
 
     def __init__(self, kind: type[Record]) -> None:

@@ -1,7 +1,6 @@
 """A mapping that only renames fields costs next to nothing: the parser itself looks for the other names."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import asdict, fields
@@ -9,12 +8,12 @@ from msgspec.structs import asdict, fields
 from streambayes.features.mapping import Mapping
 from streambayes.features.records import Document
 
-Kind = TypeVar("Kind", bound=Document)
-
 _OPEN_BRACE = ord("{")
 
 
-def renaming_decoder(kind: type[Kind], mapping: Mapping) -> Callable[[bytes], Kind | None] | None:
+def renaming_decoder[Kind: Document](
+    kind: type[Kind], mapping: Mapping
+) -> Callable[[bytes], Kind | None] | None:
     """Decodes straight to typed fields, and skips all others. None if the mapping does more than rename.
 
     The decoder gives None for a record that does not fit, such as one whose class is a list. `Mapping.apply` then
@@ -39,7 +38,7 @@ def renaming_decoder(kind: type[Kind], mapping: Mapping) -> Callable[[bytes], Ki
     def renamed(value: bytes) -> Kind | None:
         try:
             return kind(**asdict(from_json(value) if value[0] == _OPEN_BRACE else from_messagepack(value)))
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
             return None
 
     return renamed

@@ -7,7 +7,6 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from streambayes.compiled import (
-    Array,
     Flags,
     Floats,
     Hashes,
@@ -36,11 +35,11 @@ class Matrix(NamedTuple):
         """For each document, the sum of a value given for each entry."""
         return run_sums(self.starts, values)
 
-    def spread(self, values: Array) -> Array:
+    def spread[Array: np.ndarray](self, values: Array) -> Array:
         """For each entry, a value given for each document."""
         return cast(Array, np.repeat(values, np.diff(self.starts)))
 
-    def where(self, keep: Flags) -> "Matrix":
+    def where(self, keep: Flags) -> Matrix:
         """The same documents with only some of the entries."""
         if keep.all():
             return self

@@ -57,7 +57,7 @@ class Input:
     def is_waiting(self) -> bool:
         try:
             return self.size is None and not select.select([self._raw], [], [], 0)[0]
-        except (OSError, ValueError):  # not every system can tell
+        except OSError, ValueError:  # not every system can tell
             return False
 
     def lines(self, encoding: str | None = None) -> Iterator[str]:

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Generic
 
 from streambayes.errors import Misconfigured
-from streambayes.features.decoding import Record
 from streambayes.features.mapping import Mapping
-from streambayes.features.records import Statement
+from streambayes.features.records import Article, Statement
 from streambayes.files.attributes import Attributes
 from streambayes.files.identity import Identities
 from streambayes.files.reader import Row, Source, open_source
@@ -18,7 +16,7 @@ from streambayes.settings import Mappings
 _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 4 << 20
 
 
-class Files(Generic[Record]):
+class Files[Record: (Article, Statement)]:
     """Some files, folders or pipes. Each is opened at once, so that a wrong name or header stops all work."""
 
     def __init__(
@@ -93,7 +91,7 @@ class Files(Generic[Record]):
         return open_source(path, self.reading, mapping, self._kind, self.attributes)
 
 
-def _batches(
+def _batches[Record: (Article, Statement)](
     rows: Iterable[Row[Record]], is_due: Callable[[], bool] | None = None
 ) -> Iterator[list[Row[Record]]]:
     batch: list[Row[Record]] = []

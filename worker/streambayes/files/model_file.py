@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import msgpack
 import msgspec
@@ -32,7 +32,6 @@ from streambayes.models.settings import Settings
 
 FORMAT = 1
 
-Page = TypeVar("Page")
 
 _encode = msgspec.msgpack.Encoder().encode
 _MAGIC = _encode(["streambayes model", 0])[:-1]
@@ -128,7 +127,7 @@ class ModelReader:
         for page in self._pages("entries", dict[str, bytes]):
             yield {id_: Entry.unpack(packed) for id_, packed in page.items()}
 
-    def _pages(self, kind: str, shape: type[Page]) -> Iterator[Page]:
+    def _pages[Page](self, kind: str, shape: type[Page]) -> Iterator[Page]:
         self._file.seek(0)
         order = ["streambayes model", "header", "counters", "entries", "end"]
         try:
@@ -141,7 +140,7 @@ class ModelReader:
             raise Misconfigured(
                 f"{self._path} holds what this streambayes does not know ({error}): upgrade it"
             ) from None
-        except (ValueError, TypeError, msgspec.DecodeError, msgpack.UnpackException):
+        except ValueError, TypeError, msgspec.DecodeError, msgpack.UnpackException:
             raise self._damaged("a page cannot be read") from None
 
     def _check_format(self) -> None:

@@ -94,7 +94,7 @@ def _are_edits(replacements: list[_Replacement], counting: Counting) -> Flags:
     count = len(replacements)
     _, ids, olds, news = zip(*replacements, strict=True)
     matrix = Tally(counting).count([*olds, *news])
-    has = as_sparse(ones(matrix.starts, matrix.features), matrix.features.max(initial=0) + 1)
+    has = as_sparse(ones(matrix.starts, matrix.features), int(matrix.features.max(initial=0)) + 1)
     sizes, rows, names = np.diff(matrix.starts), np.arange(count), np.array(ids, object)
 
     def likeness(old: Ints) -> tuple[Floats, Floats]:

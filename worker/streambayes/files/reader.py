@@ -6,15 +6,15 @@ from contextlib import closing
 from functools import cached_property
 from itertools import tee
 from pathlib import Path
-from typing import Any, Generic, Self
+from typing import Any, Self
 
 from msgspec import Struct
 
 from streambayes import limits
 from streambayes.errors import BadRecord, Cause, Misconfigured
-from streambayes.features.decoding import Decoder, Record
+from streambayes.features.decoding import Decoder
 from streambayes.features.mapping import Mapping
-from streambayes.features.records import Statement
+from streambayes.features.records import Article, Statement
 from streambayes.files import folders
 from streambayes.files.attributes import Attributes
 from streambayes.files.formats.base import Reader, Request, Schema
@@ -26,7 +26,7 @@ from streambayes.files.settings import Reading
 _DENSE = 0.75
 
 
-class Row(Struct, Generic[Record], gc=False):
+class Row[Record: (Article, Statement)](Struct, gc=False):
     """A record, or the reason that there is none. With neither, the row was filtered out."""
 
     place: str
@@ -35,7 +35,7 @@ class Row(Struct, Generic[Record], gc=False):
     error: BadRecord | None = None
 
 
-class Source(Generic[Record]):
+class Source[Record: (Article, Statement)]:
     """The rows of a file or folder, to be iterated once. It closes at the last row, or on leaving `with`.
 
     A bad row is a row like any other. What spoils the whole file, such as a wrong encoding, raises
@@ -154,7 +154,7 @@ class Source(Generic[Record]):
         return record
 
 
-def open_source(
+def open_source[Record: (Article, Statement)](
     path: str | os.PathLike[str],
     reading: Reading,
     mapping: Mapping | None,
@@ -176,7 +176,7 @@ def open_source(
     return Source(os.fspath(path), request, kind)
 
 
-def _is_table(rows: Iterable[Row[Record]]) -> bool:
+def _is_table[Record: (Article, Statement)](rows: Iterable[Row[Record]]) -> bool:
     """The rows of a table have nearly all the same names, and those of word counts do not."""
     names: set[str] = set()
     count = cells = 0

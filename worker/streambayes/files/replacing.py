@@ -8,13 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+lazy from filelock import FileLock
+
 from streambayes.errors import Misconfigured
 
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Wait for a turn to read, change and write a file. Readers need no lock. It ends with the process."""
-    from filelock import FileLock  # slow to import, and only for writers
 
     target = path.resolve()
     if not target.parent.is_dir():

@@ -1,8 +1,7 @@
 """From a model file to a model in memory, and back."""
 
-from itertools import islice
+from itertools import batched
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
@@ -10,11 +9,7 @@ from streambayes.files.model_file import Header, ModelReader, reading, writing
 from streambayes.models.counts import Counters
 from streambayes.models.model import Model
 from streambayes.models.settings import Given
-
-if TYPE_CHECKING:
-    from streambayes.models.local import LocalModel
-
-AnyModel = TypeVar("AnyModel", bound=Model)
+lazy from streambayes.models.local import LocalModel
 
 _PAGE_ENTRIES = 2_000
 
@@ -29,9 +24,8 @@ def load_model(path: Path, given: Given) -> tuple[Model, Header]:
         return model, file.header
 
 
-def load_local(path: Path, given: Given) -> tuple["LocalModel", Header]:
+def load_local(path: Path, given: Given) -> tuple[LocalModel, Header]:
     """A model that can go on learning."""
-    from streambayes.models.local import LocalModel  # classifying need not import what learning takes
 
     with reading(path) as file:
         model = _counted(LocalModel, file, given)
@@ -41,7 +35,7 @@ def load_local(path: Path, given: Given) -> tuple["LocalModel", Header]:
         return model, file.header
 
 
-def save_model(path: Path, model: "LocalModel", header: Header | None = None) -> None:
+def save_model(path: Path, model: LocalModel, header: Header | None = None) -> None:
     """`header` gives what the model does not know: its name, its window and an export's cursors."""
     with writing(path) as file:
         file.header(
@@ -55,12 +49,11 @@ def save_model(path: Path, model: "LocalModel", header: Header | None = None) ->
             )
         )
         file.counters(model.counts.totals())
-        entries = iter(model.entries.items())
-        while page := dict(islice(entries, _PAGE_ENTRIES)):
-            file.entries(page)
+        for page in batched(model.entries.items(), _PAGE_ENTRIES):
+            file.entries(dict(page))
 
 
-def _counted(kind: type[AnyModel], file: ModelReader, given: Given) -> AnyModel:
+def _counted[AnyModel: Model](kind: type[AnyModel], file: ModelReader, given: Given) -> AnyModel:
     model = kind(given.adopt(file.header.settings))
     for page in file.counters():
         model.update(page)

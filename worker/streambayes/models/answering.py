@@ -2,15 +2,12 @@
 
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from itertools import batched
 
 from streambayes.errors import BadRecord
 from streambayes.features.records import Article
 from streambayes.models.model import Model
-from streambayes.models.paging import pages
 from streambayes.models.results import Answers, Result
-
-Part = TypeVar("Part", bound=Sequence[Article])
 
 _CELLS = 2_000_000
 """Articles times classes that are scored at once."""
@@ -21,7 +18,9 @@ def most_at_once(model: Model) -> int:
     return min(1 + _CELLS // max(len(model.counts.roster.classes), 1), _ARTICLES)
 
 
-def in_turn(model: Model, parts: Iterable[Part], count: int) -> Generator[tuple[Part, Answers]]:
+def in_turn[Part: Sequence[Article]](
+    model: Model, parts: Iterable[Part], count: int
+) -> Generator[tuple[Part, Answers]]:
     """So many parts, each with its answers. A second thread tokenises the next, so the model must not change."""
     if count < 2:
         yield from ((part, model.classify(part)) for part in parts)
@@ -56,7 +55,7 @@ def answer(
 ) -> list[Result]:
     """One result for each article that has passed `Model.check`, and for each that comes with why it has not."""
     good = [article for article in articles if isinstance(article, Article)]
-    parts, results = list(pages(good, most_at_once(model))), []
+    parts, results = list(batched(good, most_at_once(model))), []
     for part, answers in in_turn(model, parts, len(parts)):
         results += results_of(model, part, answers, name, top, explain=explain)
     if len(good) == len(articles):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import xxhash
+lazy from scipy.optimize import minimize_scalar
 
 from streambayes.compiled import Floats, Ints
 from streambayes.models.classes import class_of
@@ -61,7 +62,6 @@ def held_out(model: Model, samples: Sequence[Sample]) -> HeldOut:
 
 def fit(slices: Iterable[HeldOut]) -> float:
     """The s that minimises the summed log loss + 2 · ln²(s / 4). The slices may differ in their classes."""
-    from scipy.optimize import minimize_scalar  # slow to import
 
     margins = [logs - logs[np.arange(len(logs)), columns, None] for logs, columns in slices if len(logs)]
     tops = [margin.max(axis=1, keepdims=True) for margin in margins]

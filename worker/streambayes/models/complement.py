@@ -23,4 +23,5 @@ class Complement(Multinomial):
     def weigh(self, cells: Cells) -> Floats:
         thousandths = cells.thousandths.astype(np.float64)
         elsewhere = (cells.spread(cells.sums(thousandths)) - thousandths) / UNIT
-        return np.log1p(cells.counts / (elsewhere + self.alpha))
+        weights: Floats = np.log1p(cells.counts / (elsewhere + self.alpha))
+        return weights

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from streambayes.compiled import Array, Floats, Indices, Ints, run_sums
+from streambayes.compiled import Floats, Indices, Ints, run_sums
 from streambayes.features.vocabulary import Vocabulary
 from streambayes.models.classes import Aliases, roster
 from streambayes.models.table import Table
@@ -58,7 +58,7 @@ class Cells(NamedTuple):
         """For each feature, the sum of a value given for each cell."""
         return run_sums(self.starts, values)
 
-    def spread(self, values: Array) -> Array:
+    def spread[Array: np.ndarray](self, values: Array) -> Array:
         """For each cell, a value given for each feature."""
         return cast(Array, np.repeat(values, np.diff(self.starts)))
 

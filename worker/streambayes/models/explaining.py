@@ -47,5 +47,7 @@ def _deciding(
     documents, ranks = np.nonzero(strengths >= 0)
     deciding = matrix.starts[documents] + places[documents, ranks]
     ranked = deciding[np.lexsort((-odds[deciding], documents))]
-    parts = list(map(Contribution, names[matrix.features[ranked]].tolist(), odds[ranked].tolist()))
+    parts = list(
+        map(Contribution, names[matrix.features[ranked]].tolist(), odds[ranked].tolist(), strict=False)
+    )
     return [parts[first:end] for first, end in pairwise(offsets(np.minimum(lengths, most)).tolist())]

@@ -36,7 +36,7 @@ def _x_ln_x_table() -> Floats:
 
 @compiled
 def _ratios(starts: Ints, columns: Indices, holding: Ints, sizes: Ints, table: Floats) -> Floats:
-    def x_ln_x(x: int) -> float:
+    def x_ln_x(x: int | np.integer) -> float:
         whole = np.uint64(x) // np.uint64(UNIT)
         return float(table[whole] if whole * UNIT == x and whole < _TABLED else x * np.log(max(x, 1)))
 

@@ -1,10 +1,11 @@
 """Which samples hold each of some features, as bits. A *crowd* is any set of samples, with a bit for each slot."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from streambayes.compiled import Flags, Floats, Function, Hashes, Indices, Ints, compiled
+from streambayes.compiled import Flags, Floats, Hashes, Indices, Ints, compiled
 from streambayes.models.counts import UNIT
 from streambayes.models.index import Index
 from streambayes.models.matrices import run
@@ -13,7 +14,7 @@ _COMMON = 3
 """A feature is common if it has a sample for every so many blocks."""
 
 
-def _inlined(function: Function) -> Function:
+def _inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop into its callers: passing `Holders` to it would cost as much as running it."""
     return compiled(function, _nrt=False, forceinline=True)
 

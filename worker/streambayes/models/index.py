@@ -1,16 +1,16 @@
 """An index of a model's samples, by feature and by sample, which follows them as they come, change and go."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
 
-from streambayes.compiled import Array, Floats, Indices, Ints, compiled, grown, offsets
+from streambayes.compiled import Floats, Indices, Ints, compiled, grown, offsets
 from streambayes.features.vocabulary import UNKNOWN, Matrix
 from streambayes.models.classes import class_of
 from streambayes.models.counts import Counts
 from streambayes.models.matrices import distinct, run
-from streambayes.models.paging import pages
 from streambayes.models.samples import Sample
 
 _START, _LENGTH, _ROOM = range(3)
@@ -71,7 +71,7 @@ class Index:
     ) -> None:
         """Note the new content of these ids, or that they are forgotten. `tell` hears who came (1) and went (−1)."""
         self._rows = grown(self._rows, len(self._counts.vocabulary))
-        for ids in pages(list(samples), _PAGE):
+        for ids in batched(list(samples), _PAGE):
             if gone := [self._slot_of.pop(id_) for id_ in ids if id_ in self._slot_of]:
                 tell(page := self.page(np.array(gone)), -1)
                 self._weights[gone] = 0
@@ -145,7 +145,7 @@ def _places(starts: Ints, lengths: Ints) -> Ints:
     return places
 
 
-def _put(array: Array, first: int, values: Array) -> Array:
+def _put[Array: np.ndarray](array: Array, first: int, values: Array) -> Array:
     array = grown(array, first + len(values))
     array[first : first + len(values)] = values
     return array

@@ -68,7 +68,7 @@ class Lesson:
 
     def _enter(
         self, stored: Mapping[str, Entry], standing: Standing
-    ) -> tuple["_Ledger", list[Outcome | BadRecord]]:
+    ) -> tuple[_Ledger, list[Outcome | BadRecord]]:
         ledger = _Ledger(stored, standing, self.counting)
         outcomes: list[Outcome | BadRecord] = []
         row = -1

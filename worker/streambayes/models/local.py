@@ -1,6 +1,7 @@
 """A model that learns in this process's memory, by the same rules as one in Redis."""
 
 from collections.abc import Mapping, Sequence
+from itertools import batched
 
 from streambayes.errors import BadRecord
 from streambayes.models import calibration
@@ -10,7 +11,6 @@ from streambayes.models.claims import Claim
 from streambayes.models.counts import Counters
 from streambayes.models.lesson import Lesson, Outcome, Standing
 from streambayes.models.model import Model
-from streambayes.models.paging import pages
 from streambayes.models.samples import Entry
 from streambayes.models.settings import Settings
 
@@ -57,7 +57,7 @@ class LocalModel(Model):
         ids = calibration.chosen(id_ for id_, entry in self.entries.items() if entry.body)
         samples = [body.sample() for id_ in ids if (body := self.entries[id_].body)]
         scale = calibration.fit(
-            calibration.held_out(self, page) for page in pages(samples, calibration.SLICE)
+            calibration.held_out(self, page) for page in batched(samples, calibration.SLICE)
         )
         if scale != self.scale:
             self.scale, self.token = scale, new_token()

@@ -2,21 +2,19 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 from scipy import sparse
 
-from streambayes.compiled import Array, Floats, Indices, Ints, compiled, in_place
+from streambayes.compiled import Floats, Indices, Ints, compiled, in_place
 from streambayes.features.vocabulary import Matrix
-
-Item = TypeVar("Item")
 
 _DENSE = 16
 """Numbers lie close together if there is one for every so many in their range."""
 
 
-def distinct(numbers: Array) -> tuple[Array, Indices]:
+def distinct[Array: np.ndarray](numbers: Array) -> tuple[Array, Indices]:
     """The distinct ones of some whole numbers, rising, and each number's place among them."""
     if not len(numbers) or np.ptp(numbers) > _DENSE * len(numbers):
         rising, places = np.unique(numbers, return_inverse=True)
@@ -28,7 +26,7 @@ def distinct(numbers: Array) -> tuple[Array, Indices]:
     return cast(Array, rising), (np.cumsum(marked, dtype=np.int32) - 1)[above]
 
 
-def numbered(items: list[Item], rows: int = 1) -> tuple[list[Item], Ints]:
+def numbered[Item](items: list[Item], rows: int = 1) -> tuple[list[Item], Ints]:
     """The distinct items, and each item's place among them. Quick if they are so many equal rows, as in a table."""
     if rows > 1 and items == (row := items[: len(items) // rows]) * rows:
         firsts, in_row = numbered(row)

@@ -1,7 +1,6 @@
 """Counters and an algorithm: the thing that answers."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from streambayes.models.explaining import explanations
 from streambayes.models.results import Answers, Contribution
 from streambayes.models.samples import Sample
 from streambayes.models.settings import Settings, fingerprint
-
-AnyDocument = TypeVar("AnyDocument", bound=Document)
 
 
 class Model:
@@ -92,7 +89,7 @@ class Model:
             self._scorer = scorer
         return self._scorer
 
-    def check(self, document: AnyDocument) -> AnyDocument:
+    def check[AnyDocument: Document](self, document: AnyDocument) -> AnyDocument:
         """Ready a document for `classify`, in place: remove its markup, or raise `BadRecord`."""
         if document.text:
             document.text = without_markup(document.text)

@@ -1,8 +1,9 @@
 """Keeps a model in memory from rounding away a column that its first rows did not show to be narrow."""
 
+from itertools import batched
+
 from streambayes.models.change import Change, Tally
 from streambayes.models.local import LocalModel
-from streambayes.models.paging import pages
 from streambayes.models.precision import collapsed_columns, with_precisions
 
 _PAGE = 5_000
@@ -19,6 +20,6 @@ def refitted(model: LocalModel) -> LocalModel:
     finer = LocalModel(settings)
     finer.horizon = model.horizon
     finer.commit(Change(aliases=model.aliases))
-    for page in pages(list(model.entries.items()), _PAGE):
+    for page in batched(list(model.entries.items()), _PAGE):
         finer.commit(Tally(settings.counting).change({}, dict(page), {}))
     return finer

@@ -58,7 +58,7 @@ class Answers:
     _ranked: tuple[Ints, Floats] | None = None
 
     @classmethod
-    def of(cls, scores: Scores, scale: float, least: float, classes: list[str], version: str) -> "Answers":
+    def of(cls, scores: Scores, scale: float, least: float, classes: list[str], version: str) -> Answers:
         probabilities = softmax(scale * scores.logs)
         unlikely = np.flatnonzero(probabilities.max(axis=1) < least).tolist() if least else []
         unknown = (scores.known == 0).nonzero()[0].tolist()
@@ -84,7 +84,7 @@ class Answers:
         names, shares = np.array(self.classes, object)[columns.T].tolist(), probabilities.T.tolist()
         ranked = [{name: share} for name, share in zip(names[0], shares[0], strict=True)]
         for rank in range(1, len(names)):
-            deque(map(setitem, ranked, names[rank], shares[rank]), 0)
+            deque(map(setitem, ranked, names[rank], shares[rank], strict=False), 0)
         results = list(map(Result, ids, names[0], shares[0], ranked, repeat(model), repeat(self.version)))
         for document, reason in self.declined.items():
             result = results[document]

@@ -2,10 +2,11 @@
 
 import struct
 import threading
+from compression import zstd
+from functools import partial
 
 import msgspec
 import xxhash
-import zstandard
 
 from streambayes.features.records import Document
 
@@ -15,15 +16,14 @@ _KEYED, _REPLACED, _COMPRESSED = 1, 2, 4
 _WORTH_COMPRESSING = 512
 
 
-class _Codecs(threading.local):
+class _Compressor(threading.local):
     """Making one costs more than using it, and threads cannot share one."""
 
     def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=1).compress
-        self.decompress = zstandard.ZstdDecompressor().decompress
+        self.compress = partial(zstd.ZstdCompressor(level=1).compress, mode=zstd.ZstdCompressor.FLUSH_FRAME)
 
 
-_codecs = _Codecs()
+_compressor = _Compressor()
 
 
 class Sample(Document, kw_only=True, array_like=True, gc=False):
@@ -43,15 +43,15 @@ class Body(msgspec.Struct, frozen=True, gc=False):
     packed: bytes
 
     @classmethod
-    def of(cls, sample: Sample) -> "Body":
+    def of(cls, sample: Sample) -> Body:
         packed = _encode(sample)
         digest = xxhash.xxh3_64_intdigest(packed)
-        if len(packed) >= _WORTH_COMPRESSING and len(small := _codecs.compress(packed)) < len(packed):
+        if len(packed) >= _WORTH_COMPRESSING and len(small := _compressor.compress(packed)) < len(packed):
             return cls(digest, True, small)
         return cls(digest, False, packed)
 
     def sample(self) -> Sample:
-        return _decode(_codecs.decompress(self.packed) if self.compressed else self.packed)
+        return _decode(zstd.decompress(self.packed) if self.compressed else self.packed)
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
@@ -74,7 +74,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
         return _HEADER.pack(self.time, body.digest, flags) + body.packed
 
     @classmethod
-    def unpack(cls, stored: bytes) -> "Entry":
+    def unpack(cls, stored: bytes) -> Entry:
         time, digest, flags = _HEADER.unpack_from(stored)
         packed = stored[HEADER_BYTES:]
         body = Body(digest, bool(flags & _COMPRESSED), packed) if packed else None

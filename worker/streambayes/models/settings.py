@@ -64,7 +64,7 @@ class Counting(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
         return self.algorithm or DEFAULT_ALGORITHM
 
     @property
-    def named(self) -> "Counting":
+    def named(self) -> Counting:
         """The same settings with the algorithm spelled out."""
         return replace(self, algorithm=self.name)
 

@@ -3,7 +3,7 @@
 import time
 from collections import Counter as Tally
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple, TypeVar, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, disable_created_metrics
@@ -18,7 +18,6 @@ from streambayes.monitoring.collectors import BatchHistogram, ByClass, ClassCoun
 from streambayes.settings import Role
 
 Verdict = Literal["right", "wrong", "abstained"]
-AnyCollector = TypeVar("AnyCollector", bound=Collector)
 
 _PREFIX = "streambayes_"
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
@@ -192,6 +191,6 @@ class Metrics:
         series = {"model": [self._model], **labels}
         return self._registered(BatchHistogram(_PREFIX + name, meaning, series, bounds))
 
-    def _registered(self, collector: AnyCollector) -> AnyCollector:
+    def _registered[AnyCollector: Collector](self, collector: AnyCollector) -> AnyCollector:
         self.registry.register(collector)
         return collector

@@ -21,7 +21,7 @@ class Occupant:
     damaged: bool = False
 
     @classmethod
-    def of(cls, store: Store) -> "Occupant":
+    def of(cls, store: Store) -> Occupant:
         try:
             state = store.state()
         except Loss:

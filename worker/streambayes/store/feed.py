@@ -32,7 +32,7 @@ class FeedEntry:
     """The fields of the state that the commit set."""
 
     @classmethod
-    def read(cls, fields: Mapping[bytes, bytes]) -> "FeedEntry":
+    def read(cls, fields: Mapping[bytes, bytes]) -> FeedEntry:
         try:
             hashes = zip(_NAMES.decode(fields[b"names"]), _TOTALS.decode(fields[b"totals"]), strict=True)
             classes, spellings, *counts = [

@@ -25,7 +25,7 @@ class Mirror(Loop):
     name = "mirror"
 
     def __init__(self, store: Store, given: Given, metrics: Metrics, stop: threading.Event) -> None:
-        super().__init__(stop)
+        super().__init__(stop, store.running.check_interval)
         self._store = store
         self._given = given
         self._metrics = metrics

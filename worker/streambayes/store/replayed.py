@@ -1,8 +1,8 @@
 """Which rejected articles were sent back. Samples need no such list: the model knows what it holds."""
 
 from collections.abc import Collection
+from itertools import batched
 
-from streambayes.models.paging import pages
 from streambayes.store.store import Store
 
 _PAGE = 5_000
@@ -25,5 +25,5 @@ class Replayed:
 
     def _change(self, command: str, origins: list[str]) -> None:
         with self._store.redis() as client:
-            for page in pages(origins, _PAGE):
+            for page in batched(origins, _PAGE):
                 client.execute_command(command, self._key, *page)

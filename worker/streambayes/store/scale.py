@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from itertools import batched
 
 from streambayes.models import calibration
 from streambayes.models.model import Model
-from streambayes.models.paging import pages
 from streambayes.store.store import Store
 
 _IDS_AT_ONCE = 10_000
@@ -26,7 +26,7 @@ def fitted_scale(
         ids = calibration.chosen({*ids, *page})
         go_on()
     slices = []
-    for entries in map(store.entries, pages(ids, calibration.SLICE)):
+    for entries in map(store.entries, batched(ids, calibration.SLICE)):
         samples = [entry.body.sample() for entry in entries.values() if entry.body]
         with borrow() as model:
             if model is None or not calibration.calibrates(model):

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import batched
 
 from streambayes import limits
 from streambayes.errors import Misconfigured
 from streambayes.models.classes import class_of, merged, spelling_of
-from streambayes.models.paging import Progress, pages
+from streambayes.models.paging import Progress
 from streambayes.store.store import Store
 
 _PAGE = 2_000
@@ -56,7 +57,7 @@ def find(store: Store, selection: Selection, progress: Progress) -> Found:
     targets, sources = merged(state.aliases), set(selection.sources)
     classes = {class_of(spelling_of(name)) for name in selection.classes}
     found, looked = Found(), 0
-    for page in map(store.entries, pages(selection.ids, _PAGE)) if selection.ids else store.scan_entries():
+    for page in map(store.entries, batched(selection.ids, _PAGE)) if selection.ids else store.scan_entries():
         for id_, entry in page.items():
             if not entry.body or id_ in found.times or not _is_within(entry.time, selection):
                 continue

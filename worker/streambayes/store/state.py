@@ -55,14 +55,14 @@ class State(Struct, frozen=True, kw_only=True):
     def has_reached(self, offsets: Offsets) -> bool:
         return all(self.cursors.get(partition, 0) >= offset for partition, offset in offsets.items())
 
-    def can_replace(self, held: "State | None") -> bool:
+    def can_replace(self, held: State | None) -> bool:
         """Never trade a model for an earlier state of itself, even before a learner has noticed the rollback."""
         if held is None or held.generation != self.generation or self.targeted > held.targeted:
             return self.caught_up
         return self.caught_up and self.has_reached(held.cursors)
 
     @classmethod
-    def read(cls, fields: Mapping[bytes, bytes]) -> "State":
+    def read(cls, fields: Mapping[bytes, bytes]) -> State:
         """Raises `Misconfigured` for a newer format, and `ValueError` if the fields make no sense."""
         try:
             if (found := msgspec.json.decode(fields[b"format"], type=int)) > FORMAT:
@@ -75,7 +75,7 @@ class State(Struct, frozen=True, kw_only=True):
             raise ValueError(f"not a model's state ({type(error).__name__})") from None
 
     @classmethod
-    def _of(cls, fields: Mapping[bytes, bytes]) -> "State":
+    def _of(cls, fields: Mapping[bytes, bytes]) -> State:
         plain: dict[str, Any] = {}
         offsets: dict[str, dict[Partition, int]] = {name: {} for name in _BY_PARTITION}
         for field, text in fields.items():

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import batched
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,6 @@ from streambayes.models.bookkeeping import new_token
 from streambayes.models.change import Change
 from streambayes.models.counts import Counters
 from streambayes.models.lesson import Standing
-from streambayes.models.paging import pages
 from streambayes.models.samples import Entry
 from streambayes.settings import Running, Services
 from streambayes.store.commit import PAUSE, Commit, Moves, pack_commit
@@ -55,7 +55,7 @@ class Store:
         self.name = services.model
         self.keys = Keys(services.model)
         self.redis = Connection(services)
-        self._running = running or Running()
+        self.running = running or Running()
         self._memory_limit: int | None = None
 
     def state_fields(self) -> dict[bytes, bytes]:
@@ -92,13 +92,13 @@ class Store:
     def standing(self, state: State) -> Standing:
         with self.redis() as client:
             classes = set(map(bytes.decode, client.hkeys(self.keys.classes)))
-        return Standing(classes, state.mass, state.aliases, state.horizon, self._running.max_classes)
+        return Standing(classes, state.mass, state.aliases, state.horizon, self.running.max_classes)
 
     def entries(self, ids: Sequence[str], most_bytes: int | None = None) -> dict[str, Entry]:
         """Those of these ids that are stored. Raises `NoRoom` once they have passed `most_bytes`."""
         found: dict[str, bytes] = {}
         size = 0
-        for some in pages(ids, _IDS_AT_ONCE):
+        for some in batched(ids, _IDS_AT_ONCE):
             with self.redis() as client:
                 held = client.hmget(self.keys.samples, some)
             found |= {id_: packed for id_, packed in zip(some, held, strict=True) if packed}
@@ -172,7 +172,7 @@ class Store:
 
     def pack(self, state: State, change: Change, moves: Moves | None = None, **amend: Any) -> Commit:
         """Ready a commit for `send`. `amend` gives new values for attributes of the state."""
-        running = self._running
+        running = self.running
         if limit := self.memory().limit if self._memory_limit is None else self._memory_limit:
             running = replace(running, feed_bytes=min(running.feed_bytes, int(_FEED_SHARE * limit)))
         return pack_commit(self.keys, state, change, moves or {}, amend, running)
@@ -272,5 +272,5 @@ class Store:
     def _reading(self, what: str) -> Iterator[None]:
         try:
             yield
-        except (ValueError, OverflowError, struct.error):
+        except ValueError, OverflowError, struct.error:
             raise self.damaged(f"{what} cannot be read") from None

@@ -37,7 +37,7 @@ class Url:
         return [self.options[name] for name in _PASSWORDS if name in self.options]
 
     @classmethod
-    def of(cls, services: Services) -> "Url":
+    def of(cls, services: Services) -> Url:
         """Reads the files that hold passwords. Raises `Misconfigured`."""
         parts = _split(services.redis)
         scheme, _, setup = parts.scheme.partition("+")
@@ -96,7 +96,7 @@ def _options(services: Services, url: str) -> dict[str, Any]:
         for_servers = {name: value for name, value in options.items() if name not in for_sentinels}
         # This refuses an unknown option, and does not connect.
         redis.ConnectionPool(**for_servers).make_connection()
-    except (ValueError, TypeError, AttributeError, redis.RedisError):
+    except ValueError, TypeError, AttributeError, redis.RedisError:
         raise Misconfigured(
             "--redis has an unknown or invalid option after its `?`. Those for TLS need rediss://"
         ) from None

@@ -1,9 +1,9 @@
 """Recounting a model, to see that its counters equal its samples."""
 
+from compression.zstd import ZstdError
 from dataclasses import dataclass, field
 
 import msgspec
-import zstandard
 
 from streambayes.models.change import Tally
 from streambayes.models.model import Model
@@ -74,6 +74,6 @@ def _intact(bodies: dict[str, Body], recount: Recount) -> list[Sample]:
     for id_, body in bodies.items():
         try:
             samples.append(body.sample())
-        except (ValueError, msgspec.DecodeError, zstandard.ZstdError):
+        except ValueError, msgspec.DecodeError, ZstdError:
             recount.found(f"the stored sample {id_!r} cannot be read")
     return samples

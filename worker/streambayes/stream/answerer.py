@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import closing
-from itertools import groupby
+from itertools import batched, groupby
 from operator import countOf
 from typing import Any
 
@@ -14,7 +14,6 @@ from streambayes.features.decoding import MESSAGEPACK_MAPS
 from streambayes.features.records import Article
 from streambayes.models.answering import in_turn, most_at_once, results_of
 from streambayes.models.model import Model
-from streambayes.models.paging import pages
 from streambayes.models.results import Answers, Origin, Result
 from streambayes.monitoring.metrics import Metrics
 from streambayes.stream.inputs import Inputs
@@ -71,7 +70,7 @@ class Answerer:
     def answer(self, batch: Batch, model: Model) -> None:
         """Send a result or a reject for each record that is not filtered out. None is confirmed yet."""
         size = min(max(len(batch.messages) * _PART_BYTES // batch.size, 1), most_at_once(model))
-        parts = list(pages(batch.messages, size))
+        parts = list(batched(batch.messages, size))
         decoded = (self._decode(messages, model) for messages in parts)
         with closing(in_turn(model, decoded, len(parts))) as answered:
             for part, answers in answered:

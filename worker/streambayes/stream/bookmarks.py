@@ -20,7 +20,7 @@ class Bookmark(NamedTuple):
         return f"{self.topic_id} {self.partitions}"
 
     @classmethod
-    def read(cls, note: str) -> "Bookmark | None":
+    def read(cls, note: str) -> Bookmark | None:
         """None if an operator's tool set the offset."""
         topic_id, _, partitions = note.rpartition(" ")
         return cls(topic_id, int(partitions)) if topic_id and partitions.isdecimal() else None

@@ -31,7 +31,7 @@ class Caretaker(Loop):
     name = "caretaker"
 
     def __init__(self, running: Running, store: Store, mirror: Mirror, stop: threading.Event) -> None:
-        super().__init__(stop)
+        super().__init__(stop, running.check_interval)
         self._store = store
         self._trimmer = Trimmer(store, running.commit_counters)
         self._calibrator = _Calibrator(store, mirror, self)

@@ -57,7 +57,7 @@ class RecordClaims:
         mapping = self._inputs.decoders[topic].mapping
         try:
             id_ = mapping.id_in(key) if mapping and mapping.id_from_key else key_value(key)
-        except (BadRecord, ValueError, RecursionError):
+        except BadRecord, ValueError, RecursionError:
             return None
         return str(id_).encode() if type(id_) in (str, int) else None
 

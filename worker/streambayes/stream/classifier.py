@@ -41,7 +41,7 @@ class Classifier(RoleLoop[Article]):
         self._unconfirmed: dict[Partition, int] = {}
         self._group: Any = None
         self._waiting_for: str | None = None
-        self._checkpoint, self._inspection = Timer(0.1 if running.exactly_once else 1), Timer(3)
+        self._checkpoint, self._inspection = Timer(0.1 if running.exactly_once else 1), Timer(self.interval)
 
     def step(self) -> None:
         if self._inspection.due() or not self._topic_ids:

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
@@ -15,7 +15,6 @@ from streambayes.settings import Services
 from streambayes.stream.properties import FIXED_CONSUMER, FIXED_PRODUCER, read_properties
 
 log = logging.getLogger(__name__)
-Client = TypeVar("Client")
 
 TIMEOUT = 5.0
 
@@ -116,7 +115,9 @@ class Kafka:
         detail = f" ({self._text(last)})" if last is not None else ""
         return Outage(f"{where} is unavailable: {self._text(error)}{detail}")
 
-    def _make(self, kind: Callable[..., Client], defaults: dict[str, Any], fixed: dict[str, Any]) -> Client:
+    def _make[Client](
+        self, kind: Callable[..., Client], defaults: dict[str, Any], fixed: dict[str, Any]
+    ) -> Client:
         common = {
             "client.id": "streambayes",
             "reconnect.backoff.max.ms": 2_000,

@@ -2,12 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import Generic
 
 from streambayes.errors import BadRecord, Misconfigured
-from streambayes.features.decoding import Decoder, Record
+from streambayes.features.decoding import Decoder
 from streambayes.features.mapping import Mapping
-from streambayes.features.records import Statement
+from streambayes.features.records import Article, Statement
 from streambayes.models.bookkeeping import Partition
 from streambayes.models.claims import milliseconds
 from streambayes.settings import Mappings, Outside, Services
@@ -18,7 +17,7 @@ _FILE = re.compile(r".*(/.*|\.(jsonl?|ndjson|[ct]sv|tab|arff|txt|eml|mbo?x|gz|bz
 CONTENT = {"text", "tags", "features"}
 
 
-class Inputs(Generic[Record]):
+class Inputs[Record: (Article, Statement)]:
     def __init__(self, kind: type[Record], services: Services, outside: Outside, mappings: Mappings) -> None:
         self.learns = kind is Statement
         self.own = services.topic("samples" if self.learns else "articles")

@@ -22,7 +22,6 @@ from streambayes.stream.topics import EARLIEST, LATEST, Topics
 
 log = logging.getLogger(__name__)
 
-_EVERY = 3.0
 _AFTER_REFUSAL = 60.0
 
 
@@ -32,7 +31,7 @@ class Lag(Loop):
     name = "lag"
 
     def __init__(self, plan: Plan, store: Store | None, metrics: Metrics, stop: threading.Event) -> None:
-        super().__init__(stop)
+        super().__init__(stop, plan.running.check_interval)
         self._metrics = metrics
         self._queues = list(_queues(plan, store))
 
@@ -40,7 +39,7 @@ class Lag(Loop):
         for queue in self._queues:
             self.beat()
             self._metrics.backlog(queue.role, queue.measure())
-        self.stop.wait(_EVERY)
+        self.stop.wait(self.interval)
 
     def close(self) -> None:
         for queue in self._queues:
@@ -56,7 +55,7 @@ def backlogs(plan: Plan, store: Store) -> dict[Role, int]:
     return counts
 
 
-def _queues(plan: Plan, store: Store | None) -> Iterator["_Queue"]:
+def _queues(plan: Plan, store: Store | None) -> Iterator[_Queue]:
     """A model that has no store has no learners."""
     if store:
         yield _Samples(plan, store)

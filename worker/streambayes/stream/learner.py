@@ -89,7 +89,7 @@ class Learner(RoleLoop[Statement]):
         self._rejected: set[tuple[Partition, int, str]] = set()
         """The origins of the rejects that are sent, and that no cursor has passed yet."""
         self._pace = Pace(plan.running.commit_counters)
-        self._check_in, self._id_check, self._inspection = Timer(0.25), Timer(0.25), Timer(3)
+        self._check_in, self._id_check, self._inspection = Timer(0.25), Timer(0.25), Timer(self.interval)
 
     def step(self) -> None:
         try:

@@ -77,7 +77,7 @@ class Membership:
         """After a fatal error a client polls on in silence, outside the group, so it has to be replaced."""
         try:
             message = consumer.poll(0)
-        except (KafkaException, SystemError):  # only fatal errors are raised
+        except KafkaException, SystemError:  # only fatal errors are raised
             self.close()
             raise
         if message is not None:

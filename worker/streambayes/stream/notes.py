@@ -39,7 +39,7 @@ class Note(Struct, frozen=True, omit_defaults=True):
     """Left out if they are too long."""
 
     @classmethod
-    def of(cls, state: State, partition: Partition) -> "Note":
+    def of(cls, state: State, partition: Partition) -> Note:
         if state.dropped:
             return cls(state.generation, dropped=True)
         short = len(msgspec.json.encode(state.settings)) < _SETTINGS_BYTES

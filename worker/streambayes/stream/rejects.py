@@ -36,7 +36,7 @@ class Reject:
     """False if it was cut short, and its origin is gone."""
 
     @classmethod
-    def read(cls, message: Any, model: str) -> "Reject | None":
+    def read(cls, message: Any, model: str) -> Reject | None:
         """None for a record that no worker of this model wrote."""
         headers = {name: (value or b"").decode(errors="replace") for name, value in headers_of(message) or ()}
         if headers.get("model") != model:
@@ -53,7 +53,7 @@ class Reject:
                 int(headers["origin.timestamp"]),
                 whole=headers.get("truncated") != "true",
             )
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             return None
 
     @property
@@ -107,12 +107,12 @@ class Rejects:
 def headers_of(message: Any) -> list[tuple[str, Any]] | None:
     try:
         return message.headers()  # type: ignore[no-any-return]
-    except (UnicodeDecodeError, SystemError):  # a header's name is not UTF-8
+    except UnicodeDecodeError, SystemError:  # a header's name is not UTF-8
         return None
 
 
 def headers_of_all(messages: list[Any]) -> list[Any]:
     try:
         return list(map(Message.headers, messages))
-    except (UnicodeDecodeError, SystemError):
+    except UnicodeDecodeError, SystemError:
         return list(map(headers_of, messages))

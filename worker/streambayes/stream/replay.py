@@ -5,18 +5,18 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Generic
+from itertools import batched
 
 import msgspec
 
 from streambayes.errors import BadRecord, Cause
-from streambayes.features.decoding import Decoder, Record, is_messagepack
+from streambayes.features.decoding import Decoder, is_messagepack
 from streambayes.features.mapping import Mapping
 from streambayes.features.records import Article, Statement, Upkeep
 from streambayes.models.claims import Claim, Claims, Merge, Relabel
 from streambayes.models.lesson import Lesson, Outcome
 from streambayes.models.model import Model
-from streambayes.models.paging import Progress, pages
+from streambayes.models.paging import Progress
 from streambayes.models.settings import Settings
 from streambayes.settings import Mappings, Outside
 from streambayes.store.replayed import Replayed
@@ -48,7 +48,7 @@ class Account:
             self.examples.append(f"{origin}: {reason}")
 
 
-class _Return(ABC, Generic[Record]):
+class _Return[Record: (Article, Statement)](ABC):
     """The way back for one kind of record. What is still bad is not sent, so it is not rejected a second time."""
 
     def __init__(
@@ -123,7 +123,7 @@ class Samples(_Return[Statement]):
         """Wait until the model holds it all. Relabels go last, since their samples may be among the rejects."""
         self._send(self._page)
         self._wait(progress)
-        for page in pages(self._relabels, _PAGE_RECORDS):
+        for page in batched(self._relabels, _PAGE_RECORDS):
             self._send(page)
         self._wait(progress)
         for place, cause, reason in self._publisher.rejected():

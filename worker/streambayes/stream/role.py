@@ -3,10 +3,9 @@
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Generic
 
 from streambayes.errors import StreambayesError
-from streambayes.features.decoding import Record
+from streambayes.features.records import Article, Statement
 from streambayes.loop import Loop
 from streambayes.models.settings import Given
 from streambayes.monitoring.metrics import Metrics
@@ -32,7 +31,7 @@ class Plan:
     answering: Answering
 
 
-class RoleLoop(Loop, Generic[Record]):
+class RoleLoop[Record: (Article, Statement)](Loop):
     def __init__(
         self,
         role: Role,
@@ -42,7 +41,7 @@ class RoleLoop(Loop, Generic[Record]):
         stop: threading.Event,
         transactions: str | None = None,
     ) -> None:
-        super().__init__(stop)
+        super().__init__(stop, plan.running.check_interval)
         services, kafka = plan.services, Kafka(plan.services)
         group = services.group(role)
         self.plan = plan

@@ -4,15 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from streambayes.features.mapping import Mapping
 from streambayes.features.records import Value
 from streambayes.files.attributes import Attributes
 from streambayes.files.input import Input
 from streambayes.files.settings import Reading
-
-Entry = TypeVar("Entry")
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Schema:
     """The values of each feature that has a fixed set of them."""
 
 
-class Reader(ABC, Generic[Entry]):
+class Reader[Entry](ABC):
     """Splits a file into entries, and parses each on its own so that a bad one spoils no other.
 
     A header is read on construction. What is wrong with the whole file raises `Misconfigured`.

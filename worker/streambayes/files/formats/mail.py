@@ -99,7 +99,7 @@ class Mail(Reader[bytes]):
         charset = charset or self.file.encoding
         try:
             return content.decode(_SUPERSETS.get(charset, charset), "replace")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             return content.decode(self.file.encoding, "replace")
 
 
