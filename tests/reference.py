@@ -124,7 +124,7 @@ def weighted_probabilities(samples, article, scale=4):
     known = {
         name: count
         for name, count in features(article, by_script=True).items()
-        if name in vocabularies[group(name)] and len(totals[group(name)]) > 1
+        if name in vocabularies[group(name)]
     }
     if not known:
         return None
@@ -134,7 +134,7 @@ def weighted_probabilities(samples, article, scale=4):
         p = {class_: counts[name] / total[class_] for class_, counts in counters.items() if name in counts}
         entropy = -sum(q * math.log(q) for q in (share / sum(p.values()) for share in p.values()))
         for class_, share in p.items():
-            weight = (1 - entropy / math.log(len(total))) * math.log(1 + vocabulary * share / 2)
+            weight = (1 - entropy / math.log(max(len(total), 2))) * math.log(1 + vocabulary * share / 2)
             scores[class_] += math.sqrt(count / sum(known.values())) * weight
     odds = {class_: math.exp(scale * score) for class_, score in scores.items()}
     return {class_: value / sum(odds.values()) for class_, value in odds.items()}

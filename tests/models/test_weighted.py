@@ -39,10 +39,33 @@ def test_equals_the_plain_formula_on_real_english_and_chinese_together(shared_da
         assert result.probabilities == pytest.approx(weighted_probabilities(samples, article), rel=1e-9)
 
 
-def test_a_script_that_only_one_class_has_used_is_unknown():
-    samples = [{"class": "a", "text": "goal"}, {"class": "b", "text": "vote"}, {"class": "b", "text": "选举"}]
-    answers = results(trained(SETTINGS, samples), [{"text": "选举"}, {"text": "goal"}])
-    assert [(result.class_, result.reason) for result in answers] == [(None, "no known feature"), ("a", None)]
+def classes_of(samples, texts):
+    return [result.class_ for result in results(trained(SETTINGS, samples), [{"text": t} for t in texts])]
+
+
+def test_a_script_that_only_one_class_has_used_speaks_for_that_class():
+    samples = [{"class": "ham", "text": f"lunch at {hour}"} for hour in range(20)]
+    samples += [{"class": "spam", "text": text} for text in ("win cash now", "выиграй деньги сейчас")]
+    asked = ["выиграй деньги сейчас", "деньги тут", "привет", "lunch", "cash"]
+    assert classes_of(samples, asked) == ["spam", "spam", None, "ham", "spam"]
+
+
+def test_classes_may_each_have_a_script_of_their_own():
+    texts = {"en": "good day", "ru": "добрый день", "zh": "你好"}
+    samples = [{"class": class_, "text": text} for class_, text in texts.items()]
+    assert classes_of(samples, texts.values()) == list(texts)
+
+
+def test_a_chinese_model_declines_english_even_with_words_that_its_texts_hold():
+    samples = [{"class": "sport", "text": "NBA 总决赛 2024"}, {"class": "tech", "text": "新款 iPhone 发布"}]
+    assert classes_of(samples, ["NBA finals 2024", "the new iPhone", "NBA 比赛"]) == [None, None, "sport"]
+
+
+def test_a_bilingual_model_does_not_sort_by_language():
+    """Sport is nearly all Chinese, and politics nearly all English."""
+    samples = [{"class": "sport", "text": "今天的比赛"}, {"class": "politics", "text": "the vote today"}] * 30
+    samples += [{"class": "sport", "text": "the goal today"}, {"class": "politics", "text": "今天的选举"}]
+    assert classes_of(samples, ["the goal today", "今天的选举"]) == ["sport", "politics"]
 
 
 def test_a_tie_goes_to_the_class_that_sorts_first():

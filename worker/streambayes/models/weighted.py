@@ -21,7 +21,7 @@ class Weighted(Linear):
 
     p_ic = N_ic / T_c, and q_i is p_i normalised over the classes. T_c, V and K are taken within a feature's
     group: the main script of its text, or tags and `features`. Without groups, a bilingual model would
-    classify by language.
+    classify by language. In a group that one class alone has used, H is 0 and every feature speaks for it.
     """
 
     by_script = True
@@ -52,10 +52,6 @@ class Weighted(Linear):
 
     def intercept(self) -> Floats:
         return self._prior(self.counts.sizes)
-
-    def known(self, cells: Cells) -> Flags:
-        known: Flags = cells.seen & (self._classes()[self.groups(cells)] > 1)
-        return known
 
     def weigh(self, cells: Cells) -> Floats:
         groups = self.groups(cells)
@@ -89,7 +85,7 @@ class Weighted(Linear):
             self.totals[cells.spread(groups), cells.columns],
         )
 
-        known = cells.seen & (classes > 1)
+        known = cells.seen
         known_matrix = matrix.where(known)
         values = np.zeros(len(known))
         values[known] = self.values(known_matrix)
