@@ -15,7 +15,7 @@ from benchmarks.datasets import DataSet, for_each_algorithm, repeated
 from benchmarks.harness import PATIENCE, RUNS, services
 from benchmarks.tables import Table, rate
 from streambayes import Classifier
-from tests.services.workers import streambayes
+from tests.services.workers import in_new_interpreter
 
 _SMALL, _LARGE, _ONE_BY_ONE = 100, 50_000, 2_000
 _HEADER = (f"{_SMALL} rows, s", f"{_LARGE:,} rows, s", "rows/s")
@@ -152,7 +152,7 @@ def _save_in_other_formats(rows: list[dict]) -> None:
 
 def _timed(command: str, *flags: str) -> float:
     def run() -> None:
-        if (done := streambayes(*command.split(), *flags, timeout=PATIENCE)).returncode:
+        if (done := in_new_interpreter(*command.split(), *flags, timeout=PATIENCE)).returncode:
             raise SystemExit(f"`{command}` failed: {done.stderr}")
 
     return _seconds(run)

@@ -16,7 +16,7 @@ from streambayes.demo.processes import Process
 from streambayes.demo.services import local_redis
 from tests.services.kafka import FULL_SPEED_JVM, KafkaServer
 from tests.services.topics import create_topic, partitions_of, send
-from tests.services.workers import Worker
+from tests.services.workers import PlainWorker
 
 RUNS = 3
 SECONDS = 4
@@ -36,8 +36,8 @@ class Services:
     def redis(self) -> Redis:
         return Redis.from_url(self.redis_url)
 
-    def worker(self, model: str, role: str, *flags: object) -> Worker:
-        return Worker(self.kafka, self.redis_url, model, role, *flags)
+    def worker(self, model: str, role: str, *flags: object) -> PlainWorker:
+        return PlainWorker(self.kafka, self.redis_url, model, role, *flags)
 
     def flags(self, model: str) -> list[str]:
         return ["--kafka", self.kafka, "--redis", self.redis_url, "--model", model]

@@ -13,7 +13,7 @@ from confluent_kafka import Producer
 
 from benchmarks.harness import PATIENCE, RUNS, Services, Topic, answering, learn, median_rate, services
 from benchmarks.tables import Table, progress, rate
-from tests.services.workers import Worker
+from tests.services.workers import PlainWorker
 
 _MODEL = "benchmark"
 _TAGS, _CLASSES, _CLASSES_A_TAG = 1_000_000, 100, 10
@@ -41,7 +41,7 @@ def large() -> Table:
         )
 
 
-class _Watched(Worker):
+class _Watched(PlainWorker):
     def start(self) -> None:
         start = time.perf_counter()
         super().start()

@@ -1,7 +1,8 @@
-"""The servers that tests share. Each pytest process has its own, and each test its own model."""
+"""The servers that tests share. A run has one Kafka, each pytest process a Redis, and each test a model."""
 
 import uuid
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,8 @@ settings.register_profile(
 settings.register_profile("fuzz", settings.get_profile("seeded"), max_examples=1_000)
 settings.load_profile("seeded")
 
+KAFKA = pytest.StashKey[str]()
+
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="Also run the long tests. With -m long, only those.")
@@ -33,16 +36,35 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker("long")]
 
 
-@pytest.fixture(scope="session")
-def apache_kafka() -> Iterator[str]:
-    """The "host:port" of a real broker, which creates no topic unasked."""
-    require(has_docker() or has_java(), "needs Apache Kafka: install Docker, or Java 17 and Maven")
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    """In a run of several processes, the one that directs them starts Kafka for all."""
+    if KAFKA not in node.config.stash and (has_docker() or has_java()):
+        running = ExitStack()
+        node.config.add_cleanup(running.close)
+        node.config.stash[KAFKA] = running.enter_context(new_apache_kafka())
+    node.workerinput["kafka"] = node.config.stash.get(KAFKA, None)
+
+
+@contextmanager
+def new_apache_kafka() -> Iterator[str]:
     if has_docker():
         with kafka_container() as address:
             yield address
     else:
         with KafkaServer() as server:
             yield server.address
+
+
+@pytest.fixture(scope="session")
+def apache_kafka(pytestconfig: pytest.Config) -> Iterator[str]:
+    """The "host:port" of a real broker, which creates no topic unasked."""
+    require(has_docker() or has_java(), "needs Apache Kafka: install Docker, or Java 25 and Maven")
+    if shared := getattr(pytestconfig, "workerinput", {}).get("kafka"):
+        yield shared
+    else:
+        with new_apache_kafka() as address:
+            yield address
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,7 @@ from streambayes.demo.conda import conda_program
 from streambayes.demo.processes import LOOPBACK
 from streambayes.errors import Misconfigured
 from tests.services.needs import require
-from tests.services.workers import Worker
+from tests.services.workers import PlainWorker
 
 ROOT = DEPLOY.parent
 DOCKERFILE = (DEPLOY / "image/Dockerfile").read_text().replace("\\\n", "")
@@ -63,7 +63,7 @@ def replaced(text: str, stand_ins: Mapping[str, object]) -> str:
     return re.sub("|".join(map(re.escape, stand_ins)), lambda found: str(stand_ins[found[0]]), text)
 
 
-class Container(Worker):
+class Container(PlainWorker):
     """A command with the image's settings and a container's variables, but for where it listens.
 
     `stand_ins` gives what is here in place of each address or path that the variables name.

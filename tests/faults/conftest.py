@@ -22,6 +22,11 @@ def redis_server(request) -> Iterator[RedisServer]:
 
 
 @pytest.fixture
-def live(broker, redis_server, model) -> Iterator[Live]:
-    with Live(broker.address, redis_server.url, model) as system:
+def live(request, redis_server, model) -> Iterator[Live]:
+    """On the Kafka that all tests share, unless the test asks for `broker`, which it may break."""
+    if "broker" in request.fixturenames:
+        kafka = request.getfixturevalue("broker").address
+    else:
+        kafka = request.getfixturevalue("apache_kafka")
+    with Live(kafka, redis_server.url, model) as system:
         yield system

@@ -11,6 +11,7 @@ from tests.live import BASE
 from tests.services.checking import check
 from tests.services.topics import create_topic, send
 from tests.services.waiting import eventually
+from tests.services.workers import SLOW_CHECKS
 
 LOST = {"id": "lost", "class": "art", "text": "paint brush"}
 LATER = {"id": "later", "class": "law", "text": "court judge"}
@@ -63,7 +64,7 @@ def test_retention_that_passes_a_cursor_stops_the_learner_until_the_loss_is_acce
 
 
 def test_a_recreated_topic_is_noticed_even_if_the_old_cursors_are_in_its_range(live):
-    worker = trained(live, "--kafka-property", "topic.metadata.refresh.interval.ms=1000")
+    worker = trained(live, *SLOW_CHECKS, "--kafka-property", "topic.metadata.refresh.interval.ms=1000")
     anew = [LATER | {"id": f"later {number}"} for number in range(40)]
     with frozen(worker):
         recreate(live, "samples", partitions=2)

@@ -16,6 +16,7 @@ from tests.faults.rig import PROTOCOLS
 from tests.live import BASE
 from tests.services.topics import create_topic
 from tests.services.waiting import eventually
+from tests.services.workers import SLOW_CHECKS
 
 LATER = {"id": "later", "class": "law", "text": "court judge"}
 
@@ -46,9 +47,8 @@ def connections_to(port, seconds):
 
 
 def test_with_redis_down_a_worker_classifies_backs_off_stays_in_its_groups_and_recovers(live, redis_server):
-    worker = trained(
-        live, *MULTINOMIAL, *PROTOCOLS["classic"], "--kafka-property", "max.poll.interval.ms=6000"
-    )
+    impatient = *PROTOCOLS["classic"], "--kafka-property", "max.poll.interval.ms=6000"
+    worker = trained(live, *MULTINOMIAL, *SLOW_CHECKS, *impatient)
     before, group = live.ask({"text": "goal w1 w2"}), members(live)
     live.redis.save()
     redis_server.kill()
@@ -114,7 +114,7 @@ def test_learning_pauses_short_of_a_full_redis_and_classifying_goes_on(live, red
 
 def test_a_bad_record_is_rejected_once_however_often_a_full_redis_refuses_its_batch(live):
     create_topic(live.kafka, live.topic("samples"), 1)
-    worker = trained(live)
+    worker = trained(live, *SLOW_CHECKS)
     live.redis.config_set("maxmemory", 1)
     live.send("samples", [{"id": "bad", "text": "no class"}, LATER])
     complaint(worker, "nearly full")

@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 
 from tests.services.needs import require
 
-BUILD_CLASSPATH = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"
+BUILD_CLASSPATH = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:build-classpath"
 DEPENDENCY = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
 POM = """<project>
   <modelVersion>4.0.0</modelVersion>
@@ -24,17 +24,17 @@ POM = """<project>
 
 @cache
 def has_java() -> bool:
-    """Whether Maven and Java 17 or later are on the PATH."""
+    """Whether Maven and Java 25 or later are on the PATH."""
     if not (shutil.which("java") and shutil.which("mvn")):
         return False
     banner = subprocess.run(["java", "-version"], capture_output=True, text=True).stderr
     version = re.search(r'version "(\d+)', banner)
-    return version is not None and int(version[1]) >= 17
+    return version is not None and int(version[1]) >= 25
 
 
 def maven_classpath(*coordinates: str) -> str:
     """The classpath of these "group:artifact:version" libraries and of all that they depend on."""
-    require(has_java(), "needs Java 17 or later and Maven")
+    require(has_java(), "needs Java 25 or later and Maven")
     pom = POM.format("".join(DEPENDENCY.format(*each.split(":")) for each in coordinates))
     folder = user_cache_path("streambayes") / f"maven-{hashlib.sha256(pom.encode()).hexdigest()[:12]}"
     folder.mkdir(parents=True, exist_ok=True)

@@ -20,9 +20,13 @@ from tests.services.java import maven_classpath, run_tool
 from tests.services.waiting import eventually
 
 VERSION = "4.4.0"
-LIBRARIES = (f"org.apache.kafka:kafka_2.13:{VERSION}", "org.slf4j:slf4j-simple:1.7.36")
+LIBRARIES = (
+    f"org.apache.kafka:kafka_2.13:{VERSION}",
+    "org.slf4j:slf4j-simple:2.0.20",
+    "org.slf4j:slf4j-api:2.0.20",
+)
 
-QUICK_START_JVM = ("-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+QUICK_START_JVM = ("-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 FULL_SPEED_JVM = ("-Xms1g", "-Xmx1g", "-XX:+UseParallelGC")
 
 PROPERTIES = {

@@ -3,21 +3,27 @@
 import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping
 from http.client import HTTPConnection, HTTPException
+from pathlib import Path
 from typing import Self
 
 from prometheus_client.parser import text_string_to_metric_families
 
 from streambayes.demo.processes import LOOPBACK, Process, free_port
+from tests.services.forking import Fork, can_fork
 from tests.services.waiting import eventually
 
 __all__ = ["Worker", "eventually", "streambayes"]
 
 COMMAND = (sys.executable, "-m", "streambayes")
+CHECK_INTERVAL = 0.5
+SLOW_CHECKS = "--check-interval", 3
+"""The default, for tests of backing off, and of what must not wait for the next check."""
 
 
-def streambayes(
+def in_new_interpreter(
     *args: object, env: Mapping[str, str] | None = None, input: str | None = None, timeout: float = 180
 ) -> subprocess.CompletedProcess[str]:
     """Runs one command to its end, whatever its exit code."""
@@ -31,8 +37,24 @@ def streambayes(
     )
 
 
-class Worker(Process):
-    """`streambayes run`, with `args` added. Entering the block does not wait for it to be ready."""
+def streambayes(
+    *args: object, env: Mapping[str, str] | None = None, input: str | None = None, timeout: float = 180
+) -> subprocess.CompletedProcess[str]:
+    """The same, in a fork where that will do."""
+    if input or not can_fork(env or {}):
+        return in_new_interpreter(*args, env=env, input=input, timeout=timeout)
+    with tempfile.TemporaryDirectory() as folder:
+        streams = Path(folder, "stdout"), Path(folder, "stderr")
+        fork = Fork(list(map(str, args)), env or {}, *streams)
+        try:
+            code = fork.wait(timeout)
+        finally:
+            fork.kill()
+        return subprocess.CompletedProcess(args, code, *(path.read_text("utf-8") for path in streams))
+
+
+class PlainWorker(Process):
+    """`streambayes run` in a new interpreter, with `args` added. Entering the block does not wait for it."""
 
     def __init__(
         self,
@@ -80,3 +102,15 @@ class Worker(Process):
         """The sum of the series that have this name and at least these labels."""
         named = (series for series in self.metrics() if series.name == name)
         return sum(series.value for series in named if labels.items() <= series.labels.items())
+
+
+class Worker(PlainWorker):
+    """One that keeps tests short: it is a fork where that will do, and checks often unless `args` say not to."""
+
+    def start(self) -> None:
+        self.env.setdefault("STREAMBAYES_CHECK_INTERVAL", str(CHECK_INTERVAL))
+        if self.running or not can_fork(self.env):
+            super().start()
+        else:
+            log = self.folder / "log"
+            self._child = Fork(self.prepare()[len(COMMAND) :], self.env, log, log)
