@@ -1,20 +1,20 @@
 #!/bin/sh
-# check_install.sh [PYTHON [SOURCE]]: installs a wheel of this project, or SOURCE, into a clean environment outside
+# check_install.sh [SOURCE]: installs a wheel of this project, or SOURCE, into a clean environment outside
 # the checkout, and runs the demo there. The demo starts real `streambayes run` workers.
-# Write a local git URL as git+file://localhost/PATH: older versions of pip need the host.
+# Write a local git URL as git+file://localhost/PATH.
 set -eu
 root=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
+. "$root/scripts/environment.sh"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-"${1:-python3}" -m venv venv
-pip() { venv/bin/python -m pip --quiet --disable-pip-version-check "$@"; }
-if [ $# -lt 2 ]; then
-    pip wheel --no-deps --wheel-dir dist "$root"
-    set -- "" "file://$work/$(echo dist/*.whl)"
+make_venv "$work/venv"
+if [ $# -eq 0 ]; then
+    venv/bin/python -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist "$root"
+    set -- "file://$work/$(echo dist/*.whl)"
 fi
-pip install --constraint "$root/constraints.txt" "streambayes[demo] @ $2"
+install_wheels "$work/venv" "streambayes[demo] @ $1"
 
 venv/bin/streambayes demo | tee said
 grep -q "12 of 12 are right" said
