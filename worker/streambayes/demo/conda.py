@@ -43,7 +43,6 @@ def conda_program(spec: str, program: str) -> Path:
 
 
 async def _install(spec: str, prefix: str) -> None:
-
     packages = await rattler.solve(["conda-forge"], [spec], virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(packages, prefix, show_progress=False)
     Path(prefix, _COMPLETE).touch()
