@@ -3,8 +3,12 @@
 RECORD_BYTES = 4 * 1024 * 1024
 FEATURES = 200_000
 """Distinct features in a sample; also the entries of `tags` or `features` in any record."""
-HTML_TAGS = 25_000
-"""An HTML parser's time grows with the square of the nesting depth, which this bounds."""
+NESTING = 10_000
+"""Lists and objects within one another. The parsers manage this many on the usual stack of 8 MB."""
+VALUES = 1_000_000
+"""Keys and values in a record, at any depth. One byte of MessagePack can become 90 of Python's."""
+COMPOUND_KEYS = 1_000
+"""MessagePack keys that are lists. Any number of them can share a hash, which makes a dict quadratic."""
 NAME_LENGTH = 1_024
 """Characters in an id, a tag, a source, or a feature's name or text value."""
 CLASS_LENGTH = 200

@@ -12,7 +12,7 @@ from streambayes import limits
 from streambayes.errors import BadRecord, Cause
 from streambayes.features.mapping import Mapping
 from streambayes.features.records import Article, Statement
-from streambayes.features.renaming import renaming_decoder
+from streambayes.features.structure import ALWAYS_FITS, check_structure, too_deep
 
 _OPEN_BRACE = ord("{")
 MESSAGEPACK_MAPS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
@@ -41,16 +41,11 @@ class Decoder[Record: (Article, Statement)]:
         shape = kind if mapping is None else dict[str, Any]
         self._json: msgspec.json.Decoder[Any] = msgspec.json.Decoder(shape)
         self._messagepack: msgspec.msgpack.Decoder[Any] = msgspec.msgpack.Decoder(shape)
-        self._renamed: Callable[[bytes], Record | None] | None = (
-            None if mapping is None else renaming_decoder(kind, mapping)
-        )
 
     def decode(self, value: bytes, key: bytes | None = None) -> Record | None:
         """Decode a JSON object or a MessagePack map."""
-        if not 0 < len(value) <= limits.RECORD_BYTES:
-            raise _bad_size(len(value))
-        if self._renamed and (renamed := self._renamed(value)) is not None:
-            return renamed
+        if not 0 < len(value) <= ALWAYS_FITS:
+            _check_size(value)
         try:
             if value[0] == _OPEN_BRACE:
                 record = self._json.decode(value)
@@ -63,7 +58,7 @@ class Decoder[Record: (Article, Statement)]:
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise _malformed(value, error) from None
         except RecursionError:
-            raise BadRecord(Cause.TOO_LARGE, "the record is nested too deeply") from None
+            raise too_deep() from None
         return record if self.mapping is None else self.convert(record, key)
 
     def decode_all(
@@ -72,7 +67,7 @@ class Decoder[Record: (Article, Statement)]:
         """The records, and the places of the values that gave none: bad ones, or None for the filtered out."""
         records: list[Record] = []
         left_out: dict[int, BadRecord | None] = {}
-        plain = self.mapping is None and max(map(len, values), default=0) <= limits.RECORD_BYTES
+        plain = self.mapping is None and _all_fit(values)
         parser = self._messagepack if values and values[0] and is_messagepack(values[0]) else self._json
         rest = iter(values)
         while True:
@@ -108,10 +103,25 @@ def _is_binary(value: bytes) -> bool:
     return value.startswith(_AVRO) or (value[0] == 0 and not _JSON_OBJECT.match(value, _REGISTRY_FRAME))
 
 
-def _bad_size(size: int) -> BadRecord:
-    if size == 0:
-        return BadRecord(Cause.MALFORMED, "the record is empty")
-    return BadRecord(Cause.TOO_LARGE, f"the record has {size:,} bytes; the limit is {limits.RECORD_BYTES:,}")
+def _check_size(value: bytes) -> None:
+    if not (size := len(value)):
+        raise BadRecord(Cause.MALFORMED, "the record is empty")
+    if size > limits.RECORD_BYTES:
+        raise BadRecord(
+            Cause.TOO_LARGE, f"the record has {size:,} bytes; the limit is {limits.RECORD_BYTES:,}"
+        )
+    check_structure(_unframed(value), messagepack=is_messagepack(value))
+
+
+def _all_fit(values: Sequence[bytes]) -> bool:
+    if max(map(len, values), default=0) > ALWAYS_FITS:
+        try:
+            for value in values:
+                if len(value) > ALWAYS_FITS:
+                    _check_size(value)
+        except BadRecord:
+            return False
+    return True
 
 
 def _invalid(error: msgspec.ValidationError) -> BadRecord:

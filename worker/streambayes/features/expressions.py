@@ -1,7 +1,7 @@
 """JMESPath expressions as functions of a record and its Kafka key.
 
 The library parses them, and interprets their rare parts. The parts that most mappings are made of become
-closures, which run several times faster.
+closures, which halve the time that a nested record takes to decode and map.
 """
 
 import re
@@ -11,11 +11,12 @@ from typing import Any
 
 import jmespath
 import msgspec
-from jmespath.exceptions import JMESPathError
+from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.functions import Functions
 from jmespath.visitor import TreeInterpreter
 
 from streambayes.errors import BadRecord, Cause, Misconfigured
+from streambayes.features.structure import check_structure, too_deep
 
 _REGISTRY_FRAME = re.compile(rb'\x00.{4}(?=[{"])', re.DOTALL)
 _FALSE: tuple[Any, ...] = ("", [], {})
@@ -51,8 +52,14 @@ class Expression:
         self._functions.key = key
         try:
             return self._step(record)
-        except (ValueError, TypeError, OverflowError, RecursionError, msgspec.DecodeError) as error:
-            raise BadRecord(Cause.INVALID_FIELD, f"{self._option} failed on this record: {error}") from None
+        except RecursionError:
+            raise too_deep() from None
+        except JMESPathTypeError as error:  # its own message prints the value, however large or deep
+            wanted = " or ".join(error.expected_types)
+            problem = f"{error.function_name}() takes {wanted}, not {error.actual_type}"
+        except (ValueError, TypeError, OverflowError, msgspec.DecodeError) as error:
+            problem = str(error)
+        raise BadRecord(Cause.INVALID_FIELD, f"{self._option} failed on this record: {problem}")
 
     def _compile(self, node: _Node) -> _Step:
         match node["type"], node.get("value"), node["children"]:
@@ -95,16 +102,21 @@ def is_true(value: Any) -> bool:
 def key_value(key: bytes | None) -> Any:
     """A Kafka key's value if it is a JSON object or has Schema Registry's framing, and otherwise its text.
 
-    Raises `ValueError` if it is none of these.
+    Raises `ValueError` if it is none of these, and `BadRecord` past a limit.
     """
     if key is None:
         return None
     if frame := _REGISTRY_FRAME.match(key):
-        return msgspec.json.decode(key[frame.end() :])
+        return _parsed(key[frame.end() :])
     if key.startswith(b"{"):
         with suppress(msgspec.DecodeError):
-            return msgspec.json.decode(key)
+            return _parsed(key)
     return key.decode()
+
+
+def _parsed(json: bytes) -> Any:
+    check_structure(json)
+    return msgspec.json.decode(json)
 
 
 class _Functions(Functions):  # type: ignore[misc]

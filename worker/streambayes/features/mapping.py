@@ -67,13 +67,6 @@ class Mapping:
         """Whether there is anything to map or filter."""
         return bool(self.fields or self._forget) or self.where is not None
 
-    @property
-    def renames(self) -> dict[str, str] | None:
-        """Field → the name to read it from, or "" for none. None unless that is all there is to this mapping."""
-        plain = all(re.fullmatch(_NAME, source) for source in self.fields.values() if source)
-        deletes = self._forget or (self._skips_deletions and self.keeps_names)
-        return self.fields if plain and self.where is None and not deletes else None
-
     def for_articles(self) -> Mapping:
         """The same mapping without the fields that only samples have. It filters deletions out."""
         fields = {field: source for field, source in self.fields.items() if field in ARTICLE_FIELDS}

@@ -11,6 +11,7 @@ from streambayes.errors import BadRecord, Cause
 from streambayes.features.decoding import Decoder
 from streambayes.features.mapping import ARTICLE_FIELDS, FIELDS
 from streambayes.features.records import Article, Statement
+from streambayes.features.structure import too_deep
 
 
 class Converter[Record: (Article, Statement)]:
@@ -38,7 +39,9 @@ class Converter[Record: (Article, Statement)]:
                 Cause.MALFORMED,
                 "the record holds a lone surrogate, which is not a character: was it read in the wrong encoding?",
             ) from None
-        except (TypeError, OverflowError, RecursionError) as error:
+        except RecursionError:
+            raise too_deep() from None
+        except (TypeError, OverflowError) as error:
             raise BadRecord(Cause.INVALID_FIELD, f"the record cannot be read: {error}") from None
         record = self._decoder.decode(packed)
         assert record is not None  # nothing is filtered
