@@ -88,5 +88,19 @@ def test_help_sorts_the_settings_under_headings():
     assert places == sorted(places)
 
 
+@pytest.mark.parametrize("name", main.list_commands(None))
+def test_a_flag_that_takes_one_value_cannot_be_repeated(name):
+    for option in main.get_command(None, name).params:
+        if option.param_type_name == "option" and not option.multiple:
+            first, second = option.opts[0], (option.secondary_opts or option.opts)[0]
+            words = [first, second] if option.is_flag else [first, "1", f"{second}=2"]
+            # With --help, a command that let them pass would not run.
+            assert "can be given only once" in Commands().run(name, "--help", *words, code=2).stderr
+
+
+def test_a_name_in_a_table_cannot_be_given_two_values():
+    assert "`class` two values" in Commands().fails("evaluate", "a.csv", "--map=class=a", "--map=class=b")
+
+
 def test_a_mistyped_command_is_told_the_nearest():
     assert "Did you mean 'classify'?" in Commands().run("clasify", code=2).stderr

@@ -2,7 +2,8 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -15,10 +16,16 @@ from streambayes.errors import StreambayesError
 _METAVARS = {int: "N", float: "NUMBER"}
 
 
-class _Command(click.Command):
-    """Its help lists its own options first, and then each group of settings under a heading."""
+class Command(click.Command):
+    """Refuses a repeated flag that takes one value. Its help lists each group of settings under a heading."""
 
-    headings: dict[str | None, str]
+    headings: Mapping[str | None, str] = {}
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        for option, times in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            if times > 1 and not (option.multiple or ctx.resilient_parsing):
+                ctx.fail(f"{' or '.join(option.opts + option.secondary_opts)} can be given only once.")
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
@@ -49,7 +56,7 @@ def command(*groups: type[Struct]) -> Callable[[Callable[..., None]], click.Comm
             except StreambayesError as error:
                 raise click.ClickException(str(error)) from None
 
-        made = click.command(cls=_Command)(invoke)
+        made = click.command(cls=Command)(invoke)
         made.headings = {name: _heading(group) for group in groups for name in group.__struct_fields__}
         made.params += map(_option, settings)
         made.params.append(

@@ -62,7 +62,10 @@ class Setting(NamedTuple):
         if get_origin(self.shape) is dict and isinstance(value, list | tuple):
             if not all(isinstance(pair, str) and "=" in pair for pair in value):
                 raise Misconfigured(f"{where} must be written NAME=VALUE")
-            value = {name.strip(): text for name, _, text in (pair.partition("=") for pair in value)}
+            pairs, value = value, {}
+            for name, _, text in (pair.partition("=") for pair in pairs):
+                if value.setdefault(name.strip(), text) != text:
+                    raise Misconfigured(f"{where} gives `{name.strip()}` two values: keep one")
         if self.shape == dict[str, str] and isinstance(value, dict):
             value = dict(_flattened(value))
         try:

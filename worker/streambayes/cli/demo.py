@@ -5,13 +5,14 @@ import sys
 
 import click
 
+from streambayes.cli.command import Command
 from streambayes.errors import StreambayesError
 lazy from streambayes.cli.tour import tour
 
 _FILE = click.Path(exists=True)
 
 
-@click.command()
+@click.command(cls=Command)
 @click.option("--train", type=_FILE, metavar="FILE", help="Your own samples, as JSON Lines. Needs --test.")
 @click.option(
     "--test", type=_FILE, metavar="FILE", help="Your own articles. Those with a `class` are marked."
