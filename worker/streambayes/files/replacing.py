@@ -1,10 +1,12 @@
 """Replacing a model file: one writer at a time, and whole or not at all."""
 
+import glob
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,10 +32,16 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def put_in_place(content: BinaryIO, target: Path) -> None:
-    """Readers see the old file or the whole new one, which is on disk when this returns."""
+    """Readers see the old file or the whole new one, which is on disk when this returns.
+
+    A new file is its owner's alone, as it holds samples. One that is replaced keeps its permissions.
+    """
+    for abandoned in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.tmp"):
+        with suppress(OSError):  # it may be another user's
+            abandoned.unlink()
     draft = _beside(target, f"{secrets.token_hex(4)}.tmp")
     try:
-        with draft.open("xb") as file:
+        with open(draft, "xb", opener=partial(os.open, mode=0o600)) as file:
             with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
             shutil.copyfileobj(content, file)
