@@ -1,5 +1,6 @@
 """The bytes and lines of a file or of standard input, gzipped or not."""
 
+import codecs
 import gzip
 import io
 import os
@@ -9,10 +10,17 @@ import sys
 import time
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from typing import cast
 
-from streambayes.errors import Misconfigured
+from streambayes import limits
+from streambayes.errors import BadRecord, Cause, Misconfigured
 
+LONGEST_ROW = 4 * limits.RECORD_BYTES
+"""Or line, or text file. It leaves room for the columns that are not used, and for wide encodings."""
+
+_CUT = LONGEST_ROW + 8
+_CHUNK_BYTES = 1 << 16
 _GZIP_MAGIC = b"\x1f\x8b"
 _PREVIEW_BYTES = 4096
 _FAILURES = OSError, EOFError, zlib.error
@@ -31,7 +39,6 @@ class Input:
         self.modified = time.time()
         self.size: int | None = None
         """The bytes on disk. None for a pipe."""
-        self._text: io.TextIOWrapper | None = None
         try:
             if self._is_stdin:
                 self._raw = cast(io.BufferedReader, sys.stdin.buffer)
@@ -60,30 +67,58 @@ class Input:
         except OSError, ValueError:  # not every system can tell
             return False
 
-    def lines(self, encoding: str | None = None) -> Iterator[str]:
-        """The text, without a byte-order mark, and with every kind of line end as a line feed.
+    def lines(self, *, raw: bool = False) -> Iterator[bytes]:
+        """The lines in UTF-8, or `raw`, without their ends. Each call starts at the top, so a pipe takes only one.
 
-        Each call starts at the top, so a pipe takes only one.
+        A line over `LONGEST_ROW` is cut just past that, but for a last quote that tells a table whether a cell is open.
         """
+        held, after_return = bytearray(), False
+        for chunk in self._chunks(raw):
+            if after_return:
+                chunk = chunk.removeprefix(b"\n")
+            after_return = chunk.endswith(b"\r")
+            *ended, rest = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
+            if ended:
+                ended[0], held = b"".join((held, ended[0])), bytearray()
+                yield from ended if raw else map(unmarked, ended)  # on any line, as files get concatenated
+            held += rest
+            held[_CUT:] = b'"' * (held.count(b'"', _CUT) % 2)
+        if held:
+            yield bytes(held) if raw else unmarked(bytes(held))
+
+    def text_lines(self) -> Iterator[str]:
+        for number, line in enumerate(self.lines(), 1):
+            yield self.text(line, number) + "\n"
+
+    def text(self, line: bytes, number: int) -> str:
+        try:
+            return line.decode("utf-8" if len(line) <= LONGEST_ROW else "latin-1")  # a cut splits characters
+        except UnicodeError:
+            raise Misconfigured(f"{self.path}:{number}: {wrong_encoding(self.encoding)}") from None
+
+    def read(self, most: int) -> bytes:
+        """The whole file, or enough to show that it has over `most` bytes."""
+        try:
+            return self._bytes.read(most + 1)
+        except _FAILURES as error:
+            raise self._unreadable(error) from None
+
+    def _chunks(self, raw: bool) -> Iterator[bytes]:
         done = 0
         try:
-            if self._text:
-                self._text.detach()
+            if self.size is not None:
                 self._bytes.seek(0)
-            self._text = io.TextIOWrapper(self._bytes, encoding or self.encoding)
-            for line in self._text:
-                yield line.removeprefix("\ufeff")  # on any line, as files get concatenated
-                done += 1
+            chunks = iter(partial(self._bytes.read1, _CHUNK_BYTES), b"")
+            if raw or codecs.lookup(self.encoding).name == "utf-8":
+                yield from chunks
+            else:
+                for text in codecs.iterdecode(chunks, self.encoding):
+                    yield text.encode()
+                    done += text.count("\n")
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 done += error.object.count(b"\n", 0, error.start)
             raise Misconfigured(f"{self.path}:{done + 1}: {wrong_encoding(self.encoding)}") from None
-        except _FAILURES as error:
-            raise self._unreadable(error) from None
-
-    def read(self) -> bytes:
-        try:
-            return self._bytes.read()
         except _FAILURES as error:
             raise self._unreadable(error) from None
 
@@ -95,9 +130,6 @@ class Input:
             raise self._unreadable(error) from None
 
     def close(self) -> None:
-        if self._text and not self._text.closed:
-            self._text.detach()  # or else it would close standard input when it is collected
-        self._text = None
         if not self._is_stdin:
             self._raw.close()
 
@@ -105,6 +137,14 @@ class Input:
         if isinstance(error, OSError) and not isinstance(error, gzip.BadGzipFile):
             return Misconfigured(f"{self.path} cannot be read: {error.strerror}.")
         return Misconfigured(f"{self.path} is damaged or cut short: {error}. Copy it again.")
+
+
+def unmarked(content: bytes) -> bytes:
+    return content.removeprefix(codecs.BOM_UTF8)
+
+
+def too_long(what: str, most: int = LONGEST_ROW) -> BadRecord:
+    return BadRecord(Cause.TOO_LARGE, f"The {what} is over the limit of {most:,} bytes.")
 
 
 def tidy(text: str) -> str:

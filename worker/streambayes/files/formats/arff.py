@@ -10,7 +10,7 @@ from streambayes.files.formats.arff_syntax import Attribute
 from streambayes.files.formats.base import Reader, Request, Schema
 from streambayes.files.formats.cells import Cells
 from streambayes.files.formats.columns import Columns
-from streambayes.files.input import Input
+from streambayes.files.input import LONGEST_ROW, Input, too_long
 
 
 class Arff(Reader[str]):
@@ -19,14 +19,14 @@ class Arff(Reader[str]):
     def __init__(self, file: Input, request: Request) -> None:
         super().__init__(file, request)
         lines = (
-            (number, text)
-            for number, line in enumerate(file.lines(), 1)
+            (number, line)
+            for number, line in enumerate(file.text_lines(), 1)
             if (text := line.strip()) and not text.startswith("%")
         )
         self._attributes = self._read_header(lines)
         first = list(islice(lines, 1))
         self._lines = chain(first, lines)
-        sparse = any(line.startswith("{") for _, line in first)
+        sparse = any(line.lstrip().startswith("{") for _, line in first)
 
         names = [attribute.name for attribute in self._attributes]
         defaults = self._default_fields(sparse)
@@ -51,6 +51,8 @@ class Arff(Reader[str]):
         return self._lines
 
     def parse(self, entry: str) -> dict[str, Any] | None:
+        if len(entry) > LONGEST_ROW:
+            raise too_long("line")
         try:
             row, weight = self._row(arff_syntax.tokens(entry))
         except ValueError as error:
@@ -69,6 +71,8 @@ class Arff(Reader[str]):
         attributes: list[Attribute] = []
         for number, line in lines:
             try:
+                if len(line) > LONGEST_ROW:
+                    raise ValueError(f"the line is over the limit of {LONGEST_ROW:,} bytes")
                 keyword, *rest = arff_syntax.tokens(line)
                 if keyword.lower() == "@data" and attributes:
                     return attributes

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Container, Iterator
+from functools import partial
 from itertools import chain, islice, tee
 from typing import Any
 
@@ -13,7 +14,7 @@ from streambayes.files.formats.base import Reader, Request
 from streambayes.files.formats.cells import Cells
 from streambayes.files.formats.columns import Columns, listed
 from streambayes.files.formats.header import best_split, find_header
-from streambayes.files.input import Input, wrong_encoding
+from streambayes.files.input import LONGEST_ROW, Input, too_long, wrong_encoding
 
 _TELLING_COLUMNS = {"id", "class", "text", "tags", "features"}
 _ALSO_MEASUREMENTS = ("weight", "time", "source")
@@ -35,7 +36,7 @@ class Csv(Reader[Entry]):
         # The default of 128 KiB would cut an article in two. Records are limited when they are decoded.
         csv.field_size_limit(_LONGEST_CELL)
         reading = request.reading
-        lines = file.lines()
+        lines = file.text_lines()
         if reading.header:
             head, self._skipped = [next(lines, "")], 0
             delimiter = self.usual_delimiter
@@ -68,12 +69,8 @@ class Csv(Reader[Entry]):
     def _start(self, lines: Iterator[str]) -> list[str]:
         """Go to the first row, and give the header."""
         reading = self.request.reading
-        self._rows = csv.reader(
-            islice(lines, self._skipped, None),
-            delimiter=self._delimiter,
-            quoting=csv.QUOTE_NONE if reading.quoting == "none" else csv.QUOTE_MINIMAL,
-            skipinitialspace=True,
-            strict=True,
+        self._rows = _rows(
+            islice(lines, self._skipped, None), self._skipped, self._delimiter, reading.quoting
         )
         return list(reading.header) or self._read_header()
 
@@ -112,7 +109,7 @@ class Csv(Reader[Entry]):
             return self._cells.census(self._feature_cells(ahead))
         if file.path not in taken:
             taken[file.path] = self._cells.census(self._feature_cells(self._entries()))
-            self._start(file.lines())
+            self._start(file.text_lines())
         return taken[file.path]
 
     def _feature_cells(self, entries: Iterator[tuple[int, Entry]]) -> Iterator[tuple[str, str]]:
@@ -131,21 +128,7 @@ class Csv(Reader[Entry]):
                 continue
 
     def _entries(self) -> Iterator[tuple[int, Entry]]:
-        while True:
-            start = self._skipped + self._rows.line_num + 1
-            try:
-                cells = [cell.strip() for cell in next(self._rows)]
-            except StopIteration:
-                return
-            except csv.Error as error:
-                reason = (
-                    f"Broken quotes, up to line {self._skipped + self._rows.line_num}: {error}. "
-                    "If this file does not quote its cells, use --quoting none."
-                )
-                yield start, BadRecord(Cause.MALFORMED, reason)
-            else:
-                if any(cells):
-                    yield start, cells
+        yield from (row for row in self._rows if isinstance(row[1], BadRecord) or any(row[1]))
 
     def _row(self, entry: Entry) -> dict[str, str | None]:
         if isinstance(entry, BadRecord):
@@ -163,13 +146,9 @@ class Csv(Reader[Entry]):
 
     def _read_header(self) -> list[str]:
         path = self.file.path
-        try:
-            header = [name.strip() for name in next(self._rows, [])]
-        except csv.Error as error:
-            raise Misconfigured(
-                f"{path}:{self._skipped + 1}: broken quotes in the header: {error}. "
-                "If this file does not quote its cells, use --quoting none."
-            ) from None
+        number, header = next(self._rows, (0, []))
+        if isinstance(header, BadRecord):
+            raise Misconfigured(f"{path}:{number}: the header cannot be read. {header.reason}")
         while header and not header[-1]:
             header.pop()
         if not header:
@@ -198,6 +177,41 @@ class Csv(Reader[Entry]):
                     f"Add --map {field}= for a feature, or --map {field}={field} for the sample's."
                 )
         return columns
+
+
+def _rows(lines: Iterator[str], number: int, delimiter: str, quoting: str) -> Iterator[tuple[int, Entry]]:
+    """The cells of each row, with the line that it starts on. `number` lines came before."""
+    size = quotes = 0
+
+    def bounded() -> Iterator[str]:
+        """Ends with a row that is too long, of which the rest is skipped."""
+        nonlocal number, size, quotes
+        for line in lines:
+            number, size, quotes = number + 1, size + len(line), quotes + line.count('"')
+            if size <= LONGEST_ROW:
+                yield line
+            elif quoting == "none" or quotes % 2 == 0:
+                return
+
+    style = csv.QUOTE_NONE if quoting == "none" else csv.QUOTE_MINIMAL
+    parser = partial(csv.reader, delimiter=delimiter, quoting=style, skipinitialspace=True, strict=True)
+    rows = parser(bounded())
+    while True:
+        start, size, quotes = number + 1, 0, 0
+        try:
+            yield start, [cell.strip() for cell in next(rows)]
+        except (csv.Error, StopIteration) as error:
+            if size > LONGEST_ROW:
+                yield start, too_long(f"row, up to line {number},")
+                rows = parser(bounded())
+            elif isinstance(error, StopIteration):
+                return
+            else:
+                advice = "If this file does not quote its cells, use --quoting none."
+                yield (
+                    start,
+                    BadRecord(Cause.MALFORMED, f"Broken quotes, up to line {number}: {error}. {advice}"),
+                )
 
 
 class Tsv(Csv):

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 _DELIMITERS = ",;\t|"
 _LINES_SEARCHED = 30
+_WIDEST = 1 << 20
+"""The characters of a line that are looked at."""
 
 
 class Split(NamedTuple):
@@ -44,7 +46,7 @@ def best_split(line: str, expected: set[str], usual: str) -> Split:
     """The cut that shows the most expected columns, or else the most cells. Ties go to `usual`."""
     splits = []
     for delimiter in usual + _DELIMITERS:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+        cells = next(csv.reader([line[:_WIDEST]], delimiter=delimiter, skipinitialspace=True), [])
         names = [cell.strip().casefold() for cell in cells if cell.strip()]
         splits.append(Split(len(expected.intersection(names)), len(names), delimiter))
     return max(splits, key=lambda split: (split.known, split.width))

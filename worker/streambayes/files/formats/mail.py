@@ -7,7 +7,6 @@ default one and does not raise on the malformed headers that spam is full of.
 import email
 import email.policy
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from email.message import Message
 from functools import lru_cache
@@ -16,20 +15,21 @@ from typing import Any, cast
 
 from streambayes.errors import BadRecord, Cause, Misconfigured
 from streambayes.files.formats.base import Reader
-from streambayes.files.input import tidy
+from streambayes.files.input import LONGEST_ROW, tidy, too_long, unmarked
 
 _HEADERS = ("subject", "from", "to", "message-id")
 _FIRST_LINE = re.compile(rb"From \S+ +\w{3},? |[\w-]+:")
 _TELLING_HEADER = re.compile(rb"^(From|Received|Return-Path|Delivered-To|Message-ID):", re.I | re.M)
-_SEPARATORS = "From ", BOM_UTF8.decode("latin-1") + "From "
-_ESCAPED_FROM = re.compile(r"\n>(>*From )")
+_ESCAPED_FROM = re.compile(rb"(?m)^>(>*From )")
+_LONGEST_MAIL = 64 << 20
+"""With its attachments."""
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252", "us-ascii": "utf-8"}
 """Mail programs declare the former and write the latter."""
 
 
 def looks_like_mail(start: bytes) -> bool:
     """Whether a file that starts so begins with mail headers."""
-    headers = b"\n".join(takewhile(bool, start.removeprefix(BOM_UTF8).splitlines()))
+    headers = b"\n".join(takewhile(bool, unmarked(start).splitlines()))
     return bool(_FIRST_LINE.match(headers) and _TELLING_HEADER.search(headers))
 
 
@@ -49,11 +49,13 @@ class Mail(Reader[bytes]):
     """The text of a message is its subject, its sender and its body. Attachments are left out."""
 
     def entries(self) -> Iterator[tuple[int, bytes]]:
-        yield 1, self.file.read().removeprefix(BOM_UTF8).lstrip()
+        yield 1, self.file.read(_LONGEST_MAIL)
 
     def parse(self, entry: bytes) -> dict[str, Any] | None:
+        if len(entry) > _LONGEST_MAIL:
+            raise too_long("message", _LONGEST_MAIL)
         try:
-            message = email.message_from_bytes(entry)
+            message = email.message_from_bytes(self._message(entry))
             body = tidy("\n".join(self._bodies(message)))
             charset = _charset(message)
         except (RecursionError, ValueError) as error:
@@ -69,6 +71,9 @@ class Mail(Reader[bytes]):
         sender = fields["from"].replace("<", "").replace(">", "")
         text = "\n".join(filter(None, [fields["subject"], sender, body]))
         return self.map_document({**fields, "body": body, "text": text})
+
+    def _message(self, entry: bytes) -> bytes:
+        return unmarked(entry).lstrip()
 
     def _bodies(self, part: Message) -> Iterator[str]:
         if part.get_content_disposition() == "attachment":
@@ -107,24 +112,23 @@ class Mbox(Mail):
     """Split here and not by `mailbox`, which cannot read a pipe or a gzipped file."""
 
     def entries(self) -> Iterator[tuple[int, bytes]]:
-        start = 0
-        lines: list[str] = []
-        for number, line in enumerate(self.file.lines("latin-1"), 1):  # in which each byte is a character
-            if line.startswith(_SEPARATORS):
+        start, message = 0, bytearray()
+        for number, line in enumerate(self.file.lines(raw=True), 1):
+            if unmarked(line).startswith(b"From "):
                 if start:
-                    yield start, _message(lines)
-                start, lines = number, [line]
-            elif start:
-                lines.append(line)
-            elif line.strip():
+                    yield start, bytes(message)
+                start, message = number, bytearray()
+            elif not start and line.strip():
                 raise Misconfigured(
                     f"{self.file.path} is not an mbox, which starts with 'From '. "
                     "For a single message, use --format eml."
                 )
+            elif len(line) > LONGEST_ROW:
+                message.resize(_LONGEST_MAIL + 1)
+            elif len(message) <= _LONGEST_MAIL:
+                message += line + b"\n"
         if start:
-            yield start, _message(lines)
+            yield start, bytes(message)
 
-
-def _message(lines: list[str]) -> bytes:
-    """What follows the separator, as it was before the mbox escaped it."""
-    return _ESCAPED_FROM.sub(r"\n\1", "".join(lines))[len(lines[0]) :].encode("latin-1")
+    def _message(self, entry: bytes) -> bytes:
+        return _ESCAPED_FROM.sub(rb"\1", entry)
