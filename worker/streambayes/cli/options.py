@@ -7,7 +7,9 @@ lazy from streambayes.models.claims import milliseconds
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
 rewrite_option = click.option(
-    "--rewrite", is_flag=True, help="Let rows replace the samples of their ids, however unlike they are."
+    "--rewrite",
+    is_flag=True,
+    help="Let rows replace the samples of their ids, however unlike they or their files are.",
 )
 
 

@@ -20,8 +20,9 @@ class Identities:
     def __init__(self) -> None:
         self._seen: dict[int, int] = {}
 
-    def complete(self, statement: Statement, name: str, modified: float) -> None:
-        """`name` and `modified`, in epoch seconds, are those of its file."""
+    def complete(self, statement: Statement, name: str, modified: float) -> bool:
+        """`name` and `modified`, in epoch seconds, are its file's. Gives whether its id came from that name."""
+        unnamed = statement.source is None
         if statement.source is None:
             statement.source = name
         if statement.time is None:
@@ -31,3 +32,5 @@ class Identities:
             digest = xxhash.xxh3_128_intdigest(_encode((statement.source.removesuffix(".gz"), content)))
             repeat = self._seen[digest] = self._seen.get(digest, -1) + 1
             statement.id = f"{digest:032x}-{repeat}"
+            return unnamed
+        return False

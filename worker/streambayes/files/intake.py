@@ -32,6 +32,8 @@ class Files[Record: (Article, Statement)]:
             raise Misconfigured("standard input (-) can be named only once")
         self.paths = list(map(str, paths))
         self.report = report
+        self.names: dict[str, str] = {}
+        """The name of each file or folder that is no pipe."""
         self.tables: set[str] = set()
         """The paths that are tables of measurements."""
         self.declared: dict[str, dict[str, None]] = {}
@@ -46,14 +48,16 @@ class Files[Record: (Article, Statement)]:
         sizes = [self._survey(path) for path in self.paths]
         self._size = None if None in sizes else sum(filter(None, sizes))
 
-    def batches(self, *, again: bool = False, zeros: bool = False) -> Iterator[tuple[str, list[Row[Record]]]]:
+    def batches(
+        self, *, again: bool = False, zeros: bool = False, only: list[str] | None = None
+    ) -> Iterator[tuple[str, list[Row[Record]]]]:
         """Each path with batches of its rows, in order. Reading `again` later means keeping a pipe's rows.
 
         With `zeros`, the numbers that a sparse row omits are spelled out, as a model of measurements needs.
         """
         done = 0
         identities = Identities()
-        for path in self.paths:
+        for path in self.paths if only is None else only:
             if path in self._kept:
                 yield from ((path, batch) for batch in _batches(self._kept[path]))
                 continue
@@ -73,6 +77,8 @@ class Files[Record: (Article, Statement)]:
 
     def _survey(self, path: str) -> int | None:
         source = self._open(path)
+        if source.bytes_total is not None:
+            self.names[path] = source.name
         for note in source.notes:
             self.report.note(note)
         if self._kind is Statement and source.measurements:

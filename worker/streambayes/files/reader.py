@@ -33,6 +33,7 @@ class Row[Record: (Article, Statement)](Struct, gc=False):
     """`file:line`"""
     record: Record | None = None
     error: BadRecord | None = None
+    id_from_name: bool = False
 
 
 class Source[Record: (Article, Statement)]:
@@ -108,7 +109,7 @@ class Source[Record: (Article, Statement)]:
             if omitted and record and record.features is not None and omitted.keys() - record.features.keys():
                 record.features = omitted | record.features
             if isinstance(record, Statement) and self._file:
-                identities.complete(record, self.name, self._file.modified)
+                row.id_from_name = identities.complete(record, self.name, self._file.modified)
             yield row
 
     def close(self) -> None:

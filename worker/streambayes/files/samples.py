@@ -9,7 +9,9 @@ from streambayes.errors import BadRecord, Cause, Misconfigured
 from streambayes.features.records import Statement
 from streambayes.files.attributes import Attributes
 from streambayes.files.intake import Files
+from streambayes.files.namesakes import Lookup, Namesakes
 from streambayes.files.numbering import Numbering
+from streambayes.files.reader import Row
 from streambayes.files.report import Report
 from streambayes.files.settings import Reading
 from streambayes.models.claims import Claim, Claims, Merge
@@ -27,6 +29,8 @@ class Claimed:
     claims: list[Claim] = field(default_factory=list)
     places: list[str] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
+    receipts: list[str] = field(default_factory=list)
+    """Ids to forget before the rows are learned, by whose markers the model will know their file."""
 
     @property
     def ids(self) -> list[str]:
@@ -77,7 +81,9 @@ class SampleFiles(Files[Statement]):
         finer = sorted(derived) if settings.counting.derive_precision == "if-coarse" else []
         return settings, [f"{name}={precision:g}" for name, precision in finer]
 
-    def claims(self, counting: Counting, *others: Counting, live: bool = False) -> Iterator[Claimed]:
+    def claims(
+        self, counting: Counting, *others: Counting, live: bool = False, stored: Lookup | None = None
+    ) -> Iterator[Claimed]:
         """The rows as claims for a model, which `others` may learn too. Bad and filtered rows go to the report.
 
         Under a default algorithm numbers are counts, unless they are in a table of measurements or are bound
@@ -85,8 +91,14 @@ class SampleFiles(Files[Statement]):
         """
         claims = Claims(counting.named)
         numberings = {} if self._rewrite else {path: Numbering(path, counting.named) for path in self.paths}
-        for path, rows in self.batches(zeros=any(map(measures, (counting, *others)))):
-            batch = Claimed(numberings.get(path))
+        zeros = any(map(measures, (counting, *others)))
+        namesakes = Namesakes(self.names if stored else {}, stored or (lambda ids: {}))
+        if not self._rewrite:
+            namesakes.check(
+                lambda only: ((p, _named(rows)) for p, rows in self.batches(zeros=zeros, only=only))
+            )
+        for path, rows in self.batches(zeros=zeros):
+            batch = Claimed(numberings.get(path), receipts=namesakes.opening(path, _named(rows)))
             doubtful = counting.algorithm is None and (live or path in self.tables)
             for row in rows:
                 statement = row.record
@@ -105,8 +117,14 @@ class SampleFiles(Files[Statement]):
                     continue
                 batch.places.append(row.place)
                 batch.statements.append(statement)
-            if batch.claims:
+            if batch.claims or batch.receipts:
                 yield batch
+        if receipts := [id_ for path in self.paths for id_ in namesakes.closing(path)]:
+            yield Claimed(None, receipts=receipts)
+
+
+def _named(rows: list[Row[Statement]]) -> list[Statement]:
+    return [row.record for row in rows if row.record and row.id_from_name]
 
 
 def _claim(statement: Statement, claims: Claims) -> Claim:

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 
 from streambayes.errors import BadRecord, Cause, Misconfigured
+from streambayes.features.records import Statement
 from streambayes.files.report import Report
 from streambayes.files.samples import Claimed, SampleFiles
 from streambayes.models.claims import Learn
@@ -38,7 +39,7 @@ def backfill(publisher: Publisher, state: State, files: SampleFiles) -> Counter[
     unusual: dict[str, Outcome] = {}
     """Place → the outcome foreseen for a row that is not simply new. Not kept for repeats, which cannot fail."""
     under_way: set[str] = set()
-    for batch in files.claims(state.settings.counting, live=True):
+    for batch in files.claims(state.settings.counting, live=True, stored=publisher.store.entries):
         ids = Counter(batch.ids)
         if not under_way.isdisjoint(ids):  # what comes of a row depends on an earlier one
             state = publisher.wait()
@@ -49,8 +50,10 @@ def backfill(publisher: Publisher, state: State, files: SampleFiles) -> Counter[
             batch.check_ids(stored)
         except Misconfigured as refusal:
             publisher.confirm()
-            sent = f"Only the rows before {batch.places[0]} were" if publisher.sent else "Nothing was"
+            sent = f"Only the rows before {batch.places[0]} were" if outcomes else "Nothing was"
             raise Misconfigured(f"{refusal} {sent} sent.") from None
+        for id_ in batch.receipts:
+            publisher.send(Statement(id=id_, forget=True))
         foreseen = _foresee(publisher.store, state, batch, ids, stored)
         for statement, place, outcome in zip(batch.statements, batch.places, foreseen, strict=True):
             try:

@@ -193,7 +193,7 @@ def _rows(lines: Iterator[str], number: int, delimiter: str, quoting: str) -> It
             elif quoting == "none" or quotes % 2 == 0:
                 return
 
-    style = csv.QUOTE_NONE if quoting == "none" else csv.QUOTE_MINIMAL
+    style: Any = csv.QUOTE_NONE if quoting == "none" else csv.QUOTE_MINIMAL
     parser = partial(csv.reader, delimiter=delimiter, quoting=style, skipinitialspace=True, strict=True)
     rows = parser(bounded())
     while True:
