@@ -146,11 +146,6 @@ class Algorithm(ABC):
     def contributions(self, documents: Sequence[Document]) -> Contributions:
         """What each of the documents' known features adds to the score of each column."""
 
-    def added_by(self, samples: Sequence[Sample]) -> Matrix:
-        """What samples have added to these counters. Unlike `count`, it leaves the vocabulary alone."""
-        matrix = self.counts.vocabulary.matrix(self.tokens(samples, self.settings.counting))
-        return self.increments(matrix._replace(amounts=self.values(matrix)), samples)
-
     def log_prior(self) -> Floats:
         sizes = self.counts.sizes if self.settings.scoring.prior == "learned" else np.zeros(self.width)
         prior: Floats = np.log((sizes + 1) / (sizes.sum() + self.width))

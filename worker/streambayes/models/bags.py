@@ -44,7 +44,7 @@ class Bags(Bernoulli):
 
     def __init__(self, counts: Counts, settings: Settings) -> None:
         super().__init__(counts, settings)
-        self.index = Index(counts, self.added_by)
+        self.index = Index(counts, settings.counting)
         scoring = settings.scoring
         support = max(1, round(min(UNIT * scoring.min_support, 2**62)))
         self.least = Thresholds(support, float(scoring.min_confidence), scoring.max_bag_size)

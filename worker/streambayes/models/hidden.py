@@ -39,7 +39,7 @@ class Hidden(Algorithm):
 
     def __init__(self, counts: Counts, settings: Settings) -> None:
         super().__init__(counts, settings)
-        self.index = Index(counts, self.added_by)
+        self.index = Index(counts, settings.counting)
         self._multinomial = Multinomial(counts, settings)
         self._holding = Table()  # the weight of each class's samples that hold each word
         self._lengths = Table()  # Σ_i N_itc: the words in those samples

@@ -1,6 +1,6 @@
 """An index of a model's samples, by feature and by sample, which follows them as they come, change and go."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from itertools import batched
 from typing import NamedTuple
 
@@ -8,10 +8,12 @@ import numpy as np
 
 from streambayes.compiled import Floats, Indices, Ints, compiled, grown, offsets
 from streambayes.features.vocabulary import UNKNOWN, Matrix
+from streambayes.models.algorithm import algorithm_for
 from streambayes.models.classes import class_of
 from streambayes.models.counts import Counts
 from streambayes.models.matrices import distinct, run
 from streambayes.models.samples import Sample
+from streambayes.models.settings import Counting
 
 _START, _LENGTH, _ROOM = range(3)
 """A feature's row: where its slots are in the pool, how many they are, and how many would fit."""
@@ -37,10 +39,9 @@ class Index:
     A change costs about as much as its own samples. Forgotten ones are swept out once they are the majority.
     """
 
-    def __init__(self, counts: Counts, increments: Callable[[Sequence[Sample]], Matrix]) -> None:
-        """`increments` says what samples have added to the counters, by the features' numbers in `counts`."""
+    def __init__(self, counts: Counts, counting: Counting) -> None:
         self._counts = counts
-        self._increments = increments
+        self._counting = counting
         self._clear()
 
     def _clear(self) -> None:
@@ -107,7 +108,10 @@ class Index:
     def _counted(self, samples: list[Sample]) -> Page:
         column_of = self._counts.roster.column_of
         columns = np.array([column_of[class_of(sample.spelling)] for sample in samples])
-        return Page(self._increments(samples), columns, np.array([sample.weight for sample in samples]))
+        algorithm = algorithm_for(self._counting)
+        matrix = self._counts.vocabulary.matrix(algorithm.tokens(samples, self._counting))
+        increments = algorithm.increments(matrix._replace(amounts=algorithm.values(matrix)), samples)
+        return Page(increments, columns, np.array([sample.weight for sample in samples]))
 
     def _add(self, ids: list[str], page: Page) -> None:
         (starts, features, amounts), first, entry = page.increments, self._size, int(self._starts[self._size])
