@@ -52,6 +52,12 @@ def results(model: LocalModel, records: Sequence[dict]) -> list[Result]:
     return model.classify(articles(model, records)).results([None] * len(records), "test", 0)
 
 
+def added(model: LocalModel, record: dict, columns: Sequence[int] = (0, 1)) -> np.ndarray:
+    """What each of an article's known features adds to the scores of two columns."""
+    (contributions,) = model.scorer().contributions(articles(model, [record]), np.array([columns]))
+    return contributions.added
+
+
 def read_table(path: Path) -> tuple[list[dict], Schema]:
     with open_source(path, Reading(), None, Statement) as source:
         return [msgspec.to_builtins(row.record) for row in source], source.schema

@@ -8,11 +8,11 @@ import pytest
 from scipy.special import softmax
 
 from streambayes.errors import Misconfigured
-from streambayes.models import mining
+from streambayes.models import bags, mining
 from streambayes.models.bag_list import Bag, bags_of
 from streambayes.models.bags import MOST_CANDIDATES
 from tests.models import plain
-from tests.models.building import CLASSES, articles, draw_text, probabilities, settings_for, teach, trained
+from tests.models.building import CLASSES, added, draw_text, probabilities, settings_for, teach, trained
 from tests.models.churn import assert_equals_brute_force_under_churn
 
 SQUAD = [
@@ -89,8 +89,8 @@ def test_names_that_differ_only_after_a_nul_are_still_in_order():
     tags = ["a\0c", "a\0b", "a\0a"]
     model = trained(settings_for("bags", max_bag_size=2), [{"class": "nul", "tags": tags}] * 5 + SQUAD)
     assert bags_of(model, "a\0c", most=1) == [Bag(["tag:a\0a", "tag:a\0c"], 5, 1)]
-    added = model.scorer().contributions(articles(model, [{"tags": tags}])).added
-    assert (added != added[0]).any(axis=1).tolist() == [False, True, False]
+    logs = added(model, {"tags": tags})
+    assert (logs != logs[0]).any(axis=1).tolist() == [False, True, False]
 
 
 def test_features_that_come_together_are_not_counted_twice():
@@ -129,10 +129,46 @@ def test_other_algorithms_have_no_bags_and_say_so():
         bags_of(trained(settings_for("bernoulli"), SQUAD), "messi")
 
 
+@pytest.mark.parametrize("weight", [1, 0.5])
+def test_a_search_that_would_never_end_gives_up_alike_in_any_batch_and_on_any_replica(weight):
+    """Every five of 2,000 words qualify. Once the search for those has run out, smaller bags take up the rest."""
+    rng, words = random.Random(4), [f"w{word}" for word in range(2_000)]
+    samples = [
+        {"id": at, "class": c, "weight": weight, "text": " ".join(rng.sample(words, 1_800))}
+        for at, c in enumerate(CLASSES[:2] * 120)
+    ]
+    settings, asked = settings_for("bags", max_bag_size=5), {"text": " ".join(words)}
+    model = trained(settings, samples)
+    model.scorer()
+    teach(model, [{"id": at, "forget": True} for at in range(200, 240)])
+    replica = trained(settings, samples[199::-1])
+    chained = added(model, asked)
+    np.testing.assert_array_equal(chained, added(replica, asked))
+    short = {"text": "w1 w2 w3"}
+    np.testing.assert_array_equal(
+        probabilities(model, [short, asked])[::-1], probabilities(replica, [asked, short])
+    )
+    assert (chained != added(trained(settings_for("bernoulli"), samples[:200]), asked)).any(
+        axis=1
+    ).sum() > 100
+
+
+def test_only_the_most_frequent_features_are_paired_when_pairing_them_all_costs_too_much(monkeypatch):
+    samples = [*[{"class": "a", "text": "p q r s"}] * 6, {"class": "b", "text": "r s"}]
+    model, naive = (trained(settings_for(name, max_bag_size=2), samples) for name in ("bags", "bernoulli"))
+
+    def chained():
+        return (added(model, samples[0]) != added(naive, samples[0])).any(axis=1).tolist()
+
+    assert chained() == [False, True, False, True]
+    monkeypatch.setattr(bags, "_PAIRING_STEPS", 150)
+    assert chained() == [False, False, False, True]
+
+
 def test_copies_of_a_long_text_are_mined_without_listing_their_billion_bags():
     text = " ".join(f"w{word:04}" for word in range(MOST_CANDIDATES + 500))
     model = trained(settings_for("bags"), [{"class": "long", "text": text}] * 5 + SQUAD)
-    added = model.scorer().contributions(articles(model, [{"text": text}])).added
-    in_chain = added[:, 1] != added[0, 1]
-    assert in_chain.tolist() == [0 < word < MOST_CANDIDATES and word % 3 > 0 for word in range(len(added))]
+    logs = added(model, {"text": text})
+    in_chain = logs[:, 1] != logs[0, 1]
+    assert in_chain.tolist() == [0 < word < MOST_CANDIDATES and word % 3 > 0 for word in range(len(logs))]
     assert bags_of(model, "w0007", most=1) == [Bag(["w0000", "w0007"], 5, 1)]

@@ -2,16 +2,15 @@ import random
 
 import pytest
 
-from streambayes.models import explaining
+from streambayes.models import budget
 from streambayes.models.answering import answer
 from streambayes.models.settings import ALGORITHMS
 from tests.models.building import CLASSES, articles, draw_row, draw_text, settings_for, trained
 
 
 def plainly(model, article, most):
-    best, second = model.classify([article]).best(2)[0][0]
-    matrix, names, added = model.scorer().contributions([article])
-    odds = model.scale * (added[:, best] - added[:, second])
+    ((matrix, names, added),) = model.scorer().contributions([article], model.classify([article]).best(2)[0])
+    odds = model.scale * (added[:, 0] - added[:, 1])
     deciding = sorted(zip(names[matrix.features], odds, strict=True), key=lambda part: -abs(part[1]))[:most]
     return sorted(deciding, key=lambda part: -part[1])
 
@@ -21,9 +20,9 @@ def pairs(explanation):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-@pytest.mark.parametrize("cells", [100, 1_000_000], ids=["in pages", "at once"])
+@pytest.mark.parametrize("cells", [500, 1_000_000], ids=["in pages", "at once"])
 def test_a_batch_is_explained_as_each_article_alone(algorithm, cells, monkeypatch):
-    monkeypatch.setattr(explaining, "_CELLS", cells)
+    monkeypatch.setattr(budget, "CELLS", cells)
     rng, classes = random.Random(8), CLASSES[: 2 if algorithm == "fisher" else 4]
 
     def draw(class_):

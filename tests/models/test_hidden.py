@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from streambayes.models import pair_sums
+from streambayes.models import hidden, pair_sums
 from tests.models import plain
 from tests.models.building import CLASSES, draw_text, probabilities, read_table, settings_for, teach, trained
 from tests.models.churn import assert_equals_brute_force_under_churn
@@ -25,7 +25,7 @@ def gain_ratio(groups, word):
     return gain / split if split else 0
 
 
-def brute_force(samples, asked, alpha=1.0):
+def brute_force(samples, asked, alpha=1.0, most_parents=None):
     """With a distribution over the words for every (parent, class): the table that the model never stores."""
     groups, known = plain.by_class(samples), plain.vocabulary(samples)
     ratios = {word: gain_ratio(groups, word) for word in known}
@@ -46,8 +46,9 @@ def brute_force(samples, asked, alpha=1.0):
         for row, article in enumerate(asked):
             counts = plain.known_words(article, known)
             scores[row, column] = plain.log_prior(own, groups)
+            weightiest = sorted((t for t in counts if t in weights), key=lambda t: -weights[t])[:most_parents]
             for i, count in counts.items():
-                parents = [t for t in counts if t != i and t in weights]
+                parents = [t for t in weightiest if t != i]
                 p = (
                     fmean([given[t][i] for t in parents], [weights[t] for t in parents])
                     if parents
@@ -96,6 +97,27 @@ def test_a_long_text_whose_chances_multiply_to_less_than_any_float_equals_brute_
     asked = [{"text": " ".join(words)}, {"text": " ".join(words[5:] + words[:100])}]
     answers = probabilities(trained(settings_for("hidden"), samples), asked)
     np.testing.assert_allclose(answers, softmax(brute_force(samples, asked), axis=1), rtol=1e-6, atol=1e-12)
+
+
+def test_an_article_whose_parents_cost_too_much_keeps_the_weightiest_in_any_batch(monkeypatch):
+    holders = {
+        "best": {0, 1, 2, 3, 4},
+        "good": {1, 2, 3, 4},
+        "fair": {0, 2, 4},
+        "x": {0, 5},
+        "y": {1, 6},
+        "z": {3, 7, 8, 9, 4, 0},
+    }
+    texts = [" ".join(word for word, own in holders.items() if at in own) for at in range(10)]
+    samples = [{"class": "ab"[at // 5], "text": text} for at, text in enumerate(texts)]
+    model, asked = (
+        trained(settings_for("hidden"), samples),
+        [{"text": "x fair good best"}, {"text": "fair y"}],
+    )
+    monkeypatch.setattr(hidden, "_STEPS", 11 * hidden._STEPS_PER_SAMPLE)
+    expected = softmax(brute_force(samples, asked, most_parents=2), axis=1)
+    assert not np.allclose(expected, softmax(brute_force(samples, asked), axis=1))
+    np.testing.assert_allclose(probabilities(model, asked), expected, rtol=1e-9)
 
 
 def test_a_model_that_has_forgotten_thousands_of_samples_at_once_answers_as_a_fresh_one():

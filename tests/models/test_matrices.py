@@ -17,7 +17,7 @@ def test_distinct_numbers_are_those_of_numpy_however_far_apart(numbers, origin):
 
 
 @given(st.lists(st.integers(0, 30)), st.integers(1, 20))
-def test_pages_have_every_item_once_and_overflow_only_by_their_first(sizes, most):
+def test_pages_have_every_item_once_and_only_one_of_a_single_item_overflows(sizes, most):
     pages = [sizes[page] for page in in_pages(np.array(sizes, np.int64), most)]
     assert [size for page in pages for size in page] == sizes
-    assert all(page and sum(page[1:]) <= most for page in pages)
+    assert all(len(page) == 1 or sum(page) <= most for page in pages)

@@ -65,6 +65,8 @@ def test_weights_equal_a_matrix_product_however_often_they_are_dropped(width, mo
     for _ in range(20):
         features, amounts = random.integers(0, 50, 12).astype(np.int32), random.random(12)
         known = table.known(Matrix(np.array([0, 4, 4, 12]), features, amounts), 50, derive)
+        wanted = random.integers(0, width, (len(known.features), 2))
+        assert (table.at(known.features, wanted) == full[known.features[:, None], wanted]).all()
         terms = full[features] * (amounts * (features % 5 > 0))[:, None]
         assert table.product(known) == pytest.approx(
             np.array([terms[:4].sum(0), [0] * width, terms[4:].sum(0)])

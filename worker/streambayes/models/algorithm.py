@@ -3,9 +3,10 @@
 import math
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
+from itertools import accumulate
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -16,7 +17,9 @@ from streambayes.errors import BadRecord, Cause
 from streambayes.features.records import Document, Value
 from streambayes.features.tokens import Named, Tokens, tokeniser
 from streambayes.features.vocabulary import Matrix, Vocabulary
+from streambayes.models import budget
 from streambayes.models.counts import Cells, Counts
+from streambayes.models.matrices import in_pages
 from streambayes.models.names import COUNT, nominal
 from streambayes.models.samples import Sample
 from streambayes.models.settings import ALGORITHMS, Counting, Settings
@@ -27,10 +30,30 @@ class Scores(NamedTuple):
     """Documents by columns. Their softmax, once scaled, is the probabilities."""
     known: Ints
     """How many of each document's features the model knows. With none, the document gets no class."""
-    unknown_share: float
-    """The share of the batch's feature occurrences that the model has never seen."""
+    known_occurrences: float
+    occurrences: float
+    """Of features in all the documents, known or not."""
     declined: Mapping[int, str] = {}
     """Document → the algorithm's own reason to give it no class."""
+
+    @classmethod
+    def of(cls, logs: Floats, known: Matrix, occurrences: float) -> Scores:
+        return cls(logs, known.starts[1:] - known.starts[:-1], known.amounts.sum(), occurrences)
+
+    @classmethod
+    def joined(cls, pages: Sequence[Scores]) -> Scores:
+        if len(pages) == 1:
+            return pages[0]
+        logs, known, known_occurrences, occurrences, reasons = zip(*pages, strict=True)
+        firsts = zip(accumulate(map(len, logs), initial=0), reasons, strict=False)
+        declined = {first + at: reason for first, own in firsts for at, reason in own.items()}
+        return cls(
+            np.concatenate(logs), np.concatenate(known), sum(known_occurrences), sum(occurrences), declined
+        )
+
+    @property
+    def unknown_share(self) -> float:
+        return float(1 - self.known_occurrences / self.occurrences) if self.occurrences else 0.0
 
 
 class Contributions(NamedTuple):
@@ -38,7 +61,7 @@ class Contributions(NamedTuple):
     """Documents by their known features, numbered as in `names`."""
     names: np.ndarray
     added: Floats
-    """Entries by columns."""
+    """What each entry adds to the scores of its document's two columns."""
 
 
 class Algorithm(ABC):
@@ -51,6 +74,8 @@ class Algorithm(ABC):
     """Whether words are grouped by the main script of their text."""
     reads_samples: ClassVar[bool] = False
     """Whether scoring needs the samples too. If so, `follow` is told of each."""
+    dense: ClassVar[bool] = False
+    """Whether a feature takes work for every class, and not just for those that have it."""
     most_classes: ClassVar[int | None] = None
     initial_scale: ClassVar[float] = 1.0
     """What scores are multiplied by before the softmax, until a model is calibrated."""
@@ -136,15 +161,37 @@ class Algorithm(ABC):
 
     @abstractmethod
     def score(self, documents: Sequence[Document]) -> Scores:
-        """Score checked documents. A document's scores do not depend on the rest of its batch."""
+        """Score one of `pages`. A document's scores do not depend on the rest of its batch."""
+
+    def score_all(self, documents: Sequence[Document]) -> Scores:
+        return Scores.joined([self.score(documents[page]) for page in self.pages(documents)])
 
     def start(self, documents: Sequence[Document], ahead: Executor) -> Callable[[], Scores]:
-        """As `score`, once the result is called. Until then `ahead` may be at work, so nothing may change."""
-        return partial(self.score, documents)
+        """As `score_all`, once the result is called. Until then `ahead` may be at work, so nothing may change."""
+        return partial(self.score_all, documents)
 
     @abstractmethod
-    def contributions(self, documents: Sequence[Document]) -> Contributions:
-        """What each of the documents' known features adds to the score of each column."""
+    def contributions(self, documents: Sequence[Document], columns: Ints) -> Iterator[Contributions]:
+        """For one of `pages`, in as many parts as suits. `columns` has a row of two for each document."""
+
+    def pages(self, documents: Sequence[Document]) -> list[slice]:
+        """Parts of a batch of checked documents, none of which costs more memory than one large document."""
+        return in_pages(budget.sizes_of(documents), budget.CHARACTERS)
+
+    def within_budget(self, matrix: Matrix) -> Matrix:
+        """Of a document with too many features, only those that it uses most."""
+        most = max(self.width, budget.LEAST_CELLS)
+        if len(matrix.features) * most <= budget.CELLS or np.diff(matrix.starts).max() * most <= budget.CELLS:
+            return matrix
+        lengths = self.counts.lengths(matrix.features)
+        costs = (lengths > 0) * (most if self.dense else lengths.clip(budget.LEAST_CELLS, most))
+        return matrix.where(budget.affordable(matrix, costs, matrix.amounts, budget.CELLS))
+
+    def known_features(self, documents: Sequence[Document]) -> tuple[Matrix, float]:
+        """Those to score by, and the occurrences of all."""
+        tokens = self.tokeniser(documents, self.settings.counting, spelling=False)()
+        matrix = self.within_budget(self.counts.vocabulary.matrix(tokens))
+        return matrix.where(self.counts.lengths(matrix.features) > 0), tokens.amounts.sum()
 
     def log_prior(self) -> Floats:
         sizes = self.counts.sizes if self.settings.scoring.prior == "learned" else np.zeros(self.width)

@@ -55,7 +55,8 @@ def answer(
 ) -> list[Result]:
     """One result for each article that has passed `Model.check`, and for each that comes with why it has not."""
     good = [article for article in articles if isinstance(article, Article)]
-    parts, results = list(batched(good, most_at_once(model))), []
+    parts = [some[page] for some in batched(good, most_at_once(model)) for page in model.scorer().pages(some)]
+    results = []
     for part, answers in in_turn(model, parts, len(parts)):
         results += results_of(model, part, answers, name, top, explain=explain)
     if len(good) == len(articles):

@@ -9,15 +9,19 @@ from streambayes.compiled import Floats, Indices, Ints, compiled
 from streambayes.features.vocabulary import Matrix
 from streambayes.models.bernoulli import Bernoulli
 from streambayes.models.counts import UNIT, Cells, Counts
-from streambayes.models.holders import Holders, holders_of, narrow, weigh_by_column
+from streambayes.models.holders import Holders, counting_steps, holders_of, narrow, weigh_by_column
 from streambayes.models.index import Index
-from streambayes.models.matrices import distinct, run
+from streambayes.models.matrices import distinct, row_numbers, run
 from streambayes.models.mining import NOTHING, Thresholds, take_bags
 from streambayes.models.samples import Sample
 from streambayes.models.settings import Settings
 
 MOST_CANDIDATES = 2_000
 """Only so many of a document's features, the most frequent, can be in bags. The search is over their pairs."""
+_PAIRING_STEPS = 200_000_000
+"""And only as many as can be counted in pairs in so many steps."""
+_STEPS_PER_SAMPLE = 8
+"""What it costs to list a sample that holds a candidate."""
 
 _SMOOTHING = 2
 
@@ -54,12 +58,12 @@ class Bags(Bernoulli):
 
     def log_scores(self, matrix: Matrix) -> Floats:
         scores = super().log_scores(matrix)
-        self._add_chains(scores, matrix.spread(np.arange(len(scores))), matrix)
+        self._add_chains(scores, row_numbers(matrix), np.zeros((0, 0), np.int64), matrix)
         return scores
 
-    def entry_logs(self, matrix: Matrix) -> Floats:
-        logs = super().entry_logs(matrix)
-        self._add_chains(logs, np.arange(len(logs)), matrix)
+    def entry_logs(self, matrix: Matrix, columns: Ints) -> Floats:
+        logs = super().entry_logs(matrix, columns)
+        self._add_chains(logs, np.arange(len(logs)), columns, matrix)
         return logs
 
     def frequencies(self, features: Indices) -> Ints:
@@ -72,8 +76,8 @@ class Bags(Bernoulli):
         names = self.counts.vocabulary.names[features].tolist()
         return np.array(sorted(range(len(names)), key=names.__getitem__), np.int64)
 
-    def _add_chains(self, logs: Floats, rows: Ints, matrix: Matrix) -> None:
-        """Add to each entry's row what its place in a bag changes."""
+    def _add_chains(self, logs: Floats, rows: Ints, columns: Ints, matrix: Matrix) -> None:
+        """Add to each entry's row what its place in a bag changes: in the row's `columns`, or with none in all."""
         features, frequencies, candidates, entries = self._candidates(matrix)
         if not len(entries):
             return
@@ -85,7 +89,7 @@ class Bags(Bernoulli):
         order = np.lexsort(np.take_along_axis(bags, places, axis=1).T[::-1])
         chain = order[:, None], places[order]
         cells, sizes = self.counts.cells(features), self.counts.sizes
-        _add_links(logs, rows[entries[taken[chain]]], bags[chain], holders, cells, sizes, self.alpha)
+        _add_links(logs, rows[entries[taken[chain]]], columns, bags[chain], holders, cells, sizes, self.alpha)
 
     def _candidates(self, matrix: Matrix) -> _Candidates:
         features, places = distinct(matrix.features)
@@ -97,19 +101,39 @@ class Bags(Bernoulli):
         rank_of[by_rank] = name_of[by_name] = np.arange(len(frequent))
 
         ranks = rank_of[places]
-        for d in np.flatnonzero(np.diff(matrix.starts) > MOST_CANDIDATES).tolist():
-            own = ranks[matrix.starts[d] : matrix.starts[d + 1]]
-            own[np.argsort(own)[np.count_nonzero(own == NOTHING) + MOST_CANDIDATES :]] = NOTHING
+        ranks[ranks != NOTHING] = self._affordable(
+            matrix._replace(features=ranks).where(ranks != NOTHING), features[by_rank]
+        )
         kept, entries = matrix.where(ranks != NOTHING), np.flatnonzero(ranks != NOTHING)
-        documents = kept.spread(np.arange(len(matrix.starts) - 1))
-        entries = entries[np.argsort(documents * len(frequent) + name_of[places[entries]])]
-        ranked = kept._replace(features=ranks[entries])
-        return _Candidates(features[by_rank], frequencies[by_rank], ranked, entries)
+        entries = entries[np.argsort(row_numbers(kept) * len(frequent) + name_of[places[entries]])]
+        used, ranks = distinct(ranks[entries])
+        return _Candidates(
+            features[by_rank[used]], frequencies[by_rank[used]], kept._replace(features=ranks), entries
+        )
+
+    def _affordable(self, ranked: Matrix, features: Indices) -> Indices:
+        """The entries' places in `features`, or `NOTHING` past the last that a document can afford to pair."""
+        ranks, lengths = ranked.features.copy(), np.diff(ranked.starts)
+        counting = counting_steps(self.index, features)[ranks]
+        listing = _STEPS_PER_SAMPLE * self.index.reach(features)[0][ranks]
+        most = ranked.sums((ranked.spread(lengths) * counting + listing).astype(np.float64))
+        for d in np.flatnonzero((lengths > MOST_CANDIDATES) | (most > _PAIRING_STEPS)).tolist():
+            own = ranked.starts[d] + np.argsort(ranks[ranked.starts[d] : ranked.starts[d + 1]])
+            steps = np.cumsum(np.arange(len(own)) * counting[own] + listing[own])
+            ranks[own[min(np.count_nonzero(steps <= _PAIRING_STEPS), MOST_CANDIDATES) :]] = NOTHING
+        return ranks
 
 
 @compiled
 def _add_links(
-    logs: Floats, rows: Ints, bags: Ints, holders: Holders, cells: Cells, sizes: Floats, alpha: float
+    logs: Floats,
+    rows: Ints,
+    columns: Ints,
+    bags: Ints,
+    holders: Holders,
+    cells: Cells,
+    sizes: Floats,
+    alpha: float,
 ) -> None:
     """A bag is rows of `cells`, padded with one past the last. What it shares with the bag before is kept."""
     size, width = bags.shape[1], len(sizes)
@@ -130,8 +154,9 @@ def _add_links(
                 if place:
                     weigh_by_column(holders, crowds[place], held[place])
                     _link(links[place], held[place - 1], held[place], alone, sizes, alpha)
-            for c in range(width if place else 0):
-                logs[rows[b, place], c] += links[place, c]
+            row = rows[b, place]
+            for at in range(logs.shape[1] if place else 0):
+                logs[row, at] += links[place, columns[row, at] if len(columns) else at]
 
 
 @compiled

@@ -27,6 +27,8 @@ _TIE = 1e-9
 
 
 class _Presence(Bernoulli):
+    dense = True  # for the bins that go with each word
+
     def __init__(self, counts: Counts, settings: Settings) -> None:
         super().__init__(counts, replace(settings, scoring=replace(settings.scoring, alpha=_PRESENCE_ALPHA)))
 

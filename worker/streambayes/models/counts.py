@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from streambayes.compiled import Floats, Indices, Ints, run_sums
+from streambayes.compiled import Flags, Floats, Indices, Ints, offsets, run_sums
 from streambayes.features.vocabulary import Vocabulary
 from streambayes.models.classes import Aliases, roster
 from streambayes.models.table import Table
@@ -62,6 +62,17 @@ class Cells(NamedTuple):
         """For each cell, a value given for each feature."""
         return cast(Array, np.repeat(values, np.diff(self.starts)))
 
+    def only(self, keep: Flags) -> Cells:
+        """The cells of some of the features."""
+        kept, starts = self.spread(keep), offsets(np.diff(self.starts)[keep])
+        return Cells(self.features[keep], starts, self.columns[kept], self.thousandths[kept])
+
+    def dense(self, width: int) -> Floats:
+        """The counts, as features by columns."""
+        table = np.zeros((len(self.features), width))
+        table[self.spread(np.arange(len(table))), self.columns] = self.counts
+        return table
+
 
 class Counts:
     """Keeps counters under their own class, and shows them by column, with merged classes added up."""
@@ -75,6 +86,7 @@ class Counts:
         """n_c: the weight of each column's samples."""
         self._table = Table()
         self._numbers: dict[str, int] = {}
+        self._columns: Indices | None = None  # for each of those numbers, until either changes
 
     def __len__(self) -> int:
         """The number of (feature, class) counters."""
@@ -95,6 +107,7 @@ class Counts:
         return features
 
     def store(self, class_: str, features: Indices, values: Ints, *, add: bool) -> None:
+        self._columns = None
         self._table.store(self._numbers.setdefault(class_, len(self._numbers)), features, values, add=add)
 
     def store_classes(self, counters: Counters, aliases: Aliases, *, add: bool) -> None:
@@ -103,16 +116,21 @@ class Counts:
                 held[name] = value + (held.get(name, 0) if add else 0)
                 if not held[name]:
                     del held[name]
-        self.roster = roster(self.spellings, aliases)
+        self.roster, self._columns = roster(self.spellings, aliases), None
         sizes = np.zeros(len(self.roster.classes), np.int64)
         for name, column in self.roster.column_of.items():
             sizes[column] += self.classes.get(name, 0)
         self.sizes = sizes / UNIT
 
     def cells(self, features: Indices) -> Cells:
-        column_of = np.full(max(len(self._numbers), len(self.roster.classes)), -1, np.int32)
-        column_of[: len(self._numbers)] = [self.roster.column_of.get(name, -1) for name in self._numbers]
-        return Cells(features, *self._table.gather(features, column_of))
+        if self._columns is None:
+            self._columns = np.full(max(len(self._numbers), len(self.roster.classes)), -1, np.int32)
+            self._columns[: len(self._numbers)] = [self.roster.column_of.get(c, -1) for c in self._numbers]
+        return Cells(features, *self._table.gather(features, self._columns))
+
+    def lengths(self, features: Indices) -> Ints:
+        """How many classes have each of some features, whatever is merged."""
+        return self._table.lengths(features)
 
     def all_cells(self) -> Iterator[Cells]:
         """Every counter, in pages of about 200,000 at most."""

@@ -5,14 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from streambayes.compiled import Floats, Ints, offsets
+from streambayes.compiled import Ints, offsets
 from streambayes.features.records import Document
 from streambayes.models.algorithm import Algorithm, Contributions
-from streambayes.models.matrices import in_pages, largest
+from streambayes.models.matrices import largest
 from streambayes.models.results import Contribution
-
-_CELLS = 4_000_000
-"""Features times classes that are explained at a time."""
 
 
 def explanations(
@@ -22,28 +19,18 @@ def explanations(
 
     A tie goes to the feature that the document has first.
     """
-    sizes = np.array(list(map(_likely_features, documents)), np.int64)
-    found = []
-    for page in in_pages(sizes, _CELLS // scorer.width):
-        found += _deciding(scorer.contributions(documents[page]), columns[page], scale, most)
-    return found
+    parts = (
+        part
+        for page in scorer.pages(documents)
+        for part in scorer.contributions(documents[page], columns[page])
+    )
+    return [explanation for part in parts for explanation in _deciding(part, scale, most)]
 
 
-def _likely_features(document: Document) -> int:
-    """A word takes about four characters, and an unspaced script gives a feature for each."""
-    text = document.text or ""
-    return len(text) // (4 if text.isascii() else 1) + len(document.tags or ()) + len(document.features or ())
-
-
-def _deciding(
-    contributions: Contributions, columns: Ints, scale: float, most: int
-) -> list[list[Contribution]]:
+def _deciding(contributions: Contributions, scale: float, most: int) -> list[list[Contribution]]:
     matrix, names, added = contributions
-    entries, lengths = np.arange(len(added)), np.diff(matrix.starts)
-    best, second = matrix.spread(columns[:, 0]), matrix.spread(columns[:, 1])
-    odds: Floats = scale * (added[entries, best] - added[entries, second])
-
-    places, strengths = largest(matrix.starts, np.abs(odds), max(min(most, int(lengths.max())), 1))
+    odds, lengths = scale * (added[:, 0] - added[:, 1]), np.diff(matrix.starts)
+    places, strengths = largest(matrix.starts, np.abs(odds), max(min(most, int(lengths.max(initial=0))), 1))
     documents, ranks = np.nonzero(strengths >= 0)
     deciding = matrix.starts[documents] + places[documents, ranks]
     ranked = deciding[np.lexsort((-odds[deciding], documents))]

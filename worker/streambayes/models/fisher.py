@@ -1,18 +1,17 @@
 """Robinson's two-class score by Fisher's method, as bogofilter computes it, with its Unsure band."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.special import chdtr, chdtrc
 
-from streambayes.compiled import Floats
+from streambayes.compiled import Floats, Ints
 from streambayes.features.records import Document
 from streambayes.features.vocabulary import Matrix
 from streambayes.models.algorithm import Algorithm, Contributions, Scores
-from streambayes.models.batch import Batch, Piece, dense, in_pieces, product
 from streambayes.models.classes import class_of, spelling_of
 from streambayes.models.counts import Cells, Counts
-from streambayes.models.matrices import ones
+from streambayes.models.matrices import distinct, ones, product, row_numbers
 from streambayes.models.settings import Settings
 
 UNSURE = "unsure"
@@ -22,7 +21,6 @@ _ASSUMED = 0.52
 _STRENGTH = 0.0178
 """s: how many samples that assumption is worth."""
 _LEAST_DEVIATION = 0.375
-_PIECE = 2_000
 _TINY = 1e-300
 
 
@@ -50,26 +48,28 @@ class Fisher(Algorithm):
         """Nothing is summed over the vocabulary."""
 
     def score(self, documents: Sequence[Document]) -> Scores:
-        scores = in_pieces(self._score, documents, _PIECE)
-        return scores._replace(declined=self._declined(np.exp(scores.logs[:, self._spam])))
-
-    def contributions(self, documents: Sequence[Document]) -> Contributions:
-        """ln f and ln(1 − f): what a token adds to the two sums, which the score is not linear in."""
-        batch = Batch.of(self, documents)
-        return batch.explained(self.counts, self._evidence(batch.cells)[0][batch.matrix.features])
-
-    def _score(self, documents: Sequence[Document]) -> Piece:
         """The score and its complement are each summed from tails, so that a tiny one is not rounded to 0."""
-        batch = Batch.of(self, documents)
-        tokens, (logs, telling) = ones(*batch.matrix[:2]), self._evidence(batch.cells)
+        matrix, occurrences = self.known_features(documents)
+        features, places = distinct(matrix.features)
+        tokens, (logs, telling) = ones(matrix.starts, places), self._evidence(self.counts.cells(features))
         freedom, sums = 2 * product(tokens, telling)[:, None], -2 * product(tokens, logs)
         scores = (chdtrc(freedom, sums) + chdtr(freedom, sums[:, ::-1])) / 2
         assumed = np.where(np.arange(2) == self._spam, _ASSUMED, 1 - _ASSUMED)
-        return batch.scored(np.log(np.where(freedom > 0, np.maximum(scores, _TINY), assumed)))
+        logs = np.log(np.where(freedom > 0, np.maximum(scores, _TINY), assumed))
+        return Scores.of(logs, matrix, occurrences)._replace(
+            declined=self._declined(np.exp(logs[:, self._spam]))
+        )
+
+    def contributions(self, documents: Sequence[Document], columns: Ints) -> Iterator[Contributions]:
+        """ln f and ln(1 − f): what a token adds to the two sums, which the score is not linear in."""
+        matrix, _ = self.known_features(documents)
+        logs, _ = self._evidence(self.counts.cells(matrix.features))
+        added = np.take_along_axis(logs, columns[row_numbers(matrix)], axis=1)
+        yield Contributions(matrix, self.counts.vocabulary.names, added)
 
     def _evidence(self, cells: Cells) -> tuple[Floats, Floats]:
         """For each token: ln f and ln(1 − f) by column, and 1. Or zeros, if f is too near a half."""
-        holding = dense(cells, 2)
+        holding = cells.dense(2)
         rates = holding / self.counts.sizes
         samples = holding[:, 0] + holding[:, 1]
         p = rates[:, self._spam] / np.maximum(rates[:, 0] + rates[:, 1], _TINY)

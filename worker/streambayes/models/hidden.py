@@ -11,20 +11,24 @@ import numpy as np
 from streambayes.compiled import Floats, Indices, Ints, compiled
 from streambayes.features.records import Document
 from streambayes.features.vocabulary import Matrix
+from streambayes.models import budget
 from streambayes.models.algorithm import Algorithm, Contributions, Scores
-from streambayes.models.batch import Batch, Piece, dense, in_pieces, product
 from streambayes.models.counts import UNIT, Cells, Counts
 from streambayes.models.gain import informative
 from streambayes.models.index import Index, Page
-from streambayes.models.matrices import ones, run
+from streambayes.models.matrices import distinct, ones, product, row_numbers, rows_of, run
 from streambayes.models.multinomial import Multinomial
 from streambayes.models.pair_sums import WHOLE, pair_sums
 from streambayes.models.samples import Sample
 from streambayes.models.settings import Settings
 from streambayes.models.table import Table
 
-_DOCUMENT_COLUMNS = 120_000
-"""Documents times classes that are scored at a time."""
+_STEPS = 400_000_000
+"""What an article's parents may cost: a step for each word that is counted in a sample, or read in the article."""
+_STEPS_PER_SAMPLE = 200
+"""What it costs besides to list a sample that holds a parent. It stands for memory more than for time."""
+_LISTED = 3_000_000
+"""The (parent, sample) and (parent, class) pairs that are listed at a time."""
 _TINY = 1e-300
 
 
@@ -36,6 +40,7 @@ class Hidden(Algorithm):
     """
 
     reads_samples = True
+    dense = True
 
     def __init__(self, counts: Counts, settings: Settings) -> None:
         super().__init__(counts, settings)
@@ -55,36 +60,62 @@ class Hidden(Algorithm):
         self.index.follow(samples, self._tally)
 
     def score(self, documents: Sequence[Document]) -> Scores:
-        return in_pieces(self._score, documents, 1 + _DOCUMENT_COLUMNS // self.width)
+        matrix, occurrences = self.known_features(documents)
+        logs = np.tile(self.log_prior(), (len(documents), 1))
+        for rows, page, w_i in self._parts(matrix, slice(0, len(documents))):
+            starts, _, f = page
+            repeats = Matrix(starts, np.arange(len(f), dtype=np.int32), f - 1).where(f != 1)
+            for some, chances in self._chances(page, w_i):
+                logs[rows, some] += _log_likelihoods(chances, starts, repeats)
+        return Scores.of(logs, matrix, occurrences)
 
-    def contributions(self, documents: Sequence[Document]) -> Contributions:
-        batch = Batch.of(self, documents)
-        logs = np.log(np.concatenate(list(self._chances(batch))))
-        return batch.explained(self.counts, (batch.matrix.amounts * logs).T)
+    def contributions(self, documents: Sequence[Document], columns: Ints) -> Iterator[Contributions]:
+        for rows, page, w_i in self._parts(self.known_features(documents)[0], slice(0, len(documents))):
+            wanted, p = columns[rows][row_numbers(page)], np.empty((len(w_i), 2))
+            for some, chances in self._chances(page, w_i):
+                entries, sides = np.nonzero((some.start <= wanted) & (wanted < some.stop))
+                p[entries, sides] = chances[wanted[entries, sides] - some.start, entries]
+            yield Contributions(page, self.counts.vocabulary.names, page.amounts[:, None] * np.log(p))
 
-    def _score(self, documents: Sequence[Document]) -> Piece:
-        batch = Batch.of(self, documents)
-        starts, _, f = batch.matrix
-        repeats = Matrix(starts, np.arange(len(f), dtype=np.int32), f - 1).where(f != 1)
-        logs = [_log_likelihoods(chances, starts, repeats) for chances in self._chances(batch)]
-        return batch.scored(self.log_prior() + np.concatenate(logs, axis=1))
+    def _parts(self, matrix: Matrix, rows: slice) -> Iterator[tuple[slice, Matrix, Floats]]:
+        """The documents with their `_parent_weights`, halved until their tables are small. They share most rows."""
+        page = rows_of(matrix, rows)
+        w_i = self._parent_weights(page)
+        parents, words = page.features[w_i > 0], len(distinct(page.features)[0])
+        listed = self.index.reach(distinct(parents)[0])[0].sum() + self._holding.lengths(parents).sum()
+        if rows.stop - rows.start < 2 or (words * self.width <= budget.CELLS and listed <= _LISTED):
+            yield rows, page, w_i
+        else:
+            middle = (rows.start + rows.stop) // 2
+            yield from self._parts(matrix, slice(rows.start, middle))
+            yield from self._parts(matrix, slice(middle, rows.stop))
 
-    def _chances(self, batch: Batch) -> Iterator[Floats]:
+    def _parent_weights(self, matrix: Matrix) -> Floats:
+        """W_t for each entry, or 0 once the document's weightier words have used up its steps."""
+        w_i = self._word_weights()[matrix.features]
+        parents = matrix._replace(amounts=w_i).where(w_i > 0)
+        samples, entries = self.index.reach(parents.features)
+        reading = self._holding.lengths(parents.features) * parents.spread(np.diff(matrix.starts))
+        steps = _STEPS_PER_SAMPLE * samples + entries + reading
+        w_i[w_i > 0] *= budget.affordable(parents, steps, parents.amounts, _STEPS)
+        return w_i
+
+    def _chances(self, words: Matrix, w_i: Floats) -> Iterator[tuple[slice, Floats]]:
         """p(i | h, c) as columns by entries, some columns at a time.
 
         With a_tc = W_t / Z_tc, and t over all the document's words,
 
         p(i | h, c) = (Σ_t a_tc · N_itc + α · Σ_t a_tc − a_ic · (N_ic + α)) / (Σ_t W_t − W_i)
         """
-        matrix, cells, _ = batch
+        features, places = distinct(words.features)
+        matrix = words._replace(features=places)
         alpha = self._multinomial.alpha
         smoothing = alpha * self._multinomial.vocabulary
-        w = self._word_weights()[cells.features]
-        a, n = np.zeros((len(w), self.width)), dense(cells, self.width) + alpha
-        z = dense(self._cells(self._lengths, cells.features[w > 0]), self.width) + smoothing
+        w = self._word_weights()[features]
+        a, n = np.zeros((len(w), self.width)), self.counts.cells(features).dense(self.width) + alpha
+        z = self._cells(self._lengths, features[w > 0]).dense(self.width) + smoothing
         a[w > 0] = w[w > 0, None] / z
 
-        w_i = w[matrix.features]
         sum_w = matrix.sums(w_i)
         others = matrix.spread(sum_w) - w_i
         parents = ones(matrix.starts, matrix.features).where(w_i > 0)
@@ -92,11 +123,11 @@ class Hidden(Algorithm):
         orphans = np.flatnonzero(others == 0)  # with no parent, they take the multinomial p
         scales = 1 / np.where(others > 0, others, 1)
         totals = self._multinomial.totals / UNIT + smoothing
-        for some, sums in pair_sums(matrix, shares, cells.features, a, self.index):
+        for some, sums in pair_sums(words, shares, features, a, self.index, len(self.counts.vocabulary)):
             own = (a[:, some] * n[:, some]).T.copy()
-            chances = _mixed(sums, matrix, sum_w / WHOLE, floors[:, some].copy(), own, scales)
+            chances = _mixed(sums, matrix, sum_w / WHOLE, floors[:, some].copy(), own, w_i, scales)
             chances[:, orphans] = (n[matrix.features[orphans], some] / totals[some]).T
-            yield chances
+            yield some, chances
 
     def _word_weights(self) -> Floats:
         if self._w is None:
@@ -119,14 +150,20 @@ class Hidden(Algorithm):
 
 
 @compiled
-def _mixed(sums: Ints, matrix: Matrix, units: Floats, floors: Floats, own: Floats, scales: Floats) -> Floats:
+def _mixed(
+    sums: Ints, matrix: Matrix, units: Floats, floors: Floats, own: Floats, w_i: Floats, scales: Floats
+) -> Floats:
     """The formula in `Hidden._chances`, from its four terms."""
     chances = np.empty(sums.shape)
     for c in range(len(sums)):
         for d in range(len(units)):
             unit, floor = units[d], floors[d, c]
             for entry in run(matrix.starts, d):
-                mix = sums[c, entry] * unit + floor - own[c, np.uint32(matrix.features[entry])]
+                mix = (
+                    sums[c, entry] * unit
+                    + floor
+                    - own[c, np.uint32(matrix.features[entry])] * (w_i[entry] > 0)
+                )
                 chances[c, entry] = max(mix, _TINY) * scales[entry]
     return chances
 

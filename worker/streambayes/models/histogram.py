@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from streambayes.compiled import Flags, Floats, Indices, Ints, compiled, grown, offsets
-from streambayes.models.batch import only
 from streambayes.models.counts import Cells, Counts
 from streambayes.models.names import NOMINAL, attribute_of, step_of
 
@@ -61,7 +60,7 @@ class ValueHistogram:
             starts, features = _by_step(self._latest, self._earlier, self.steps, self.find(attributes))
             cells = self._counts.cells(features)
             seen = cells.seen
-            bars = Bars(offsets(seen)[starts], self.steps[features[seen]], only(cells, seen))
+            bars = Bars(offsets(seen)[starts], self.steps[features[seen]], cells.only(seen))
             self._last_bars = attributes, bars
         return self._last_bars[1]
 

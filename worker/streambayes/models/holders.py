@@ -10,6 +10,7 @@ from streambayes.models.counts import UNIT
 from streambayes.models.index import Index
 from streambayes.models.matrices import run
 
+_STEPS_PER_CALL = 10
 _COMMON = 3
 """A feature is common if it has a sample for every so many blocks."""
 
@@ -33,6 +34,18 @@ class Holders(NamedTuple):
     """The crowd whose weight is not 1. It has no blocks if there is no such sample."""
     weights: Ints
     columns: Ints
+    steps: Ints
+    """For each feature: see `counting_steps`."""
+    narrowing_steps: int
+
+
+def counting_steps(index: Index, features: Indices) -> Ints:
+    """About how long `support` takes for each feature. It depends on the samples alone, and not on their slots."""
+    weights, holding = index.weights[index.weights > 0], index.reach(features)[0]
+    uneven = np.minimum(holding, np.count_nonzero(weights != UNIT))
+    blocks = np.minimum(_COMMON * holding, len(weights) // 64)
+    steps: Ints = _STEPS_PER_CALL + blocks + (blocks + 2 * uneven) * (uneven > 0)
+    return steps
 
 
 def holders_of(index: Index, features: Indices) -> Holders:
@@ -41,7 +54,8 @@ def holders_of(index: Index, features: Indices) -> Holders:
     uneven = everyone & (index.weights != UNIT)
     crowds = _crowd(everyone), _crowd(uneven if uneven.any() else uneven[:0])
     rows = _in_blocks(*index.holders(features), len(crowds[0]))
-    return Holders(*rows, *crowds, index.weights, index.columns)
+    steps, narrowing = counting_steps(index, features), _STEPS_PER_CALL + int(everyone.sum()) // 64
+    return Holders(*rows, *crowds, index.weights, index.columns, steps, narrowing)
 
 
 @_inlined

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streambayes.compiled import Floats, Indices, Ints, compiled, grown, offsets
-from streambayes.features.vocabulary import UNKNOWN, Matrix
+from streambayes.compiled import Indices, Ints, compiled, grown, offsets
+from streambayes.features.vocabulary import Matrix
 from streambayes.models.algorithm import algorithm_for
 from streambayes.models.classes import class_of
 from streambayes.models.counts import Counts
@@ -53,6 +53,7 @@ class Index:
             np.zeros(0),
         )
         self._rows, self._slots = np.zeros((len(self._counts.vocabulary), 3), np.int64), np.zeros(0, np.int32)
+        self._reach = np.zeros((len(self._rows), 2), np.int64)
         self._size = self._used = self._forgotten_entries = 0
 
     @property
@@ -65,6 +66,11 @@ class Index:
         """For each slot, in thousandths; 0 once the sample is forgotten."""
         return self._weights[: self._size]
 
+    @property
+    def increments(self) -> Matrix:
+        """What the sample in each slot added to the counters. The arrays have room to spare at their ends."""
+        return Matrix(self._starts, self._features, self._amounts)
+
     def follow(
         self,
         samples: Mapping[str, Sample | None],
@@ -72,10 +78,12 @@ class Index:
     ) -> None:
         """Note the new content of these ids, or that they are forgotten. `tell` hears who came (1) and went (−1)."""
         self._rows = grown(self._rows, len(self._counts.vocabulary))
+        self._reach = grown(self._reach, len(self._rows))
         for ids in batched(list(samples), _PAGE):
             if gone := [self._slot_of.pop(id_) for id_ in ids if id_ in self._slot_of]:
                 tell(page := self.page(np.array(gone)), -1)
                 self._weights[gone] = 0
+                _add_reach(self._reach, page.increments, -1)
                 self._forgotten_entries += len(page.increments.features)
             if new := {id_: sample for id_ in ids if (sample := samples[id_]) is not None}:
                 tell(page := self._counted(list(new.values())), 1)
@@ -94,11 +102,9 @@ class Index:
         increments = Matrix(offsets(lengths), self._features[entries], self._amounts[entries])
         return Page(increments, self._columns[slots], self._weights[slots])
 
-    def increments(self, slots: Indices, features: Indices) -> Matrix:
-        """As in `page`, but only of some features, which are numbered by their places."""
-        place_of = np.full(len(self._counts.vocabulary), UNKNOWN, np.int32)
-        place_of[features] = np.arange(len(features))
-        return Matrix(*_only_placed(Matrix(self._starts, self._features, self._amounts), slots, place_of))
+    def reach(self, features: Indices) -> Ints:
+        """Two rows: how many samples hold each feature, and how many entries those samples have."""
+        return self._reach[features].T
 
     def _sweep(self) -> None:
         ids, page = list(self._slot_of), self.page(np.fromiter(self._slot_of.values(), np.int64))
@@ -126,6 +132,7 @@ class Index:
             _put(self._features, entry, features),
             _put(self._amounts, entry, amounts),
         )
+        _add_reach(self._reach, page.increments, 1)
         self._make_room(features)
         _append(self._rows, self._slots, first, starts, features)
 
@@ -177,14 +184,8 @@ def _holders(rows: Ints, slots: Indices, weights: Ints) -> tuple[Ints, Indices]:
 
 
 @compiled
-def _only_placed(samples: Matrix, slots: Indices, place_of: Indices) -> tuple[Ints, Indices, Floats]:
-    most = (samples.starts[slots + 1] - samples.starts[slots]).sum() + 1
-    starts, places, amounts = np.zeros(len(slots) + 1, np.int64), np.empty(most, np.int32), np.empty(most)
-    count = np.uint64(0)
-    for row, slot in enumerate(slots):
-        for entry in run(samples.starts, slot):
-            place = place_of[np.uint32(samples.features[entry])]
-            places[count], amounts[count] = place, samples.amounts[entry]
-            count += np.uint64(place != UNKNOWN)
-        starts[row + 1] = count
-    return starts, places[:count], amounts[:count]
+def _add_reach(reach: Ints, samples: Matrix, sign: int) -> None:
+    for sample, length in enumerate(np.diff(samples.starts)):
+        for entry in run(samples.starts, sample):
+            reach[samples.features[entry], 0] += sign
+            reach[samples.features[entry], 1] += sign * length

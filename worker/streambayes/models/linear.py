@@ -1,20 +1,25 @@
 """The scorer for algorithms that add up a weight for each (feature, class)."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from functools import cached_property
 
 import numpy as np
 
-from streambayes.compiled import Flags, Floats, Indices
+from streambayes.compiled import Flags, Floats, Indices, Ints
 from streambayes.features.records import Document
 from streambayes.features.tokens import Tokens
 from streambayes.features.vocabulary import Matrix
+from streambayes.models import budget
 from streambayes.models.algorithm import Algorithm, Contributions, Scores
 from streambayes.models.counts import Cells, Counts
+from streambayes.models.matrices import in_pages, row_numbers, rows_of
 from streambayes.models.settings import Settings
 from streambayes.models.weights import Weights
+
+_AHEAD = budget.CHARACTERS // 2
+"""How much may be tokenised while the page before is scored."""
 
 
 class Linear(Algorithm):
@@ -54,23 +59,34 @@ class Linear(Algorithm):
         return self._scores(*self._read(self.tokeniser(documents, self.settings.counting, spelling=False)))
 
     def start(self, documents: Sequence[Document], ahead: Executor) -> Callable[[], Scores]:
+        if budget.sizes_of(documents).sum() > _AHEAD:
+            return super().start(documents, ahead)
         read = ahead.submit(self._read, self.tokeniser(documents, self.settings.counting, spelling=False))
         return lambda: self._scores(*read.result())
 
-    def contributions(self, documents: Sequence[Document]) -> Contributions:
-        matrix = self.known_matrix(self.tokeniser(documents, self.settings.counting, spelling=False)())
-        return Contributions(matrix, self.counts.vocabulary.names, self.entry_logs(matrix))
+    def pages(self, documents: Sequence[Document]) -> list[slice]:
+        return in_pages(budget.sizes_of(documents), _AHEAD)
+
+    def contributions(self, documents: Sequence[Document], columns: Ints) -> Iterator[Contributions]:
+        matrix, _ = self._read(self.tokeniser(documents, self.settings.counting, spelling=False))
+        for rows, page in self._known_pages(matrix):
+            added = self.entry_logs(page, columns[rows][row_numbers(page)])
+            yield Contributions(page, self.counts.vocabulary.names, added)
 
     def known_matrix(self, tokens: Tokens) -> Matrix:
         return self._known(self.counts.vocabulary.matrix(tokens))
 
     def log_scores(self, matrix: Matrix) -> Floats:
         """Score what `known_matrix` has just returned."""
-        return self._sums(matrix._replace(amounts=self.values(matrix))) + self._constants[0]
+        matrix, (intercept, unseen) = matrix._replace(amounts=self.values(matrix)), self._constants
+        sums = self._weights.product(matrix)
+        return (sums + matrix.sums(matrix.amounts)[:, None] * unseen if unseen.any() else sums) + intercept
 
-    def entry_logs(self, matrix: Matrix) -> Floats:
-        """What each entry adds to `log_scores`, as entries by columns."""
-        return self._sums(Matrix(np.arange(len(matrix.features) + 1), matrix.features, self.values(matrix)))
+    def entry_logs(self, matrix: Matrix, columns: Ints) -> Floats:
+        """What each entry adds to `log_scores` in the columns that are given for it."""
+        weights = self._weights.at(matrix.features, columns)
+        logs: Floats = self.values(matrix)[:, None] * (weights + self._constants[1][columns])
+        return logs
 
     def _read(self, tokenise: Callable[[], Tokens]) -> tuple[Matrix, float]:
         """The matrix, and the sum of all amounts. It is compiled loops that change nothing, so it suits a thread."""
@@ -78,16 +94,17 @@ class Linear(Algorithm):
         return self.counts.vocabulary.matrix(tokens), tokens.amounts.sum()
 
     def _scores(self, matrix: Matrix, total: float) -> Scores:
-        matrix = self._known(matrix)
-        unknown_share = float(1 - matrix.amounts.sum() / total) if total else 0.0
-        return Scores(self.log_scores(matrix), matrix.starts[1:] - matrix.starts[:-1], unknown_share)
+        pages = [Scores.of(self.log_scores(page), page, 0) for _, page in self._known_pages(matrix)]
+        return Scores.joined(pages)._replace(occurrences=total)
+
+    def _known_pages(self, matrix: Matrix) -> Iterator[tuple[slice, Matrix]]:
+        """A page's weights last until the next page is taken."""
+        most = budget.CELLS // max(self.width, budget.LEAST_CELLS)
+        for rows in in_pages(matrix.starts[1:] - matrix.starts[:-1], most):
+            yield rows, self._known(rows_of(matrix, rows))
 
     def _known(self, matrix: Matrix) -> Matrix:
-        return self._weights.known(matrix, len(self.counts.vocabulary), self._derive)
-
-    def _sums(self, matrix: Matrix) -> Floats:
-        sums, unseen = self._weights.product(matrix), self._constants[1]
-        return sums + matrix.sums(matrix.amounts)[:, None] * unseen if unseen.any() else sums
+        return self._weights.known(self.within_budget(matrix), len(self.counts.vocabulary), self._derive)
 
     @cached_property
     def _constants(self) -> tuple[Floats, Floats]:

@@ -1,13 +1,12 @@
 """What the algorithms do with sparse matrices, and with other runs laid end to end."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import cast
 
 import numpy as np
 from scipy import sparse
 
-from streambayes.compiled import Floats, Indices, Ints, compiled, in_place
+from streambayes.compiled import Floats, Indices, Ints, compiled, in_place, offsets
 from streambayes.features.vocabulary import Matrix
 
 _DENSE = 16
@@ -41,22 +40,46 @@ def ones(starts: Ints, features: np.ndarray) -> Matrix:
 
 def side_by_side(parts: Sequence[Matrix]) -> Matrix:
     """One matrix with all the parts' entries for each document, in the order of the parts."""
-    documents = np.arange(len(parts[0].starts) - 1)
-    order = np.argsort(np.concatenate([part.spread(documents) for part in parts]), kind="stable")
+    order = np.argsort(np.concatenate([row_numbers(part) for part in parts]), kind="stable")
     starts, features, amounts = zip(*parts, strict=True)
     return Matrix(np.sum(starts, axis=0), np.concatenate(features)[order], np.concatenate(amounts)[order])
 
 
 def in_pages(sizes: Ints, most: int) -> list[slice]:
-    """Slices of some items. The sizes in each add up to no more than `most`, apart from its first."""
-    firsts = np.flatnonzero(np.diff(np.cumsum(sizes) // most, prepend=-1))
-    return [slice(first, end) for first, end in pairwise([*firsts.tolist(), len(sizes)])]
+    """Slices of some items, and at least one. Each has a single item, or sizes that add up to `most` or less."""
+    starts = offsets(sizes)
+    if starts[-1] <= most:
+        return [slice(0, len(sizes))]
+    pages, first = [], 0
+    while first < len(sizes):
+        end = max(int(np.searchsorted(starts, starts[first] + most, "right")) - 1, first + 1)
+        pages.append(slice(first, end))
+        first = end
+    return pages
+
+
+def rows_of(matrix: Matrix, page: slice) -> Matrix:
+    """Some of the documents."""
+    starts = matrix.starts[page.start : page.stop + 1]
+    own = slice(starts[0], starts[-1])
+    return Matrix(starts - starts[0], matrix.features[own], matrix.amounts[own])
+
+
+def row_numbers(matrix: Matrix) -> Ints:
+    """Each entry's document."""
+    return matrix.spread(np.arange(len(matrix.starts) - 1))
 
 
 def as_sparse(matrix: Matrix, width: int) -> sparse.csr_array:
     # With narrow starts, SciPy does not copy the features to widen them.
     starts = matrix.starts.astype(sparse.get_index_dtype(maxval=len(matrix.features)))
     return sparse.csr_array((matrix.amounts, matrix.features, starts), (len(starts) - 1, width))
+
+
+def product(matrix: Matrix, table: Floats) -> Floats:
+    """For each document, the sum of its features' rows, each times its amount."""
+    sums: Floats = as_sparse(matrix, len(table)) @ table
+    return sums
 
 
 @in_place

@@ -12,12 +12,15 @@ import numpy as np
 from streambayes.compiled import Flags, Hashes, Indices, Ints, compiled, in_place
 from streambayes.features.vocabulary import Matrix
 from streambayes.models.holders import Holders, narrow, support
-from streambayes.models.matrices import in_pages, run
+from streambayes.models.matrices import in_pages, rows_of, run
 
 NOTHING = -1
 """Pads a bag that is smaller than the largest."""
 
-_MOST_PAIRS = 10_000_000
+SEARCH_STEPS = 100_000_000
+"""What the search for a document's bags of one size may take: a step for each pair tried, plus its counting."""
+
+_MOST_PAIRS = 6_000_000
 """Pairs of entries that are mined at a time."""
 
 
@@ -41,11 +44,10 @@ def take_bags(documents: Matrix, frequencies: Ints, holders: Holders, least: Thr
     """The disjoint bags of each document, as rows of entries in no order."""
     bags = []
     for page in in_pages(np.diff(documents.starts) ** 2 // 2, _MOST_PAIRS):
-        starts = documents.starts[page.start : page.stop + 1]
-        features = documents.features[starts[0] : starts[-1]]
-        pairs = _pairs(starts - starts[0], features, np.argsort(features), frequencies, holders, least)
-        taken = _greedy(starts - starts[0], features, frequencies, pairs, holders, least)
-        bags.append(np.where(taken == NOTHING, NOTHING, starts[0] + taken))
+        starts, features, _ = rows_of(documents, page)
+        pairs = _pairs(starts, features, np.argsort(features), frequencies, holders, least)
+        taken = _greedy(starts, features, frequencies, pairs, holders, least)
+        bags.append(np.where(taken == NOTHING, NOTHING, documents.starts[page.start] + taken))
     return np.concatenate(bags)
 
 
@@ -101,6 +103,7 @@ def _greedy(
     for d in range(len(starts) - 1):
         first, end = starts[d], starts[d + 1]
         for size in range(least.size, 1, -1):
+            steps = SEARCH_STEPS
             for head in range(first, end):
                 most = _most_support(pairs, free, head, size) if free[head] else 0
                 if most:
@@ -114,8 +117,17 @@ def _greedy(
                     best[head, size:], taken[count] = NOTHING, head
                     count += 1
                     continue
-                found = _best_bag(
-                    features, pairs, holders, free, head, _needed(frequency, least), bag, crowds, chosen
+                found, steps = _best_bag(
+                    features,
+                    pairs,
+                    holders,
+                    free,
+                    head,
+                    _needed(frequency, least),
+                    bag,
+                    crowds,
+                    chosen,
+                    steps,
                 )
                 if found:
                     heapq.heappush(waiting, (-found / frequency, -found, _name(bag, first, end), head))
@@ -173,8 +185,9 @@ def _best_bag(
     bag: Ints,
     crowds: Hashes,
     chosen: Ints,
-) -> int:
-    """Write a head's best bag and return its support: 0 if there is none.
+    steps: int,
+) -> tuple[int, int]:
+    """Write the best bag of a head that so many steps find. Return its support, 0 if none, and the steps left.
 
     A search in depth and by name, which drops a branch once it cannot beat the best so far. `crowds[k]` holds the
     head and the first k partners.
@@ -182,15 +195,19 @@ def _best_bag(
     best, depth, end = 0, 0, pairs.ends[head]
     chosen[0] = pairs.firsts[head] - 1
     if len(bag) > 2:
+        steps -= holders.narrowing_steps
         narrow(holders, features[head], holders.everyone, crowds[0])
-    while depth >= 0:
+    while depth >= 0 and steps > 0:
+        steps -= 1
         chosen[depth] = pair = chosen[depth] + 1
         if pair == end:
             depth -= 1
         elif pairs.supports[pair] * free[pairs.partners[pair]] >= needed:
             partner = features[pairs.partners[pair]]
             found = support(holders, partner, crowds[depth]) if depth else pairs.supports[pair]
+            steps -= holders.steps[partner] if depth else 0
             if found >= needed and depth + 2 < len(bag):
+                steps -= holders.narrowing_steps
                 narrow(holders, partner, crowds[depth], crowds[depth + 1])
                 depth += 1
                 chosen[depth] = pair
@@ -198,4 +215,4 @@ def _best_bag(
                 best, needed, bag[0] = found, found + 1, head
                 for place in range(1, len(bag)):
                     bag[place] = pairs.partners[chosen[place - 1]]
-    return best
+    return best, steps

@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from streambayes.compiled import Flags, Floats, Ints, compiled, grown
-from streambayes.models.batch import dense, only
-from streambayes.models.counts import Cells, Counts
-from streambayes.models.histogram import NONE
+from streambayes.models.counts import UNIT, Cells, Counts
+from streambayes.models.histogram import NONE, Bars
 from streambayes.models.multinomial import Multinomial
 from streambayes.models.readings import Factors, Numbers
 from streambayes.models.settings import Settings
@@ -38,7 +37,7 @@ class Mixed(Tabular):
     def tally(self, cells: Cells, sign: int) -> Flags:
         own = self.numbers.note(cells)
         if self.settings.scoring.estimator == "normal":
-            self._add_moments(only(cells, own), sign)
+            self._add_moments(cells.only(own), sign)
         return own
 
     def factors(self, numbers: Numbers) -> Factors:
@@ -67,8 +66,7 @@ class Mixed(Tabular):
 
     def _kernel(self, numbers: Numbers) -> tuple[Floats, Flags]:
         bars = self.numbers.bars(numbers.attributes)
-        counts = dense(bars.cells, self.width)
-        masses = _kernel_masses(numbers.steps, numbers.starts, bars.steps, bars.starts, counts)
+        masses = _kernel_masses(numbers.steps, numbers.starts, bars, self.width)
         return masses, bars.known[numbers.owners]
 
 
@@ -103,23 +101,37 @@ def _normal_masses(steps: Floats, owners: Ints, curves: Floats) -> Floats:
 
 
 @compiled
-def _kernel_masses(steps: Floats, bounds: Ints, values: Floats, starts: Ints, counts: Floats) -> Floats:
-    """Attribute a is asked about `steps[bounds[a] : bounds[a + 1]]`, and has bars from `starts[a]` on."""
-    masses = np.ones((len(steps), counts.shape[1]))
-    for attribute in range(len(starts) - 1):
+def _kernel_masses(steps: Floats, bounds: Ints, bars: Bars, width: int) -> Floats:
+    """Attribute a is asked about `steps[bounds[a] : bounds[a + 1]]`."""
+    starts, values, (_, cell_starts, columns, thousandths) = bars
+    masses = np.ones((len(steps), width))
+    for attribute in np.flatnonzero(np.diff(starts)):
         first, end = starts[attribute], starts[attribute + 1]
-        for column in range(counts.shape[1] if first < end else 0):
-            weights = counts[first:end, column].copy()
-            if not weights.any():
-                weights = counts[first:end].sum(axis=1)
-            means, weights = values[first:end][weights > 0], weights[weights > 0]
-            total = weights.sum()
-            deviation = max((means[-1] - means[0]) / math.sqrt(total), _LEAST_DEVIATION)
-            reach = _REACH * deviation + 1
-            for at in range(bounds[attribute], bounds[attribute + 1]):
-                mass, near = 0.0, np.searchsorted(means, steps[at] - reach)
-                while near < len(means) and means[near] <= steps[at] + reach:
-                    mass += weights[near] * _mass(steps[at] - means[near], deviation)
-                    near += 1
-                masses[at, column] = mass / total
+        asked, cells = (
+            slice(bounds[attribute], bounds[attribute + 1]),
+            slice(cell_starts[first], cell_starts[end]),
+        )
+        means = np.repeat(values[first:end], np.diff(cell_starts[first : end + 1]))
+        weights, order = thousandths[cells] / UNIT, np.argsort(columns[cells], kind="mergesort")
+        ends = np.searchsorted(columns[cells][order], np.arange(width + 1))
+        if not np.diff(ends).all():
+            masses[asked] = _mean_masses(steps[asked], means, weights)[:, None]
+        for column in np.flatnonzero(np.diff(ends)):
+            own = order[ends[column] : ends[column + 1]]
+            masses[asked, column] = _mean_masses(steps[asked], means[own], weights[own])
+    return masses
+
+
+@compiled
+def _mean_masses(steps: Floats, means: Floats, weights: Floats) -> Floats:
+    """What the weighted mean of a curve at each of `means`, which rise, has over each step."""
+    masses, total = np.zeros(len(steps)), weights.sum()
+    deviation = max((means[-1] - means[0]) / math.sqrt(total), _LEAST_DEVIATION)
+    reach = _REACH * deviation + 1
+    for at, step in enumerate(steps):
+        near = np.searchsorted(means, step - reach)
+        while near < len(means) and means[near] <= step + reach:
+            masses[at] += weights[near] * _mass(step - means[near], deviation)
+            near += 1
+    masses /= total
     return masses

@@ -110,7 +110,7 @@ class Model:
 
     def classify(self, documents: Sequence[Document]) -> Answers:
         """Answer for documents that have passed `check`."""
-        return self.answers(self.scorer().score(documents))
+        return self.answers(self.scorer().score_all(documents))
 
     def answers(self, scores: Scores) -> Answers:
         least = self.settings.scoring.min_probability

@@ -7,7 +7,6 @@ import numpy as np
 
 from streambayes.compiled import Flags, grown
 from streambayes.features.vocabulary import UNKNOWN
-from streambayes.models.batch import dense, only
 from streambayes.models.counts import UNIT, Cells, Counts
 from streambayes.models.histogram import NONE, ValueHistogram
 from streambayes.models.names import NOMINAL, attribute_of, nominal
@@ -32,7 +31,7 @@ class NominalAttributes:
     def account(self, cells: Cells, sign: int) -> Flags:
         """Account for the features that are text values, and say which those are."""
         own = self._histogram.note(cells)
-        cells = only(cells, own)
+        cells = cells.only(own)
         owners, size = self._histogram.owners[cells.features], len(self._histogram.attributes)
         self._totals, self._undeclared = grown(self._totals, size), grown(self._undeclared, size)
         np.add.at(self._totals, (cells.spread(owners), cells.columns), sign * cells.thousandths)
@@ -43,7 +42,7 @@ class NominalAttributes:
     def factors(self, names: list[str]) -> Factors:
         features = self._counts.vocabulary.find(names)
         counts = np.zeros((len(names), self._width))
-        counts[features != UNKNOWN] = dense(self._counts.cells(features[features != UNKNOWN]), self._width)
+        counts[features != UNKNOWN] = self._counts.cells(features[features != UNKNOWN]).dense(self._width)
         attributes = list(map(attribute_of, names))
         owners = self._histogram.find(attributes)
         totals = self._totals[owners] / UNIT

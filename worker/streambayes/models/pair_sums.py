@@ -23,28 +23,27 @@ _MOST_SUMS = 100_000
 
 
 def pair_sums(
-    documents: Matrix, shares: Matrix, features: Indices, a: Floats, index: Index
+    documents: Matrix, shares: Matrix, features: Indices, a: Floats, index: Index, vocabulary: int
 ) -> Iterator[tuple[slice, Ints]]:
     """Some columns at a time, with their sums as columns by entries.
 
-    The matrices number their words by the rows of `features` and `a`. `shares` has each document's parents, with
+    `shares` has each document's parents, numbered by the rows of `features` and `a`, with
     amounts that multiply a_tc and must keep every sum within 1.
     """
     parents = np.flatnonzero(np.bincount(shares.features))
     starts, slots, owners, columns = _groups(index, features[parents])
-    related, members = distinct(slots)
-    groups, samples = ones(starts, members), index.increments(related, features)
+    groups = ones(starts, slots)
     weights = a[parents[owners], columns] * (WHOLE / UNIT)
     of_word = sparse.csr_array((weights, (parents[owners], _first_equal(groups))), (len(a), len(owners)))
     asking = (as_sparse(shares, len(a)) @ of_word).tocsc()
     askers = Matrix(asking.indptr.astype(np.int64), asking.indices.astype(np.int32), asking.data)
 
-    page, counts = 1 + _MOST_SUMS // (len(documents.features) + 1), np.zeros(len(a))
+    page, counts = 1 + _MOST_SUMS // (len(documents.features) + 1), np.zeros(vocabulary)
     for first in range(0, a.shape[1], page):
         end = min(first + page, a.shape[1])
         sums = np.zeros((end - first, len(documents.features)), np.int64)
         bounds = np.searchsorted(columns, np.arange(first, end + 1))
-        _add_groups(sums, bounds, groups, samples, askers, documents, counts)
+        _add_groups(sums, bounds, groups, index.increments, askers, documents, counts)
         yield slice(first, end), sums
 
 
@@ -60,8 +59,8 @@ def _groups(index: Index, parents: Indices) -> tuple[Ints, Indices, Ints, Ints]:
 
 def _first_equal(groups: Matrix) -> Ints:
     """For each group, the first with the same samples. Like features, they are told apart by a 64-bit hash."""
-    marks = np.random.PCG64(0).random_raw(groups.features.max(initial=0) + 1)
-    hashes = np.add.reduceat(marks[groups.features], groups.starts[:-1])
+    slots, places = distinct(groups.features)
+    hashes = np.add.reduceat(np.random.PCG64(0).random_raw(len(slots))[places], groups.starts[:-1])
     _, firsts, which = np.unique(hashes, return_index=True, return_inverse=True)
     return firsts[which]
 

@@ -40,6 +40,11 @@ class Table:
         """
         return _gather(self._rows, self._classes, self._counts, features, column_of)
 
+    def lengths(self, features: Indices) -> Ints:
+        """How many counters each of some features has."""
+        lengths: Ints = self._rows[features, 1]
+        return lengths
+
     def in_use(self) -> Ints:
         """The features that have a counter."""
         return np.flatnonzero(self._rows[:, 1])

@@ -3,21 +3,22 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import ClassVar
 
 import numpy as np
 
-from streambayes.compiled import Flags, offsets
+from streambayes.compiled import Flags, Ints, offsets
 from streambayes.errors import BadRecord, Cause
 from streambayes.features.records import Document, Value
 from streambayes.features.tokens import Tokens
 from streambayes.features.vocabulary import Matrix, Vocabulary
+from streambayes.models import budget
 from streambayes.models.algorithm import Algorithm, Contributions, Scores
-from streambayes.models.batch import Piece, in_pieces, only, product
 from streambayes.models.counts import Cells, Counts
 from streambayes.models.histogram import ValueHistogram
 from streambayes.models.linear import Linear
-from streambayes.models.matrices import ones, side_by_side
+from streambayes.models.matrices import in_pages, ones, product, row_numbers, side_by_side
 from streambayes.models.names import NUMBER, readable
 from streambayes.models.nominals import NominalAttributes
 from streambayes.models.readings import MOST_STEPS, Factors, Nominals, Numbers, Row, read
@@ -26,8 +27,8 @@ from streambayes.models.settings import Counting, Settings
 
 _ALL_MISSING = "missing:all"
 """Counted for a row that names attributes and has a value for none, so that it is learned for the prior."""
-_DOCUMENT_COLUMNS = 20_000
-"""Documents times classes that are scored at a time."""
+_MOST_ATTRIBUTES = 50_000
+"""How many of an article's are read. Each takes some steps of Python."""
 
 
 class Tabular(Algorithm):
@@ -109,29 +110,30 @@ class Tabular(Algorithm):
     def account(self, cells: Cells, sign: int) -> None:
         attributes = self._nominals.account(cells, sign) | self.tally(cells, sign)
         blank = cells.features == self.counts.vocabulary.find([_ALL_MISSING])
-        self.words.account(only(cells, ~attributes & ~blank), sign)
+        self.words.account(cells.only(~attributes & ~blank), sign)
 
-    def score(self, documents: Sequence[Document]) -> Scores:
-        return in_pieces(self._score, documents, 1 + _DOCUMENT_COLUMNS // self.width)
+    def pages(self, documents: Sequence[Document]) -> list[slice]:
+        """Smaller ones for more classes, since each distinct value gets a number for every class."""
+        return in_pages(budget.sizes_of(documents), min(2 * budget.CELLS // self.width, budget.CHARACTERS))
 
-    def contributions(self, documents: Sequence[Document]) -> Contributions:
+    def contributions(self, documents: Sequence[Document], columns: Ints) -> Iterator[Contributions]:
         rows, tokens = self._rows_and_words(documents, self.settings.counting)
         words, vocabulary = self.words.known_matrix(tokens), self.counts.vocabulary
-        names = vocabulary.names[words.features].tolist()
-        parts, tables = [ones(words.starts, np.arange(len(names)))], [np.zeros((0, self.width))]
-        if names:
-            tables = [self.words.entry_logs(words)]
+        names, wanted = vocabulary.names[words.features].tolist(), columns[row_numbers(words)]
+        parts = [ones(words.starts, np.arange(len(names)))]
+        added = [self.words.entry_logs(words, wanted) if names else np.zeros((0, 2))]
         for terms in self.terms(words, vocabulary):
-            tables[0] += self.factors(terms).logs[terms.matrix.features]
+            added[0] += self.factors(terms).logs[terms.matrix.features[:, None], wanted]
         for part, factors in self._attributes(rows):
             known = part.matrix.where(factors.known[part.matrix.features])
-            parts.append(ones(known.starts, len(names) + known.features))
-            tables.append(factors.logs)
-            names += [readable(name, self.settings.counting) for name in part.names]
+            parts.append(ones(known.starts, len(names) + np.arange(len(known.features))))
+            added.append(factors.logs[known.features[:, None], columns[row_numbers(known)]])
+            spelled = [readable(name, self.settings.counting) for name in part.names]
+            names += map(spelled.__getitem__, known.features.tolist())
         matrix = side_by_side(parts)
-        return Contributions(matrix, np.array(names, object), np.concatenate(tables)[matrix.features])
+        yield Contributions(matrix, np.array(names, object), np.concatenate(added)[matrix.features])
 
-    def _score(self, documents: Sequence[Document]) -> Piece:
+    def score(self, documents: Sequence[Document]) -> Scores:
         rows, tokens = self._rows_and_words(documents, self.settings.counting)
         words = self.words.known_matrix(tokens)
         logs, known = np.tile(self.log_prior(), (len(documents), 1)), np.diff(words.starts)
@@ -145,9 +147,12 @@ class Tabular(Algorithm):
             logs += product(matrix, factors.logs)
             known += np.diff(matrix.starts)
             seen, total = seen + len(matrix.features), total + len(part.matrix.features)
-        return Piece(logs, known, seen, total)
+        return Scores(logs, known, seen, total)
 
     def _attributes(self, rows: list[Row]) -> Iterator[tuple[Nominals | Numbers, Factors]]:
+        most = min(budget.CELLS // self.width, _MOST_ATTRIBUTES)
+        if max(map(len, rows), default=0) > most:
+            rows = [dict(islice((each for each in row.items() if each[1] is not None), most)) for row in rows]
         nominals, numbers = read(rows, self.settings.counting)
         if nominals.names:
             yield nominals, self._nominals.factors(nominals.names)

@@ -14,6 +14,8 @@ Derive = Callable[[Indices], tuple[Cells, Floats, Flags]]
 _MOST_WEIGHTS = 6_000_000
 _MOST_SPARSE_SHARE = 0.2
 """A sparse weight costs more memory, and a vocabulary that needs more of them seldom repeats a feature."""
+_DERIVED_AT_ONCE = 1_000_000
+"""Features times classes."""
 _NARROW = 32
 """Up to so many classes, adding a full row is quicker than finding where a sparse one ends."""
 _BLOCK = 4
@@ -24,6 +26,7 @@ class Weights:
     def __init__(self, width: int) -> None:
         self._table = _FullRows(width) if width <= _NARROW else _SparseRows(width)
         self._most = _MOST_WEIGHTS * (1 if width <= _NARROW else _MOST_SPARSE_SHARE)
+        self._page = 1 + _DERIVED_AT_ONCE // width
         self._row_of = np.zeros(0, np.int32)  # for each feature; rows count from 1
         self._derived: list[Indices] = []
         self._rows = 1
@@ -38,8 +41,9 @@ class Weights:
         if self._table.size(self._rows) > self._most:
             self.clear()
         self._row_of = grown(self._row_of, vocabulary)
-        missing, known = _claim(self._row_of, matrix.features, self._rows)
-        if len(missing):
+        claimed, known = _claim(self._row_of, matrix.features, self._rows)
+        for first in range(0, len(claimed), self._page):
+            missing = claimed[first : first + self._page]
             self._derived.append(missing)
             cells, weights, usable = derive(missing)
             self._table.put(self._rows, cells, weights)
@@ -53,6 +57,10 @@ class Weights:
         return self._table.product(
             matrix.starts, self._row_of.take(matrix.features).view(np.uint32), matrix.amounts
         )
+
+    def at(self, features: Indices, columns: Ints) -> Floats:
+        """For features that `known` has just returned, the weights in a row of columns for each."""
+        return self._table.at(self._row_of[features], columns)
 
 
 class _FullRows:
@@ -71,6 +79,9 @@ class _FullRows:
 
     def product(self, starts: Ints, rows: np.ndarray, values: Floats) -> Floats:
         return _full_product(starts, rows, values, self._weights)[:, : self._width]
+
+    def at(self, rows: Indices, columns: Ints) -> Floats:
+        return self._weights[rows[:, None], columns]
 
 
 class _SparseRows:
@@ -94,6 +105,9 @@ class _SparseRows:
 
     def product(self, starts: Ints, rows: np.ndarray, values: Floats) -> Floats:
         return _sparse_product(starts, rows, values, self._starts, self._columns, self._weights, self._width)
+
+    def at(self, rows: Indices, columns: Ints) -> Floats:
+        return _sparse_at(rows, columns, self._starts, self._columns, self._weights)
 
 
 @compiled
@@ -125,6 +139,18 @@ def _full_product(starts: Ints, rows: np.ndarray, values: Floats, weights: Float
                 e += value * weights[row, column + 3]
             sums[d, column], sums[d, column + 1], sums[d, column + 2], sums[d, column + 3] = a, b, c, e
     return sums
+
+
+@compiled
+def _sparse_at(
+    rows: Indices, wanted: Ints, starts: np.ndarray, columns: np.ndarray, weights: Floats
+) -> Floats:
+    found = np.zeros(wanted.shape)
+    for entry, side in np.ndindex(wanted.shape):
+        for cell in range(starts[rows[entry]], starts[rows[entry] + 1]):
+            if columns[cell] == wanted[entry, side]:
+                found[entry, side] = weights[cell]
+    return found
 
 
 @compiled
