@@ -12,7 +12,7 @@ from streambayes.errors import Misconfigured
 from streambayes.features.records import Document
 from streambayes.files.model_file import Header, reading, writing
 from streambayes.files.saved import load_local, load_model, save_model
-from streambayes.models.bookkeeping import Partition, Window
+from streambayes.models.bookkeeping import Horizons, Partition, Window, now_ms
 from streambayes.models.claims import Forget, Learn, Merge
 from streambayes.models.lesson import Outcome
 from streambayes.models.local import LocalModel
@@ -65,7 +65,7 @@ def test_classifying_reads_no_sample(path, monkeypatch):
 
 def test_an_export_keeps_its_window_and_cursors_through_more_learning(path):
     model, at = small(), Partition("m.samples", 3)
-    model.horizon = (4, "z")
+    model.horizons = Horizons((4, "z"), (3, "y"))
     kept = {
         "name": "m",
         "window": Window(9),
@@ -81,6 +81,19 @@ def test_an_export_keeps_its_window_and_cursors_through_more_learning(path):
     save_model(path, model, header)
     with reading(path) as file:
         assert {name: getattr(file.header, name) for name in kept} == kept
+
+
+def test_future_times_in_a_file_of_format_1_no_longer_outrank_what_is_said_now():
+    """The release exported it, of the statements in faults/format_1_future.json."""
+    model, _ = load_local(FORMAT_1.with_stem("format_1_future"), Given())
+    now, sample = now_ms() + 1, Sample(text="new", spelling="law", weight=1000)
+    claims = [
+        Learn("new", now, sample),
+        Learn("f1", now, sample),
+        Forget("last", now),
+        Merge("games", now, None),
+    ]
+    assert model.learn(claims) == [Outcome.LEARNED, Outcome.CORRECTED, Outcome.FORGOTTEN, Outcome.MERGED]
 
 
 def test_a_file_of_format_1_still_opens():
@@ -101,7 +114,7 @@ def test_a_file_of_format_1_still_opens():
 def test_any_messagepack_reader_can_read_it(path):
     with path.open("rb") as file:
         values = list(msgpack.Unpacker(file))
-    assert values[0] == ["streambayes model", 1]
+    assert values[0] == ["streambayes model", 2]
     assert list(dict(values[1:])) == ["header", "counters", "entries", "end"]
 
 
@@ -112,7 +125,10 @@ def test_every_cut_and_every_flipped_byte_is_noticed(path):
         with pytest.raises(Misconfigured, match="cut short"):
             load_model(path, Given())
         path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
-        with pytest.raises(Misconfigured, match="is damaged" if at > 18 else "not a streambayes model"):
+        with pytest.raises(
+            Misconfigured,
+            match={19: "in format 3"}.get(at, "is damaged" if at > 18 else "not a streambayes model"),
+        ):
             load_model(path, Given())
 
 
@@ -124,7 +140,7 @@ def test_every_cut_and_every_flipped_byte_is_noticed(path):
         (pickle.dumps({"a": 1}), "not a streambayes model file"),
         (
             msgpack.packb(["streambayes model", 300]) + b"anything",
-            "in format 300, .* up to format 1: upgrade",
+            "in format 300, .* up to format 2: upgrade",
         ),
     ],
 )

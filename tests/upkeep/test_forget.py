@@ -1,5 +1,7 @@
 import pytest
 
+from tests.commands import jsonl, on_file
+from tests.services.waiting import eventually
 from tests.upkeep.helpers import (
     command,
     commits_held,
@@ -31,13 +33,13 @@ def test_a_job_that_mislabels_40_000_samples_in_an_hour_is_removed_by_source_and
 
     live.send("samples", bad)  # still a backlog when the command starts
     said = command(live, "forget", *selection, "--dry-run")
-    assert "would forget 40,000 samples" in said
-    assert "25 of them had replaced earlier samples" in said
+    assert "would forget 39,975 samples" in said
+    assert "would restore 25 samples" in said
     holds(live, good + bad)
 
     with traffic(live, source="job") as more:
-        assert "forgot 40,000 samples" in command(live, "forget", *selection)
-    holds(live, good + more)
+        assert "forgot 39,975 samples" in command(live, "forget", *selection)
+    holds(live, good + overwritten + more)
     command(live, "verify")
 
 
@@ -62,6 +64,69 @@ def test_forgets_by_id_class_and_time_outlast_old_copies_and_a_wiped_redis(live)
     wipe(live)
     live.wait_learned()
     holds(live, [*left, correction])
+
+
+def test_forgetting_a_source_leaves_what_the_model_would_hold_without_its_statements(live):
+    started(live, role="learner")
+    good = samples("a", 6, source="archive", weight=1.5)
+    good[0]["text"] = "1 &amp;lt; 2 &lt;b&gt;bold&lt;/b&gt;"
+    live.learn(good)
+    before = live.counters()
+    job = [
+        *({"id": id_, "class": "spam", "weight": 9} for id_ in ("a0", "a1")),
+        {"id": "a2", "forget": True},
+        *({"id": id_, "class": "spam", "text": "junk"} for id_ in ("a3", "a4", "b0", "b1")),
+    ]
+    live.learn([statement | {"source": "job"} for statement in job])
+    live.learn([{"id": id_, "class": "other", "source": "editor"} for id_ in ("a1", "a3", "b1")])
+    live.learn([{"id": "a4", "class": "law", "text": "edited", "source": "editor"}])
+
+    said = command(live, "forget", "--source", "job")
+    assert "forgot 2 samples" in said and "restored 4 samples" in said
+    assert live.counters()[0] == {"sport": 1500, "other": 3000, "law": 4000}
+    assert "restored 0 samples" in command(live, "forget", "--source", "job")
+
+    assert "restored 3 samples" in command(live, "forget", "--source", "editor")
+    assert live.counters() == before
+    wipe(live)
+    live.wait_learned()
+    assert live.counters() == before
+
+
+def test_forgetting_a_time_keeps_a_sample_that_was_only_repeated_then(live):
+    started(live, role="learner")
+    live.learn(held := samples("a", 6, time=NOON))
+    live.learn(samples("a", 9, time=NOON + HOUR))
+    assert "forgot 3 samples" in command(live, "forget", "--since", NOON + 1)
+    holds(live, held)
+
+
+def test_without_the_history_forget_stops_unless_it_is_told_to_remove(live, tmp_path):
+    started(live, role="learner")
+    held = samples("a", 6)
+    on_file(path := tmp_path / "m.model").learn(jsonl(tmp_path / "a.jsonl", held))
+    command(live, "import", path)
+    live.learn([{"id": "a0", "class": "spam", "source": "job"}, *samples("b", 2, source="other job")])
+
+    assert "forgot 2 samples" in command(live, "forget", "--source", "other job")
+    said = command(live, "forget", "--source", "job", code=1)
+    assert "'a0'" in said and "imported" in said and "--remove" in said
+    holds(live, [held[0] | {"class": "spam"}, *held[1:]])
+    assert "1 of them had replaced" in command(live, "forget", "--source", "job", "--remove")
+    holds(live, held[1:])
+
+
+@pytest.mark.parametrize("algorithm", ["multinomial", "hidden"])
+def test_a_forgotten_samples_words_leave_the_feed_of_a_quiet_model(live, algorithm):
+    def in_redis():
+        return any(b"secretword" in value for _, entry in live.redis.xrange(feed) for value in entry.values())
+
+    started(live, "--algorithm", algorithm, "--check-interval", 0.1, role="learner")
+    feed = live.key("feed")
+    live.learn([*samples("a", 6), {"id": "private", "class": "law", "text": "secretword"}])
+    assert in_redis()
+    command(live, "forget", "--id", "private")
+    eventually(lambda: not in_redis())
 
 
 def test_a_killed_forget_takes_effect_and_can_be_repeated(live):

@@ -10,6 +10,7 @@ from tests.upkeep.helpers import (
     commits_held,
     holds,
     kill_when,
+    records_in,
     samples,
     started,
     state,
@@ -55,16 +56,90 @@ def test_two_learners_keep_exactly_the_most_recent_samples_under_traffic_and_aft
     holds(live, held)
 
 
-def test_samples_and_markers_leave_as_they_pass_the_age(live):
+def test_samples_leave_as_they_pass_the_age(live):
     started(live, role="learner")
     old, young = samples("old", 30, time=now() - 3 * DAY), samples("young", 30, time=now())
-    live.learn([*old, *young, {"id": "gone", "forget": True, "time": now() - 4 * DAY}])
+    live.learn([*old, *young])
     assert "up to 2d old; forgot 30" in command(live, "window", "--age", "48h")
     holds(live, young)
     assert live.redis.hlen(live.key("samples")) == 30
 
     live.learn(samples("ageing", 30, time=now() - 2 * DAY + 1500))
     eventually(lambda: holds(live, young))
+
+
+def test_a_backlog_and_a_refill_keep_the_relabelled_samples_that_live_traffic_kept(live):
+    """Each round adds 100 samples to a window of 250, and relabels 20 that are about to leave and 5 that have."""
+    workers = [live.start("learner", "--partitions", 6) for _ in range(2)]
+    workers[0].wait_ready()
+    command(live, "window", "--samples", 250)
+    for worker in workers:
+        worker.stop()
+    held, gone, late = [], [], 0
+    for round_ in range(12):
+        live.send("samples", new := samples(f"{round_:02}-", 100, time=lambda n, r=round_: 1000 * r + n))
+        gone, held = [*gone, *(held + new)[:-250]], (held + new)[-250:]
+        relabels = [
+            {"id": sample["id"], "class": "other", "time": 1000 * round_ + 500 + at}
+            for at, sample in enumerate(held[:20] + gone[-5:])
+        ]
+        time.sleep(0.002)  # a millisecond's records have no order
+        live.send("samples", relabels)
+        time.sleep(0.002)
+        held = held[20:] + [sample | relabel for sample, relabel in zip(held[:20], relabels, strict=False)]
+        late += len(gone[-5:])
+    for worker in workers:
+        worker.start()
+    live.wait_learned()
+    eventually(lambda: holds(live, held))
+    assert records_in(live, "rejects") == late
+
+    wipe(live)
+    live.wait_learned()
+    eventually(lambda: holds(live, held))
+
+
+def test_a_refill_goes_through_each_window_that_the_model_had(live):
+    started(live, role="learner")
+    first, second = samples("a", 20, time=lambda n: n), samples("b", 3, time=lambda n: 100 + n)
+    live.learn([*first, relabel := {"id": "a0", "class": "other", "time": 50}])
+    command(live, "window", "--samples", 5)
+    live.learn(second)
+    command(live, "window", "--samples", 100)
+    live.learn([first[3]])
+    held = [first[3], first[19], first[0] | relabel, *second]
+    holds(live, held)
+    wipe(live)
+    live.wait_learned()
+    eventually(lambda: holds(live, held))
+
+
+def test_samples_from_a_wrong_clock_make_way_for_later_ones(live):
+    started(live, role="learner")
+    command(live, "window", "--samples", 100)
+    live.learn(samples("future", 101, time="2072-01-01"))
+    live.learn(later := samples("a", 60))
+    assert "forgot 40 samples" in command(live, "forget", "--since", "2070-01-01")
+    live.learn(more := samples("b", 40))
+    holds(live, later + more)
+
+
+def test_forgotten_samples_stay_out_of_a_wider_window_and_markers_are_bounded(live):
+    started(live, role="learner")
+    command(live, "window", "--samples", 5)
+    old = samples("old", 3, time=10)
+    live.learn([*old, {"id": "old0", "forget": True, "time": 20}])
+    live.learn(new := samples("new", 5, time=30))
+    command(live, "window", "--samples", 100)
+    live.learn(old)
+    holds(live, old[1:] + new)
+
+    live.learn([{"id": f"deleted{n}", "forget": True, "time": 40 + n} for n in range(3000)])
+    eventually(lambda: live.redis.zcard(live.key("markers")) == 1000)
+    command(live, "window", "--off")
+    live.learn([old[0]])
+    holds(live, old[1:] + new)
+    assert "give it a later `time`" in live.rejects(1)[0][1]["reason"]
 
 
 def test_the_learners_finish_a_window_whose_command_was_killed(live):

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 
@@ -16,13 +17,16 @@ from streambayes.errors import Misconfigured
 from streambayes.models.bookkeeping import Window, now_ms
 from streambayes.settings import Mappings, Outside, Services
 from streambayes.wording import counted
-lazy from streambayes.store.selection import Selection, find
+lazy from streambayes.features.records import Selection, Statement
+lazy from streambayes.models.classes import class_of, merged
+lazy from streambayes.store.selection import check
 lazy from streambayes.store.store import Store
 lazy from streambayes.store.window import Trimmer
+lazy from streambayes.stream.inputs import Inputs
 lazy from streambayes.stream.notes import leave_notes
 lazy from streambayes.stream.publisher import Publisher
 lazy from streambayes.stream.replay import send_back
-lazy from streambayes.stream.upkeep import Merger, carry_out, forgets, settled
+lazy from streambayes.stream.upkeep import Merger, carry_out, forget_samples, settled
 
 _backlog_option = click.option(
     "--ignore-backlog", is_flag=True, help="Go by the model as it stands, without waiting for the learners."
@@ -31,7 +35,7 @@ _UNITS = {"w": 604_800_000, "d": 86_400_000, "h": 3_600_000, "min": 60_000, "s":
 _BACKLOG = "waiting for the learners"
 
 
-@command(Services)
+@command(Services, Outside, Mappings)
 @click.option("--id", "ids", multiple=True, help="Forget the sample with this id. Can be repeated.")
 @click.option(
     "--source", "sources", multiple=True, help="Forget the samples from this source. Can be repeated."
@@ -43,6 +47,9 @@ _BACKLOG = "waiting for the learners"
 @click.option(
     "--until", metavar="TIME", help="Forget the samples before this time. With no zone, a time is in UTC."
 )
+@click.option(
+    "--remove", is_flag=True, help="Remove the selected samples, and restore nothing that they replaced."
+)
 @_backlog_option
 @dry_run_option
 def forget(
@@ -52,26 +59,30 @@ def forget(
     classes: tuple[str, ...],
     since: str | None,
     until: str | None,
+    remove: bool,
     ignore_backlog: bool,
     dry_run: bool,
 ) -> None:
-    """Remove samples by id, source, class or time.
+    """Remove samples by id or class, or undo what a source or a time brought.
 
-    A sample goes if it meets every kind of condition given. The backlog is learned first. A sample that had
-    replaced an earlier one does not bring that one back.
+    Every kind of condition given must be met. With --source, --since or --until, what those statements replaced
+    is restored from the topics; give the outside ones and their mappings as for `run`.
     """
-    selection = Selection(ids, sources, classes, moment("--since", since), moment("--until", until))
-    selection.check()
-    with Publisher(config[Services]) as publisher, Terminal() as terminal:
-        settled(publisher, ignore_backlog, partial(terminal.progress, _BACKLOG))
-        found = find(publisher.store, selection, partial(terminal.progress, "searching"))
-        if not dry_run:
-            statements = forgets(publisher.services.model, selection, found, now_ms())
-            carry_out(publisher, statements, partial(terminal.progress, "forgetting"))
-    click.echo(f"{'would forget' if dry_run else 'forgot'} {counted(len(found.times), 'sample')}")
-    _list(found.classes)
-    if found.times and (dry_run or found.replaced):
-        click.echo(f"{found.replaced:,} of them had replaced earlier samples, which do not come back")
+    times = moment("--since", since), moment("--until", until)
+    selection = Selection(frozenset(ids), frozenset(sources), frozenset(classes), *times)
+    check(selection)
+    services, withdraws = config[Services], (sources or selection.by_time) and not remove
+    inputs = Inputs(Statement, services, config[Outside], config[Mappings]) if withdraws else None
+    with Publisher(services) as publisher, Terminal() as terminal:
+        targets = merged(settled(publisher, ignore_backlog, partial(terminal.progress, _BACKLOG)).aliases)
+        done = forget_samples(publisher, selection, inputs, dry_run, partial(terminal.progress, "forgetting"))
+    click.echo(f"{'would forget' if dry_run else 'forgot'} {counted(len(done.removed), 'sample')}")
+    own = (class_of(entry.body.sample().spelling) for entry in done.removed.values() if entry.body)
+    _list(Counter(class_of(targets.get(class_, class_)) for class_ in own))
+    if withdraws:
+        click.echo(f"{'would restore' if dry_run else 'restored'} {counted(len(done.restored), 'sample')}")
+    elif replaced := sum(entry.replaced for entry in done.removed.values()):
+        click.echo(f"{replaced:,} of them had replaced earlier samples, which do not come back")
 
 
 @command(Services)

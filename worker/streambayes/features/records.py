@@ -28,6 +28,32 @@ class Article(Document, kw_only=True, omit_defaults=True, gc=False):
     """`true` asks for the deciding features. Anything else is taken for a field of the user's own."""
 
 
+class Selection(Struct, frozen=True, omit_defaults=True):
+    """Selects what meets every kind of condition that is given, and any one of each kind."""
+
+    ids: frozenset[str] = frozenset()
+    sources: frozenset[str] = frozenset()
+    classes: frozenset[str] = frozenset()
+    since: int | None = None
+    until: int | None = None
+    """The first time that is left out."""
+
+    @property
+    def by_time(self) -> bool:
+        return (self.since, self.until) != (None, None)
+
+    def selects(self, id_: str, source: str | None, class_: str | None, *times: int) -> bool:
+        return (
+            (not self.ids or id_ in self.ids)
+            and (not self.sources or source in self.sources)
+            and (not self.classes or class_ in self.classes)
+            and any(
+                (self.since is None or self.since <= t) and (self.until is None or t < self.until)
+                for t in times
+            )
+        )
+
+
 class Upkeep(Struct, kw_only=True, omit_defaults=True, gc=False):
     """Addresses a statement to one model, since several can share a topic."""
 
@@ -35,6 +61,10 @@ class Upkeep(Struct, kw_only=True, omit_defaults=True, gc=False):
     merge: ClassName | None = None
     into: ClassName | None = None
     """The class that `merge` is read as from now on. None undoes the merge."""
+    withdraws: Selection | None = None
+    """Records that these earlier statements count as never made."""
+    reverts: bool = False
+    """The statement only carries such a withdrawal out, and says nothing of its own."""
 
 
 class Statement(Document, kw_only=True, omit_defaults=True, gc=False):

@@ -24,14 +24,12 @@ from msgspec import Struct
 
 from streambayes.errors import Misconfigured
 from streambayes.files.replacing import explaining, put_in_place
-from streambayes.models.bookkeeping import Partition, Window
+from streambayes.models.bookkeeping import FORMAT, Partition, Place, Window, now_ms
 from streambayes.models.classes import Alias
 from streambayes.models.counts import Counters
+from streambayes.models.redating import Redating
 from streambayes.models.samples import Entry
 from streambayes.models.settings import Settings
-
-FORMAT = 1
-
 
 _encode = msgspec.msgpack.Encoder().encode
 _MAGIC = _encode(["streambayes model", 0])[:-1]
@@ -51,7 +49,8 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     aliases: dict[str, Alias] = {}
     scale: float | None = None
     window: Window = Window()
-    horizon: tuple[int, str] | None = None
+    horizon: Place | None = None
+    marker_horizon: Place | None = None
     cursors: dict[Partition, int] = {}
     starts: dict[Partition, int] = {}
     topic_ids: dict[str, str] = {}
@@ -104,13 +103,15 @@ class ModelReader:
     def __init__(self, file: BinaryIO, path: Path) -> None:
         self._file = file
         self._path = path
-        self.size = os.fstat(file.fileno()).st_size
+        status = os.fstat(file.fileno())
+        self.size = status.st_size
         self._check_format()
         self._check_sum()
         header = next(self._pages("header", Header), None)
         if header is None:
             raise self._damaged("it has no header")
-        self.header = header
+        self._redating = Redating(now_ms(), status.st_mtime_ns // 1_000_000, header.horizon)
+        self.header = msgspec.structs.replace(header, **self._redating.amendments(header.aliases))
 
     def counters(self) -> Iterator[Counters]:
         for page in self._pages("counters", _CounterPage):
@@ -125,7 +126,7 @@ class ModelReader:
     def entries(self) -> Iterator[dict[str, Entry]]:
         """An id that the writer was given twice comes twice."""
         for page in self._pages("entries", dict[str, bytes]):
-            yield {id_: Entry.unpack(packed) for id_, packed in page.items()}
+            yield {id_: self._redating.entry(Entry.unpack(packed)) for id_, packed in page.items()}
 
     def _pages[Page](self, kind: str, shape: type[Page]) -> Iterator[Page]:
         self._file.seek(0)

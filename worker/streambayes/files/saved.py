@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from streambayes.files.model_file import Header, ModelReader, reading, writing
+from streambayes.models.bookkeeping import Horizons
 from streambayes.models.counts import Counters
 from streambayes.models.model import Model
 from streambayes.models.settings import Given
@@ -29,7 +30,7 @@ def load_local(path: Path, given: Given) -> tuple[LocalModel, Header]:
 
     with reading(path) as file:
         model = _counted(LocalModel, file, given)
-        model.horizon = file.header.horizon
+        model.horizons = Horizons(file.header.horizon, file.header.marker_horizon)
         for page in file.entries():
             model.restore(page)
         return model, file.header
@@ -45,7 +46,8 @@ def save_model(path: Path, model: LocalModel, header: Header | None = None) -> N
                 token=model.token,
                 aliases=dict(model.aliases),
                 scale=model.scale,
-                horizon=model.horizon,
+                horizon=model.horizons.samples,
+                marker_horizon=model.horizons.markers,
             )
         )
         file.counters(model.counts.totals())

@@ -10,6 +10,7 @@ from scipy import sparse
 from streambayes.compiled import Ints
 from streambayes.features.vocabulary import Matrix, Vocabulary
 from streambayes.models.algorithm import algorithm_for
+from streambayes.models.bookkeeping import Horizons
 from streambayes.models.classes import Aliases, class_of
 from streambayes.models.counts import Counters
 from streambayes.models.matrices import as_sparse, numbered
@@ -29,6 +30,8 @@ class Change:
     """The ids whose sample is new, different or gone."""
     aliases: Aliases | None = None
     """All of them, if any changed."""
+    horizons: Horizons | None = None
+    """Both, if either moved."""
 
 
 class Tally:

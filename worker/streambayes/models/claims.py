@@ -10,6 +10,7 @@ from streambayes.errors import BadRecord, Cause
 from streambayes.features.markup import without_markup
 from streambayes.features.records import Statement, Upkeep
 from streambayes.models.algorithm import algorithm_for
+from streambayes.models.bookkeeping import now_ms
 from streambayes.models.classes import class_of, spelling_of
 from streambayes.models.counts import UNIT
 from streambayes.models.samples import Sample
@@ -21,6 +22,8 @@ class Learn(Struct, gc=False):
     time: int
     sample: Sample
     keyed: bool = False
+    made: int = limits.TIME
+    """When the statement was really made. A `time` beyond that counts as this, or nothing could correct it."""
 
 
 class Relabel(Struct, gc=False):
@@ -31,6 +34,7 @@ class Relabel(Struct, gc=False):
     spelling: str
     weight: int | None = None
     source: str | None = None
+    made: int = limits.TIME
 
 
 class Forget(Struct, gc=False):
@@ -38,12 +42,14 @@ class Forget(Struct, gc=False):
     time: int
     tombstone: bool = False
     """A tombstone means only a sample whose own Kafka key was its id."""
+    made: int = limits.TIME
 
 
 class Merge(Struct, gc=False):
     class_: str
     time: int
     into: str | None
+    made: int = limits.TIME
 
 
 Claim = Learn | Relabel | Forget | Merge
@@ -56,22 +62,30 @@ class Claims:
         self._counting = counting
         self._algorithm = algorithm_for(counting)
 
-    def of(self, statement: Statement, default_id: str, default_time: int, key: bytes | None = None) -> Claim:
-        """Raises `BadRecord`. The defaults stand in for an `id` or `time` that the statement lacks."""
+    def of(
+        self,
+        statement: Statement,
+        default_id: str,
+        default_time: int,
+        key: bytes | None = None,
+        made: int = 0,
+    ) -> Claim:
+        """Raises `BadRecord`. The defaults stand in for what the statement lacks. `made` is now unless given."""
+        made = made or now_ms()
         time = default_time if statement.time is None else milliseconds(statement.time)
         id_ = default_id if statement.id is None else _spelled(statement.id, "id", limits.NAME_LENGTH)
         if statement.upkeep and statement.upkeep.merge is not None:
-            return _merge(statement.upkeep, time)
+            return _merge(statement.upkeep, time, made)
         if statement.forget:
             if statement.id is None:
                 raise BadRecord(Cause.INVALID_FIELD, "`forget` needs the `id` of the sample to forget")
-            return Forget(id_, time)
+            return Forget(id_, time, made=made)
 
         spelling = _spelling(statement.class_)
         weight = None if statement.weight is None else round(statement.weight * UNIT)
         text, tags, features = statement.text, statement.tags, statement.features
         if text is None and tags is None and features is None and statement.id is not None:
-            return Relabel(id_, time, spelling, weight, statement.source)
+            return Relabel(id_, time, spelling, weight, statement.source, made)
         if features:
             self._algorithm.check(features, self._counting)
             if self._counting.algorithm is None and any(
@@ -90,7 +104,7 @@ class Claims:
             weight=weight or UNIT,
             source=statement.source,
         )
-        return Learn(id_, time, sample, key == id_.encode())
+        return Learn(id_, time, sample, key == id_.encode(), made)
 
 
 def milliseconds(time: str | float) -> int:
@@ -112,7 +126,7 @@ def milliseconds(time: str | float) -> int:
         raise BadRecord(
             Cause.INVALID_FIELD, f"`time` {time:.0f} looks like epoch seconds: give milliseconds, or ISO 8601"
         )
-    return round(time)
+    return min(round(time), limits.TIME - 1)
 
 
 def _iso_milliseconds(text: str) -> float:
@@ -137,7 +151,6 @@ def _spelling(name: str | int | None) -> str:
     return spelling
 
 
-def _merge(upkeep: Upkeep, time: int) -> Merge:
-    return Merge(
-        class_of(_spelling(upkeep.merge)), time, None if upkeep.into is None else _spelling(upkeep.into)
-    )
+def _merge(upkeep: Upkeep, time: int, made: int) -> Merge:
+    into = None if upkeep.into is None else _spelling(upkeep.into)
+    return Merge(class_of(_spelling(upkeep.merge)), time, into, made)

@@ -1,20 +1,24 @@
 """A batch of claims meets what a model already holds: which are new, repeats, corrections or too late."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from streambayes import limits
 from streambayes.errors import BadRecord, Cause
 from streambayes.models.algorithm import algorithm_for
+from streambayes.models.bookkeeping import Horizons, Window
 from streambayes.models.change import Change, Tally
 from streambayes.models.claims import Claim, Forget, Learn, Merge, Relabel
 from streambayes.models.classes import Alias, Aliases, class_of
 from streambayes.models.samples import Body, Entry, Sample
 from streambayes.models.settings import Counting
+from streambayes.models.window import Cutoff, Oldest
+
+type _OnId = Learn | Relabel | Forget
 
 
 class Outcome(StrEnum):
@@ -27,16 +31,18 @@ class Outcome(StrEnum):
     FILTERED = "filtered"
 
 
-@dataclass(frozen=True)
-class Standing:
+class Standing(Struct, frozen=True):
     """What settling needs to know of a model, apart from its entries."""
 
     classes: Collection[str] = ()
     mass: int = 0
-    aliases: Aliases = field(default_factory=dict)
-    horizon: tuple[int, str] | None = None
-    """The time and id of the last sample that the window let go. Nothing up to there comes back."""
+    aliases: Aliases = {}
+    horizons: Horizons = Horizons()
     max_classes: int = limits.CLASSES
+    window: Window = Window()
+    """The one to apply as the batch goes, which takes the two below."""
+    samples: Oldest = Oldest()
+    markers: Oldest = Oldest()
 
 
 class Lesson:
@@ -60,6 +66,8 @@ class Lesson:
         ledger, outcomes = self._enter(stored, standing)
         change = self.tally.change(stored, ledger.written, ledger.rows)
         change.aliases = None if ledger.aliases == standing.aliases else ledger.aliases
+        horizons = Horizons(ledger.samples.horizon, ledger.markers.horizon)
+        change.horizons = None if horizons == standing.horizons else horizons
         return change, outcomes
 
     def outcomes(self, stored: Mapping[str, Entry], standing: Standing) -> list[Outcome | BadRecord]:
@@ -101,7 +109,10 @@ class _Ledger:
         self.aliases = dict(standing.aliases)
         self._stored = stored
         self._counting = counting
-        self._horizon = standing.horizon
+        self._window = standing.window or None
+        self.samples = Cutoff(standing.window.samples, standing.samples, standing.horizons.samples)
+        self.markers = Cutoff(standing.window.markers, standing.markers, standing.horizons.markers)
+        self._cuts = self._window or any(standing.horizons)
         self._classes = set(standing.classes)
         self._class_limit = class_limit(counting, standing.max_classes)
         self._mass = standing.mass
@@ -109,10 +120,10 @@ class _Ledger:
     def learn(self, claim: Learn, body: Body, mass: int | BadRecord, row: int | None) -> Outcome:
         if isinstance(mass, BadRecord):
             raise mass
-        held = self._held(claim.id)
+        held = self._held(claim)
         if held and held.keyed and not held.body and not claim.keyed:
             held = None  # a tombstone's marker, and the tombstone did not mean this sample
-        if self._is_stale(claim, held):
+        if (held or self._cuts) and self._is_stale(claim, held):
             return Outcome.STALE
         if not (held and held.body):
             outcome = Outcome.LEARNED
@@ -126,8 +137,7 @@ class _Ledger:
         if outcome is not Outcome.REPEATED:
             self._admit(claim.sample.spelling, mass)
         # Even a repeat moves the time on, or a statement made in between could undo it.
-        replaced = bool(held and held.body and (held.replaced or held.body.digest != body.digest))
-        self.written[claim.id] = Entry(claim.time, body, claim.keyed, replaced)
+        self._write(claim, held, body, claim.keyed)
         if row is None:
             self.rows.pop(claim.id, None)
         else:
@@ -135,7 +145,7 @@ class _Ledger:
         return outcome
 
     def relabel(self, claim: Relabel) -> Outcome:
-        held = self._held(claim.id)
+        held = self._held(claim)
         if self._is_stale(claim, held):
             return Outcome.STALE
         if not (held and held.body):
@@ -147,33 +157,68 @@ class _Ledger:
             old, spelling=claim.spelling, weight=claim.weight or old.weight, source=claim.source or old.source
         )
         mass = 0 if new.weight == old.weight else _masses(Tally(self._counting), [new])[0]
-        return self.learn(Learn(claim.id, claim.time, new, held.keyed), Body.of(new), mass, None)
+        return self.learn(Learn(claim.id, claim.time, new, held.keyed, claim.made), Body.of(new), mass, None)
 
     def forget(self, claim: Forget) -> Outcome:
-        held = self._held(claim.id)
+        held = self._held(claim)
         if claim.tombstone and held and not held.keyed:
             return Outcome.FILTERED
         if self._is_stale(claim, held):
             return Outcome.STALE
-        self.written[claim.id] = Entry(claim.time, None, claim.tombstone)
+        self._write(claim, held, None, claim.tombstone)
         return Outcome.FORGOTTEN if held and held.body else Outcome.REPEATED
 
     def merge(self, claim: Merge) -> Outcome:
-        held = self.aliases.get(claim.class_)
-        if held and claim.time < held.time:
+        held, time = self.aliases.get(claim.class_), min(claim.time, claim.made)
+        if held and time < held.time:
             return Outcome.STALE
         if not held and len(self.aliases) >= limits.ALIASES:
             raise BadRecord(Cause.MODEL_LIMIT, f"a model can have {limits.ALIASES:,} merged classes at most")
-        self.aliases[claim.class_] = Alias(claim.time, claim.into)
+        self.aliases[claim.class_] = Alias(time, claim.into)
         return Outcome.MERGED
 
-    def _held(self, id_: str) -> Entry | None:
-        return self.written.get(id_) or self._stored.get(id_)
+    def _held(self, claim: _OnId) -> Entry | None:
+        """The id's entry, unless the window has let it go by the time of the claim."""
+        held = self.written.get(claim.id) or self._stored.get(claim.id)
+        if self._window:
+            self.samples.horizon = self._window.horizon(claim.made, self.samples.horizon)
+        return None if held and self._cutoff(held).has_passed((held.time, claim.id)) else held
 
-    def _is_stale(self, claim: Learn | Relabel | Forget, held: Entry | None) -> bool:
+    def _is_stale(self, claim: _OnId, held: Entry | None) -> bool:
+        time = min(claim.time, claim.made)
+        if held and held.postdated and held.postdated == _overruled_by(claim):
+            return False
+        if held and (time < held.time or claim.time == held.overruled != 0):
+            return True
+        if isinstance(claim, Forget):  # its marker must outlast the window, which may be widened
+            return not held and self.markers.has_passed((time, claim.id))
+        if self.samples.has_passed((time, claim.id)):
+            return True
+        if not held and self.markers.horizon and time < self.markers.horizon[0]:
+            raise BadRecord(
+                Cause.MODEL_LIMIT,
+                "the sample is older than forgets that a window has let go, and may be one of the forgotten: "
+                "give it a later `time` if it is to count",
+            )
+        return False
+
+    def _write(self, claim: _OnId, held: Entry | None, body: Body | None, keyed: bool) -> None:
+        time, postdated = (claim.made, claim.time) if claim.time > claim.made else (claim.time, 0)
+        replaced, restated, overruled = False, False, 0
         if held:
-            return claim.time < held.time
-        return self._horizon is not None and (claim.time, claim.id) <= self._horizon
+            overruled = held.overruled if held.postdated in (0, claim.time) else held.postdated
+            if held.body and body:
+                replaced = held.replaced or held.body.digest != body.digest
+                restated = held.restated or held.time < time
+        entry = Entry(time, body, keyed, replaced, restated, postdated, overruled or _overruled_by(claim))
+        if self._window:
+            if former := self.written.get(claim.id) or self._stored.get(claim.id):
+                self._cutoff(former).remove((former.time, claim.id))
+            self._cutoff(entry).add((time, claim.id))
+        self.written[claim.id] = entry
+
+    def _cutoff(self, entry: Entry) -> Cutoff:
+        return self.samples if entry.body else self.markers
 
     def _admit(self, spelling: str, mass: int) -> None:
         class_ = class_of(spelling)
@@ -188,6 +233,11 @@ class _Ledger:
             )
         self._classes.add(class_)
         self._mass += mass
+
+
+def _overruled_by(claim: _OnId) -> int:
+    """A forget in the future is dated just after the sample that it means, which it beats in any order."""
+    return claim.time - 1 if claim.time > claim.made and isinstance(claim, Forget) else 0
 
 
 def _masses(tally: Tally, samples: Sequence[Sample]) -> list[int | BadRecord]:

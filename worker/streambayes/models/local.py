@@ -5,7 +5,7 @@ from itertools import batched
 
 from streambayes.errors import BadRecord
 from streambayes.models import calibration
-from streambayes.models.bookkeeping import new_token
+from streambayes.models.bookkeeping import Horizons, new_token
 from streambayes.models.change import Change
 from streambayes.models.claims import Claim
 from streambayes.models.counts import Counters
@@ -19,8 +19,7 @@ class LocalModel(Model):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.entries: dict[str, Entry] = {}
-        self.horizon: tuple[int, str] | None = None
-        """See `Standing.horizon`."""
+        self.horizons = Horizons()
         self.token = new_token()
 
     def learn(self, claims: Sequence[Claim]) -> list[Outcome | BadRecord]:
@@ -28,7 +27,7 @@ class LocalModel(Model):
         lesson = Lesson(claims, self.settings.counting)
         stored = {id_: self.entries[id_] for id_ in lesson.ids if id_ in self.entries}
         change, outcomes = lesson.settle(
-            stored, Standing(self.counts.classes, self.counts.mass, self.aliases, self.horizon)
+            stored, Standing(self.counts.classes, self.counts.mass, self.aliases, self.horizons)
         )
         self.commit(change)
         return outcomes

@@ -18,7 +18,7 @@ def refitted(model: LocalModel) -> LocalModel:
     if settings == model.settings:
         return model
     finer = LocalModel(settings)
-    finer.horizon = model.horizon
+    finer.horizons = model.horizons
     finer.commit(Change(aliases=model.aliases))
     for page in batched(list(model.entries.items()), _PAGE):
         finer.commit(Tally(settings.counting).change({}, dict(page), {}))

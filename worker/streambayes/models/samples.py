@@ -12,7 +12,8 @@ from streambayes.features.records import Document
 
 _HEADER = struct.Struct("<qQB")  # time, digest of the content, flags
 HEADER_BYTES = _HEADER.size
-_KEYED, _REPLACED, _COMPRESSED = 1, 2, 4
+_TIMES = struct.Struct("<qq")
+_KEYED, _REPLACED, _COMPRESSED, _RESTATED, _MORE_TIMES = 1, 2, 4, 8, 16
 _WORTH_COMPRESSING = 512
 
 
@@ -63,22 +64,31 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     """Its Kafka key was its id, so a tombstone with that key means it."""
     replaced: bool = False
     """It took the place of a different sample."""
+    restated: bool = False
+    """It took the place of a sample of an earlier time, different or not."""
+    postdated: int = 0
+    """The time that its statement gave, if that was still to come."""
+    overruled: int = 0
+    """The same of the last such statement that it replaced, by which copies of that are known."""
 
     def header(self) -> bytes:
         """The start of the packed entry, and enough to tell it from any other."""
-        return self.pack()[:HEADER_BYTES]
+        body = self.body or _NO_BODY
+        flags = _KEYED * self.keyed + _REPLACED * self.replaced + _RESTATED * self.restated
+        flags += _COMPRESSED * body.compressed + (_MORE_TIMES if self.postdated or self.overruled else 0)
+        return _HEADER.pack(self.time, body.digest, flags)
 
     def pack(self) -> bytes:
-        body = self.body or _NO_BODY
-        flags = _KEYED * self.keyed + _REPLACED * self.replaced + _COMPRESSED * body.compressed
-        return _HEADER.pack(self.time, body.digest, flags) + body.packed
+        times = _TIMES.pack(self.postdated, self.overruled) if self.postdated or self.overruled else b""
+        return self.header() + times + (self.body or _NO_BODY).packed
 
     @classmethod
     def unpack(cls, stored: bytes) -> Entry:
         time, digest, flags = _HEADER.unpack_from(stored)
-        packed = stored[HEADER_BYTES:]
+        times = _TIMES.unpack_from(stored, HEADER_BYTES) if flags & _MORE_TIMES else ()
+        packed = stored[HEADER_BYTES + (_TIMES.size if times else 0) :]
         body = Body(digest, bool(flags & _COMPRESSED), packed) if packed else None
-        return cls(time, body, bool(flags & _KEYED), bool(flags & _REPLACED))
+        return cls(time, body, bool(flags & _KEYED), bool(flags & _REPLACED), bool(flags & _RESTATED), *times)
 
 
 _NO_BODY = Body(0, False, b"")

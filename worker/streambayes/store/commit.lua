@@ -37,6 +37,9 @@ if #plan.ids == 0 then collectgarbage() end
 for field, expected in pairs(plan.expect) do
   if (call("HGET", state, field) or "") ~= expected then return { "conflict", field } end
 end
+for field, expected in pairs(plan.versions) do
+  if number(field) ~= expected then return { "conflict", field } end
+end
 for field, expected in pairs(plan.cursors) do
   if (call("HGET", state, field) or "") ~= expected then return { "conflict", "cursor" } end
 end
@@ -111,6 +114,7 @@ if plan.token then
   -- An entry's id is the count of bytes so far, so trimming by id bounds the feed in bytes.
   local position = number("position") + #ARGV[2] + #ARGV[3] + #packed_totals + #cmsgpack.pack(set) + 200
   set.token, set.position = plan.token, digits(position)
+  if plan.erases then set.erased = set.position end
   call("XADD", feed, set.position, "parent", call("HGET", state, "token"), "state", cmsgpack.pack(set),
     "names", ARGV[2], "totals", packed_totals, "samples", ARGV[3])
   call("XTRIM", feed, "MINID", digits(math.max(0, position - plan.feed_bytes)))

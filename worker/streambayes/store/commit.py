@@ -18,6 +18,7 @@ from streambayes.store.state import State, state_fields
 
 PAUSE = "pause"
 """The lease that holds back every commit that changes samples."""
+_RULES = {"settings", "window", "windows_ended"}
 
 
 class Move(NamedTuple):
@@ -47,8 +48,13 @@ def pack_commit(
     if change.aliases is not None:
         amend = {**amend, "aliases": change.aliases}
         expect |= state_fields(aliases=state.aliases)
-    if change.entries and "horizon" in amend:  # a trim must not land after the window was widened
-        expect |= state_fields(window=state.window)
+    if change.horizons:
+        amend = {**amend, "horizon": change.horizons.samples, "marker_horizon": change.horizons.markers}
+    if _RULES & amend.keys():
+        amend = {**amend, "epoch": state.epoch + 1}
+    versions = {"epoch": state.epoch} if change.entries or moves or "epoch" in amend else {}
+    if (change.entries and state.is_windowed) or ("settings" in amend and counters.features):
+        versions["revision"] = state.revision  # the change rests on other samples than its own
     read_from = {partition: move.start for partition, move in moves.items()}
     increments = [
         list(counters.classes.values()),
@@ -57,6 +63,8 @@ def pack_commit(
     ]
     plan = {
         "expect": expect,
+        "versions": versions,
+        "erases": any(held.body for id_, held in change.assumed.items() if id_ in change.samples),
         "cursors": {
             field: b"" if text == b"null" else text for field, text in state_fields(cursors=read_from).items()
         },
@@ -83,7 +91,9 @@ def pack_commit(
         keys.spellings,
     )
     memory = 2 * sum(map(len, args)) + 70 * len(counters) + 200 * len(change.entries)
-    frees = not plan["times"] and all(id_ in change.assumed for id_, entry in change.entries.items() if entry)
+    frees = not any(change.samples.values()) and all(
+        id_ in change.assumed for id_, entry in change.entries.items() if entry
+    )
     return Commit([*fixed, *map(keys.counts, counters.features)], args, frees, memory)
 
 

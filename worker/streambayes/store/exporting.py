@@ -59,6 +59,7 @@ def _header(store: Store, state: State, replica: Replica, renew: Callable[[], No
         scale=scale,
         window=state.window,
         horizon=state.horizon,
+        marker_horizon=state.marker_horizon,
         cursors=state.cursors,
         starts=state.starts,
         topic_ids=state.topic_ids,

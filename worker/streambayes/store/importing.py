@@ -87,6 +87,7 @@ class Import:
                     scale=None if self.relearns else header.scale,
                     window=header.window,
                     horizon=header.horizon,
+                    marker_horizon=header.marker_horizon,
                 )
             except (Conflict, Outage) as error:
                 why = error if isinstance(error, Outage) else "something else has replaced the model"

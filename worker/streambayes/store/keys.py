@@ -21,6 +21,7 @@ class Keys:
         """Stream: the new totals of each commit."""
         self.replayed = self._prefix + "replayed"
         """Set: the origins of rejected articles that `replay` has sent back."""
+        self.leases = list(map(self.lease, ("pause", "transfer", "calibration")))
 
     def counts(self, class_: str) -> str:
         """Hash: feature → its counter in this class, in thousandths."""

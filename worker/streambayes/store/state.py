@@ -7,11 +7,9 @@ import msgspec
 from msgspec import Struct
 
 from streambayes.errors import Misconfigured
-from streambayes.models.bookkeeping import Offsets, Partition, Window
+from streambayes.models.bookkeeping import FORMAT, FormerWindow, Horizons, Offsets, Partition, Place, Window
 from streambayes.models.classes import Alias
 from streambayes.models.settings import Settings
-
-FORMAT = 1
 
 
 class State(Struct, frozen=True, kw_only=True):
@@ -30,6 +28,10 @@ class State(Struct, frozen=True, kw_only=True):
     """The bytes ever added to the feed, and the id of its last entry."""
     revision: int = 0
     """Goes up with each commit that writes an entry."""
+    epoch: int = 0
+    """Goes up when the settings or the window change, which outdates every commit on its way."""
+    erased: int = 0
+    """The position of the last commit that took a sample out. The feed shows its words up to there."""
     samples: int = 0
     mass: int = 0
     """The sum of all (feature, class) counters."""
@@ -37,7 +39,12 @@ class State(Struct, frozen=True, kw_only=True):
     scale: float | None = None
     """Set by calibration."""
     window: Window = Window()
-    horizon: tuple[int, str] | None = None
+    former_windows: list[FormerWindow] = []
+    """Oldest first. A refill goes through them again."""
+    windows_ended: int = 0
+    """How many of those have been applied to their end."""
+    horizon: Place | None = None
+    marker_horizon: Place | None = None
     cursors: dict[Partition, int] = {}
     """The next offset to learn. These are the truth; the Kafka group's offsets only follow them."""
     starts: dict[Partition, int] = {}
@@ -47,6 +54,24 @@ class State(Struct, frozen=True, kw_only=True):
     targeted: int = 0
     """When the targets were set, in epoch milliseconds. It tells a refilled model from one that was rolled back."""
     topic_ids: dict[str, str] = {}
+
+    @property
+    def horizons(self) -> Horizons:
+        return Horizons(self.horizon, self.marker_horizon)
+
+    @property
+    def ending_window(self) -> FormerWindow | None:
+        """The former window that is still in force, if one is."""
+        return next(iter(self.former_windows[self.windows_ended :]), None)
+
+    @property
+    def window_in_force(self) -> Window:
+        return ending.window if (ending := self.ending_window) else self.window
+
+    @property
+    def is_windowed(self) -> bool:
+        """Whether the order of different ids matters."""
+        return bool(self.window or self.ending_window)
 
     @property
     def caught_up(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from streambayes.errors import Conflict, Loss, Misconfigured, Outage
-from streambayes.models.bookkeeping import new_token
+from streambayes.models.bookkeeping import FORMAT, Place, new_token
 from streambayes.models.change import Change
 from streambayes.models.counts import Counters
 from streambayes.models.lesson import Standing
@@ -20,7 +20,7 @@ from streambayes.store.commit import PAUSE, Commit, Moves, pack_commit
 from streambayes.store.connection import START_OVER, Connection
 from streambayes.store.feed import FeedEntry
 from streambayes.store.keys import Keys
-from streambayes.store.state import FORMAT, State, state_fields
+from streambayes.store.state import State, state_fields
 
 _FULL = 0.9
 """Learning pauses at this share of `maxmemory`, which leaves room for clients' buffers and for upkeep."""
@@ -31,7 +31,11 @@ _IDS_AT_ONCE = 1_000
 Witness = Callable[[State | None], object]
 
 
-class NoRoom(Outage):
+class Full(Outage):
+    """Redis has no memory to spare."""
+
+
+class NoRoom(Full):
     """There is no room for this much at once, but there may be for less."""
 
 
@@ -92,7 +96,13 @@ class Store:
     def standing(self, state: State) -> Standing:
         with self.redis() as client:
             classes = set(map(bytes.decode, client.hkeys(self.keys.classes)))
-        return Standing(classes, state.mass, state.aliases, state.horizon, self.running.max_classes)
+        return Standing(classes, state.mass, state.aliases, state.horizons, self.running.max_classes)
+
+    def places(self, key: str, first: int, last: int) -> list[Place]:
+        """The samples or the markers of these ranks in time."""
+        with self.redis() as client:
+            ranked = client.zrange(key, first, last, withscores=True, score_cast_func=float)
+        return [(int(time), id_.decode()) for id_, time in ranked]
 
     def entries(self, ids: Sequence[str], most_bytes: int | None = None) -> dict[str, Entry]:
         """Those of these ids that are stored. Raises `NoRoom` once they have passed `most_bytes`."""
@@ -134,10 +144,15 @@ class Store:
             reply = client.xread({self.keys.feed: after}, count=256, block=round(1000 * wait) or None)
         return [FeedEntry.read(fields) for _, entries in reply for _, fields in entries]
 
+    def trim_feed(self, position: int) -> None:
+        """Remove the entries up to this one. A mirror that has yet to read them must load again."""
+        with self.redis() as client:
+            client.xtrim(self.keys.feed, minid=position + 1, approximate=False)
+
     def memory(self) -> Memory:
         with self.redis():
             info = self.redis.node(self.keys.state).info("memory")
-        used = info["used_memory"] - info.get("mem_not_counted_for_evict", 0)
+        used = info.get("used_memory", 0) - info.get("mem_not_counted_for_evict", 0)
         self._memory_limit = limit = info.get("maxmemory", 0)
         return Memory(
             used, limit, info.get("maxmemory_policy", "noeviction"), info.get("total_system_memory", 0)
@@ -157,8 +172,8 @@ class Store:
         """Raises `Outage` if Redis is nearly full, and `NoRoom` if it has some room, but not so many bytes."""
         memory = self.check_policy()
         room = _FULL * memory.limit - memory.used
-        if memory.limit and needed > room:
-            raise (NoRoom if room > 0 else Outage)(
+        if memory.limit and needed > room and not self._can_evict(memory):
+            raise (NoRoom if room > 0 else Full)(
                 f"Redis at {self.redis.address} is nearly full ({memory.used:,} of {memory.limit:,} bytes), so "
                 "learning is paused. Raise maxmemory, or keep fewer samples with `streambayes window`"
             )
@@ -228,6 +243,14 @@ class Store:
 
     def damaged(self, how: str) -> Loss:
         return Loss(f"model {self.name!r} in Redis at {self.redis.address} is damaged: {how}. {START_OVER}")
+
+    def _can_evict(self, memory: Memory) -> bool:
+        """Whether Redis makes room by itself, from others' keys that have a time to live."""
+        if not memory.policy.startswith("volatile"):
+            return False
+        with self.redis() as client:
+            databases = self.redis.node(self.keys.state).info("keyspace").values()
+            return bool(sum(each["expires"] for each in databases) > client.exists(*self.keys.leases))
 
     def _reset(self, replacing: bytes, **values: Any) -> None:
         fields = state_fields(

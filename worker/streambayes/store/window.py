@@ -1,113 +1,153 @@
 """Keeping a model to its window. It all goes straight to Redis, and works when Redis is full."""
 
 import time
-from typing import NamedTuple
+from contextlib import suppress
+
+from msgspec.structs import replace
 
 from streambayes.errors import Conflict
-from streambayes.models.bookkeeping import Window, now_ms
+from streambayes.models.bookkeeping import FormerWindow, Horizons, Place, Window, later, now_ms
 from streambayes.models.change import Tally
+from streambayes.models.lesson import Standing
 from streambayes.models.paging import Progress
-from streambayes.settings import Running
+from streambayes.models.window import Oldest
+from streambayes.store.commit import Move
 from streambayes.store.durability import replicated
-from streambayes.store.leases import Lease, held
+from streambayes.store.migration import migrate
 from streambayes.store.state import State
 from streambayes.store.store import Paused, Store
 
-_LEASE = "window"
 _FIRST_PAGE, _LARGEST_PAGE = 100, 10_000
+_FORMER_WINDOWS = 20
+"""As many as fit into the metadata of a Kafka offset."""
 
-_Place = tuple[int, str]
-"""A time and an id. They sort here as they do in Redis."""
 
+def windowed_standing(store: Store, state: State, statements: int) -> Standing:
+    """What a batch of so many statements needs in order to apply the window. Nothing may be outside it yet."""
 
-class _Outside(NamedTuple):
-    samples: int
-    oldest: list[_Place]
-    """A page of those samples, and of the markers that have served their purpose."""
+    def oldest(key: str, total: int, limit: int | None) -> Oldest:
+        return Oldest(total, store.places(key, 0, statements) if limit and total + statements > limit else ())
+
+    window = state.window_in_force
+    return replace(
+        store.standing(state),
+        window=window,
+        samples=oldest(store.keys.times, state.samples, window.samples),
+        markers=oldest(store.keys.markers, _count(store, store.keys.markers), window.markers),
+    )
 
 
 class Trimmer:
-    """Lets go of what is outside the window, oldest first. Several may work on one model at once."""
+    """Removes what is outside the window, oldest first. Several may work on one model at once."""
 
-    def __init__(self, store: Store, commit_counters: int = Running().commit_counters) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
-        self._commit_counters = commit_counters
-        self._lease = Lease(store, _LEASE)
         self._page = _FIRST_PAGE
 
     def outside(self, window: Window) -> int:
-        """How many of the stored samples this window would let go."""
-        return self._look(window, None, 0).samples
+        """How many of the stored samples this window would let go now."""
+        times, horizon = self._store.keys.times, window.horizon(now_ms())
+        too_many = _count(self._store, times) - window.samples if window.samples else 0
+        return max(too_many, _count(self._store, times, f"({horizon[0]}") if horizon else 0)
 
     def change(self, window: Window, progress: Progress) -> int:
-        """Set the window and apply it. Gives the number of samples that were outside. Safe to repeat."""
-        with replicated(self._store), held(self._store, _LEASE) as renew:
+        """As `apply`, for a command: it outlasts a failover, and needs no learner."""
+        with replicated(self._store):
+            migrate(self._store)
+            total = self.apply(window, progress)
+            self._store.trim_feed(self._store.live_state().erased)
+        return total
+
+    def apply(self, window: Window, progress: Progress = lambda done, total: None) -> int:
+        """Set the window, and apply it whatever waits in Kafka. Gives how many samples were outside."""
+        total = self.outside(window)
+        while not self._set(window):
+            pass
+        epoch = None
+        while True:
             state = self._store.live_state()
-            total = self.outside(window)
-            if window != state.window:
-                # The horizon goes, so that a wider window can take older samples again.
-                self._store.commit(state, window=window, horizon=None)
-            while True:
-                try:
-                    if not self._trim(self._store.live_state()):
-                        return total
-                except Conflict:
-                    pass
-                except Paused:
-                    time.sleep(0.2)
-                progress(max(total - self.outside(window), 0), total)
-                renew()
+            if epoch is None and not state.ending_window:
+                epoch = state.epoch
+            try:
+                # Under traffic there would always be another short page, and those are the learners' to remove.
+                if epoch not in (None, state.epoch) or not self.step(state, now_ms(), ending=True)[1]:
+                    return total
+            except Conflict:
+                pass
+            except Paused:
+                time.sleep(0.2)
+            progress(max(total - self.outside(window), 0), total)
 
-    def step(self, state: State) -> bool:
-        """Let go of one page, unless someone else is at it. True if there may be more to do at once."""
-        if state.window == Window() or not self._look(state.window, state.horizon, 1).oldest:
-            return False
-        if not self._lease.take():
-            return False
-        try:
-            return self._trim(self._store.live_state())
-        except Conflict:
+    def step(self, state: State, now: int | None, *, ending: bool) -> tuple[bool, bool]:
+        """Commit one page. Says whether there was one, and whether another is likely.
+
+        With `ending`, the model has learned all that came under the former window, if one is still in force.
+        """
+        former, window, keys = (
+            state.ending_window if ending else None,
+            state.window_in_force,
+            self._store.keys,
+        )
+        horizon = window.horizon(former.time if former else now, state.horizon)
+        samples = self._outside(keys.times, window.samples, horizon)
+        markers = self._outside(keys.markers, window.markers, state.marker_horizon)
+        if samples or markers:
+            return True, self._remove(state, samples, markers) or bool(former)
+        if former:  # the horizon starts anew, so that a wider window can take older samples again
+            ended = state.windows_ended + 1
+            following = [*(each.window for each in state.former_windows), state.window][ended]
+            self._store.commit(state, windows_ended=ended, horizon=following.horizon(former.time))
+        return bool(former), bool(former)
+
+    def _set(self, window: Window) -> bool:
+        """False if the cursors moved meanwhile."""
+        state = self._store.live_state()
+        if window == state.window and not state.ending_window:
             return True
-        except Paused:
-            return False
-        finally:
-            self._lease.release()
+        offsets = {str(partition): cursor for partition, cursor in state.cursors.items()}
+        former = [
+            *state.former_windows[: state.windows_ended],
+            FormerWindow(state.window_in_force, now_ms(), offsets),
+        ]
+        former = former[-_FORMER_WINDOWS:]
+        unmoved = {partition: Move(cursor, cursor) for partition, cursor in state.cursors.items()}
+        with suppress(Conflict):
+            self._store.commit(
+                state, None, unmoved, window=window, former_windows=former, windows_ended=len(former) - 1
+            )
+            return True
+        return False
 
-    def _trim(self, state: State) -> bool:
-        """Commit one page. False if it was the last: under traffic, there would always be another."""
-        places = self._look(state.window, state.horizon, self._page).oldest
-        if not places:
-            return False
+    def _outside(self, key: str, limit: int | None, horizon: Place | None) -> list[Place]:
+        too_many = _count(self._store, key) - limit if limit else 0
+        most = min(max(too_many, _count(self._store, key, str(horizon[0])) if horizon else 0), self._page)
+        if most < 1 or (
+            too_many < 1 and later(horizon, min(self._store.places(key, 0, 0), default=None)) != horizon
+        ):
+            return []
+        places = self._store.places(key, 0, most - 1)
+        return [place for at, place in enumerate(places) if at < too_many or (horizon and place <= horizon)]
+
+    def _remove(self, state: State, samples: list[Place], markers: list[Place]) -> bool:
+        """True if the page was full."""
+        places = samples + markers
         ids = [id_ for _, id_ in places]
         stored = self._store.entries(ids)
         if [(entry.time, id_) for id_, entry in stored.items()] != places:
             raise Conflict("sample")
         change = Tally(state.settings.counting).change(stored, dict.fromkeys(ids), {})
-        self._store.commit(state, change, horizon=max(*places, state.horizon or places[0]))
+        change.horizons = Horizons(
+            later(state.horizon, max(samples, default=None)),
+            later(state.marker_horizon, max(markers, default=None)),
+        )
+        self._store.commit(state, change)
         full = len(places) >= self._page
-        fitting = len(places) * self._commit_counters // max(len(change.increments), 1)
+        fitting = len(places) * self._store.running.commit_counters // max(len(change.increments), 1)
         if full or fitting < len(places):
             self._page = max(min(fitting, 4 * self._page, _LARGEST_PAGE), 1)
         return full
 
-    def _look(self, window: Window, horizon: _Place | None, most: int) -> _Outside:
-        keys = self._store.keys
-        since = None if window.milliseconds is None else now_ms() - window.milliseconds
-        count, *lists = self._store.redis.run(
-            "window",
-            [keys.times, keys.markers],
-            window.samples or "",
-            "" if since is None else since,
-            most,
-            when_full=True,
-        )
-        samples, markers = (
-            [(int(float(score)), id_.decode()) for id_, score in zip(flat[::2], flat[1::2], strict=True)]
-            for flat in lists
-        )
-        # Behind the horizon everything is stale, which is all that a marker is there to say.
-        bounds = [*samples[-1:], *([horizon] if horizon else [])]
-        if since is not None and count == len(samples):
-            bounds.append((since, ""))
-        last = max(bounds, default=None)
-        return _Outside(count, samples + [place for place in markers if last and place <= last])
+
+def _count(store: Store, key: str, up_to: str = "+inf") -> int:
+    with store.redis() as client:
+        return int(client.zcount(key, "-inf", up_to))

@@ -1,4 +1,4 @@
-"""What a learner does beside learning: it applies the window, and keeps the calibration current."""
+"""What a learner does beside learning: it clears forgotten words from the feed, and keeps the calibration current."""
 
 import logging
 import threading
@@ -14,11 +14,11 @@ from streambayes.store.mirror import Mirror
 from streambayes.store.scale import fitted_scale
 from streambayes.store.state import State
 from streambayes.store.store import Store
-from streambayes.store.window import Trimmer
 
 log = logging.getLogger(__name__)
 
 _REST = 0.25
+_LONGEST_GRACE = 45
 _QUIET = 1.0
 """Seconds with no commit, after which a backfill is taken to have ended."""
 _REST_PER_WORK = 30
@@ -33,7 +33,8 @@ class Caretaker(Loop):
     def __init__(self, running: Running, store: Store, mirror: Mirror, stop: threading.Event) -> None:
         super().__init__(stop, running.check_interval)
         self._store = store
-        self._trimmer = Trimmer(store, running.commit_counters)
+        self._erasure = Timer(min(15 * self.interval, _LONGEST_GRACE))
+        self._erased = 0
         self._calibrator = _Calibrator(store, mirror, self)
 
     def step(self) -> None:
@@ -41,15 +42,17 @@ class Caretaker(Loop):
         if state is None or state.dropped:
             self._calibrator.resign()
         else:
-            more = self._trimmer.step(state)
+            if self._erasure.due():  # what was erased by the last time, which mirrors have had time to read
+                self._store.trim_feed(min(self._erased, state.erased))
+                self._erased = state.erased
             self._calibrator.step(state)
-            if more:
-                return
         self.stop.wait(_REST)
 
     def close(self) -> None:
         with suppress(StreambayesError):
             self._calibrator.resign()
+            if (state := self._store.state()) and state.erased:  # this may be the last learner
+                self._store.trim_feed(state.erased)
 
 
 class _Calibrator:

@@ -17,7 +17,7 @@ from streambayes.store.connection import START_OVER
 from streambayes.store.state import State
 from streambayes.store.store import Store
 from streambayes.stream.inputs import Inputs
-from streambayes.stream.notes import Note, read_notes
+from streambayes.stream.notes import Note, read_notes, windows_of
 from streambayes.stream.topics import EARLIEST, LATEST, Topics
 
 log = logging.getLogger(__name__)
@@ -32,6 +32,8 @@ class Continuity:
         self._inputs = inputs
         self._given = given
         self._last: State | None = None
+        self.partitions: list[Partition] = []
+        """Those of the topics that are read, as of the last inspection."""
 
     def inspect(self, owned: Collection[Partition], reached: Offsets) -> State:
         """The model's state, with a cursor for each partition. Creates or refills the model where that is right.
@@ -39,7 +41,7 @@ class Continuity:
         `reached` is how far this learner knows that Redis has been. Raises `Loss`, and `Conflict` on losing a race.
         """
         ids = self._topics.ids(self._inputs.topics)
-        partitions = self._topics.partitions(ids)
+        partitions = self.partitions = self._topics.partitions(ids)
         committed = self._topics.committed(partitions)  # before the state, so that they can only trail it
         notes = read_notes(committed)
         while (state := self._store.state()) is None:
@@ -97,8 +99,7 @@ class Continuity:
             starts,
             settings=settings,
             generation=note.generation,
-            window=note.window,
-            horizon=note.horizon,
+            **windows_of(notes),
         )
 
     def _check_refill(

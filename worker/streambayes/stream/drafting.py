@@ -1,8 +1,9 @@
 """From a lesson to its commit, if possible while Redis is still busy with the commit before."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from streambayes import limits
 from streambayes.errors import BadRecord
@@ -12,6 +13,7 @@ from streambayes.models.samples import Entry
 from streambayes.store.commit import Commit, Moves
 from streambayes.store.state import State
 from streambayes.store.store import Store
+from streambayes.store.window import windowed_standing
 
 _STORED_BYTES = 16 << 20
 """What the stored samples that one batch corrects may take. A short record can name a long sample."""
@@ -35,14 +37,19 @@ class Drafter:
         self._steady = False
 
     def guess(self, lesson: Lesson, moves: Moves, state: State) -> Draft | None:
-        """Asks Redis nothing. `state` may be old, but must have the generation and settings of the present one."""
-        if self._steady and state.aliases == self._standing.aliases:
+        """Asks Redis nothing. `state` may be old, but must have the generation and epoch of the present one."""
+        if self._steady and not state.is_windowed and state.aliases == self._standing.aliases:
             return self._draft(lesson, moves, state, {}, self._standing)
         return None
 
     def settle(self, lesson: Lesson, moves: Moves, now: State, guess: Draft | None) -> Draft:
         """The draft that fits what Redis holds now. Raises `NoRoom` if the batch names too much of that."""
-        stored, standing = self._store.entries(lesson.ids, _STORED_BYTES), self._store.standing(now)
+        stored = self._store.entries(lesson.ids, _STORED_BYTES)
+        if now.is_windowed:
+            return self._draft(
+                lesson, moves, now, stored, windowed_standing(self._store, now, len(lesson.claims))
+            )
+        standing = self._store.standing(now)
         assumed, self._standing = self._standing, replace(standing, mass=0)
         self._steady = not stored and self._standing == assumed
         if guess and self._steady and standing.mass + guess.increments.mass <= limits.MODEL_MASS:

@@ -18,17 +18,20 @@ from streambayes.models.lesson import Lesson, Outcome
 from streambayes.models.samples import Sample
 from streambayes.monitoring.metrics import Metrics, Verdict
 from streambayes.store.commit import Commit
+from streambayes.store.migration import migrate
 from streambayes.store.mirror import Mirror
 from streambayes.store.state import State
-from streambayes.store.store import NoRoom, Paused, Store
+from streambayes.store.store import Full, NoRoom, Paused, Store
+from streambayes.store.window import Trimmer
 from streambayes.stream.audit import Audit
 from streambayes.stream.claims import RecordClaims
 from streambayes.stream.continuity import Continuity
 from streambayes.stream.drafting import Drafter
 from streambayes.stream.notes import gist, group_offsets, write_notes
 from streambayes.stream.order import too_early
+from streambayes.stream.ordered import OrderedReader
 from streambayes.stream.pace import Pace
-from streambayes.stream.reader import Batch
+from streambayes.stream.reader import Batch, Reader
 from streambayes.stream.role import Plan, RoleLoop
 
 log = logging.getLogger(__name__)
@@ -79,6 +82,8 @@ class Learner(RoleLoop[Statement]):
         self._continuity = Continuity(store, self.topics, self.inputs, plan.given)
         self._audit = Audit(mirror, plan.running.audit_rate)
         self._drafter = Drafter(store)
+        self._trimmer = Trimmer(store)
+        self._ordered = OrderedReader(self.reader, self.topics)
         self._committer = ThreadPoolExecutor(1, "commit")
         self._in_flight: Future[None] | None = None
         self._state: State | None = None
@@ -98,7 +103,9 @@ class Learner(RoleLoop[Statement]):
                 self._state = self._align()
             if self._state.dropped:
                 raise Outage(_DROPPED)
-            batch = self.reader.read(self._pace.batch_bytes, wait=0.1)
+            if self._state.is_windowed and self._ordered.cursors and self._trim(self._state):
+                return
+            batch = self._source(self._state).read(self._pace.batch_bytes, wait=0.1)
             if batch.moves:
                 self._learn(batch, self._state)
             else:
@@ -113,10 +120,35 @@ class Learner(RoleLoop[Statement]):
             if str(conflict) == "sample":  # or a long batch could lose an id to another's short ones for ever
                 self._pace.shrink()
             self.abandon()
-        except NoRoom:
-            if not self._pace.shrink():
+        except Full as full:
+            if not (isinstance(full, NoRoom) and self._pace.shrink()):
+                if (
+                    self._state and self._state.is_windowed
+                ):  # the backlog cannot wait for its window any longer
+                    self._trimmer.apply(self._store.live_state().window)
                 raise
             self.abandon()
+
+    def _source(self, state: State) -> Reader | OrderedReader:
+        """What a window keeps depends on the order of all statements, so then one learner reads them all."""
+        return self._ordered if state.is_windowed else self.reader
+
+    def _trim(self, state: State) -> bool:
+        """Remove a page of what the window has let go. False if there is none, so that learning can go on."""
+        self._land()
+        now, until = self._unchanged(state), self._ordered.read_until
+        try:
+            return self._trimmer.step(now, until, ending=until is not None)[0]
+        except Paused:
+            self.stop.wait(0.1)
+            return True
+
+    def _unchanged(self, state: State) -> State:
+        """The present state, if it has the rules of this one."""
+        now = self._store.state()
+        if now is None or (now.generation, now.epoch) != (state.generation, state.epoch):
+            raise Conflict("model")
+        return now
 
     def _learn(self, batch: Batch, state: State) -> None:
         work = self._decode(batch, state)
@@ -125,14 +157,12 @@ class Learner(RoleLoop[Statement]):
         self._land()  # all of the above overlapped the commit before
 
         self._pace.begin(batch)
-        now = self._store.state()
-        if now is None or (now.generation, now.settings) != (state.generation, state.settings):
-            raise Conflict("model")
+        now = self._unchanged(state)
         if self._is_news(now):
             self._inspection.ring()
         draft = self._drafter.settle(lesson, batch.moves, now, guess)
         work.account(draft.outcomes)
-        if stops := too_early(work.unknown(), now, self.inputs.topics, self.topics):
+        if not now.is_windowed and (stops := too_early(work.unknown(), now, self.inputs.topics, self.topics)):
             self._waiting = True
             self._learn(self.reader.put_back(batch, stops), state)
             return
@@ -215,19 +245,33 @@ class Learner(RoleLoop[Statement]):
         self.metrics.redis_memory(memory.used, memory.limit or memory.machine)
         if self.membership.joined:
             self.check_in()
-        state = self._continuity.inspect(self.membership.partitions, self._reached)
-        cursors = {p: state.cursors[p] for p in self.membership.partitions if p in state.cursors}
-        self._report(state, group_offsets(state, self.membership.partitions, self.topics))
+        migrate(self._store, self.beat)
+        owned = self.membership.partitions
+        state = self._continuity.inspect(owned, self._reached)
+        self._report(state, group_offsets(state, owned, self.topics))
         if not state.dropped:
             self._store.check_whole(state)
-        if not self.positioned or cursors != self.reader.cursors:
-            self.reader.seek(cursors)
+        cursors = {p: cursor for p, cursor in state.cursors.items() if self._reads(p, state)}
+        ending, source = state.ending_window, self._source(state)
+        if (
+            not self.positioned
+            or cursors != source.cursors
+            or not self._state
+            or state.epoch != self._state.epoch
+        ):
+            self._ordered.bounds = {p: ending.offsets.get(str(p), 0) for p in cursors} if ending else None
+            source.seek(cursors)
         self._reached, self._waiting, self.positioned = dict(cursors), False, True
         return state
 
+    def _reads(self, partition: Partition, state: State) -> bool:
+        if not state.is_windowed:
+            return partition in self.membership.partitions
+        return (self.inputs.own, 0) in self.membership.partitions and partition in self._continuity.partitions
+
     def _is_news(self, now: State | None) -> bool:
         """Whether a command has changed the model since the last alignment. It waits for our notes on that."""
-        return bool(now and self._state and gist(now) != gist(self._state))
+        return bool(now and self._state and (gist(now), now.epoch) != (gist(self._state), self._state.epoch))
 
     def _report(self, state: State, offsets: Offsets, *, surely: bool = False) -> None:
         """The group's offsets are for lag monitors, and best effort. Its notes tell a wiped Redis from a new one,

@@ -1,15 +1,17 @@
 """What the learners' group remembers of a model, in the metadata of its offsets. Notes outlive a wipe of Redis."""
 
+import sys
 import time
 from collections.abc import Collection, Mapping
 from contextlib import closing, suppress
+from typing import Any
 
 import msgspec
 from confluent_kafka import KafkaException
 from msgspec import Struct
 
 from streambayes.errors import StreambayesError
-from streambayes.models.bookkeeping import Offsets, Partition, Window
+from streambayes.models.bookkeeping import FormerWindow, Offsets, Partition, Window
 from streambayes.models.settings import Settings, fingerprint
 from streambayes.settings import Services
 from streambayes.store.state import State
@@ -18,7 +20,6 @@ from streambayes.stream.membership import with_notes
 from streambayes.stream.topics import LATEST, Committed, Topics
 
 _SETTINGS_BYTES = 2_000  # brokers take notes of 4,096 by default
-_ID_LENGTH = 200
 _PATIENCE = 10
 
 
@@ -33,8 +34,8 @@ class Note(Struct, frozen=True, omit_defaults=True):
     topic_id: str = ""
     start: int = 0
     window: Window = Window()
-    horizon: tuple[int, str] | None = None
-    """Its id is cut short, so a refill may keep a few more samples of the very same time."""
+    former_windows: list[tuple[Window, int, int]] = []
+    """Each with the time, and this partition's offset, at which it ended."""
     settings: Settings | None = None
     """Left out if they are too long."""
 
@@ -51,7 +52,9 @@ class Note(Struct, frozen=True, omit_defaults=True):
             topic_id=state.topic_ids[partition.topic],
             start=state.starts.get(partition, 0),
             window=state.window,
-            horizon=state.horizon and (state.horizon[0], state.horizon[1][:_ID_LENGTH]),
+            former_windows=[
+                (w.window, w.time, w.offsets.get(str(partition), 0)) for w in state.former_windows
+            ],
             settings=state.settings if short else None,
         )
 
@@ -62,6 +65,22 @@ class Note(Struct, frozen=True, omit_defaults=True):
 def gist(model: State | Note) -> object:
     """What commands change, and learning does not."""
     return model.generation, model.dropped, model.imported, model.window
+
+
+def windows_of(notes: Mapping[Partition, Note]) -> dict[str, Any]:
+    """The attributes of a state that will go through the model's windows again.
+
+    A partition whose note is from before a change is read to its end under the window before.
+    """
+    newest = max(
+        notes.values(), key=lambda note: max((time for _, time, _ in note.former_windows), default=0)
+    )
+    ends = {str(p): {time: offset for _, time, offset in note.former_windows} for p, note in notes.items()}
+    former = [
+        FormerWindow(window, time, {name: offsets.get(time, sys.maxsize) for name, offsets in ends.items()})
+        for window, time, _ in newest.former_windows
+    ]
+    return {"window": newest.window, "former_windows": former}
 
 
 def write_notes(state: State, partitions: Collection[Partition]) -> dict[Partition, str]:

@@ -11,12 +11,13 @@ from confluent_kafka import TopicPartition
 
 from streambayes.errors import BadRecord, Cause, Misconfigured, Outage
 from streambayes.features.records import Statement
-from streambayes.models.bookkeeping import Offsets, Partition
+from streambayes.models.bookkeeping import Offsets, Partition, now_ms
 from streambayes.models.paging import Progress
 from streambayes.settings import Services
 from streambayes.store.state import State
-from streambayes.store.store import Store
+from streambayes.store.store import Full, Store
 from streambayes.stream.archive import Archive
+from streambayes.stream.claims import CLOCK_ERROR
 from streambayes.stream.clients import TIMEOUT, Kafka
 from streambayes.stream.topics import EARLIEST, LATEST, Topics
 from streambayes.stream.writer import TooLarge, Writer
@@ -24,6 +25,9 @@ from streambayes.stream.writer import TooLarge, Writer
 PATIENCE = 60.0
 """Seconds without progress. Longer than a group takes to replace a learner that was killed."""
 
+_WHEN_FULL = 5.0
+"""The same while Redis is full: long enough for a window to make room."""
+_SMALL_COMMIT = 4_096
 _HEADER = "streambayes.sent"
 _encode = msgspec.json.Encoder().encode
 
@@ -49,6 +53,8 @@ class Publisher(ExitStack):
         self._writer = Writer(self._kafka)
         self._token = secrets.token_hex(4).encode()
         self._rejects_before: Offsets = {}
+        self._not_before = 0
+        """The least timestamp of a record. A command's statement must win even if this clock is behind."""
 
     def __enter__(self) -> Self:
         self.topics = self.enter_context(closing(Topics(self._kafka, self.services.group("learner"))))
@@ -67,6 +73,8 @@ class Publisher(ExitStack):
             raise BadRecord(
                 Cause.MALFORMED, "the record holds a lone surrogate, which is no character"
             ) from None
+        if statement.upkeep and isinstance(statement.time, int) and statement.time > now_ms():
+            self._not_before = max(self._not_before, min(statement.time, now_ms() + CLOCK_ERROR // 2))
         self.send_bytes(value, key, place)
 
     def send_bytes(self, value: bytes | None, key: bytes | None, place: str = "") -> None:
@@ -76,7 +84,7 @@ class Publisher(ExitStack):
             self._rejects_before = self.archive.offsets(self.services.topic("rejects"), LATEST)
         headers = [(_HEADER, self._token + place.encode(errors="replace"))]
         try:
-            self._writer.send(self.topic, value, key, headers)
+            self._writer.send(self.topic, value, key, headers, timestamp=max(self._not_before, now_ms()))
         except TooLarge:
             raise too_large(value, self.topic, self._writer.most_bytes) from None
         self.sent += 1
@@ -141,6 +149,11 @@ class Publisher(ExitStack):
                 last, deadline = left, time.monotonic() + self._patience
             elif time.monotonic() > deadline:
                 raise trouble or self._stalled(state, behind, kept)
+            elif time.monotonic() > deadline - self._patience + _WHEN_FULL and not trouble:
+                try:
+                    self.store.check_room(_SMALL_COMMIT)
+                except Full as full:
+                    raise Full(f"{full}.{kept}") from None
             time.sleep(0.05)
 
     def _stalled(self, state: State | None, behind: Offsets, kept: str) -> Exception:

@@ -4,7 +4,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import batched
 
 import msgspec
@@ -20,7 +20,7 @@ from streambayes.models.paging import Progress
 from streambayes.models.settings import Settings
 from streambayes.settings import Mappings, Outside
 from streambayes.store.replayed import Replayed
-from streambayes.stream.claims import check_timestamp, position_id
+from streambayes.stream.claims import made_at, position_id
 from streambayes.stream.clients import Kafka
 from streambayes.stream.inputs import Inputs, without_entry
 from streambayes.stream.publisher import Publisher, too_large
@@ -139,9 +139,8 @@ class Samples(_Return[Statement]):
         if record.upkeep and (record.upkeep.model != model or reject.partition.topic != self._own):
             self.account.needless += 1
             return
-        if record.time is None:
-            check_timestamp(reject.timestamp)
         claim = self._claims.of(record, _position(reject), reject.timestamp)
+        claim.time = min(claim.time, made_at(reject.timestamp, record.time))
         key = reject.message.key()
         record.time, record.upkeep = claim.time, record.upkeep or Upkeep(model=model)
         if not isinstance(claim, Merge):
@@ -161,7 +160,7 @@ class Samples(_Return[Statement]):
         lesson = Lesson([claim for _, _, claim, _ in page], self._settings.counting)
         stored = store.entries(lesson.ids)
         # Only the learners know their limit of classes.
-        standing = replace(store.standing(store.live_state()), max_classes=sys.maxsize)
+        standing = msgspec.structs.replace(store.standing(store.live_state()), max_classes=sys.maxsize)
         for (origin, statement, claim, key), outcome in zip(
             page, lesson.settle(stored, standing)[1], strict=True
         ):
