@@ -21,8 +21,8 @@ from benchmarks.harness import (
     median_rate,
     services,
 )
-from benchmarks.peers import ECHO, PEERS, peer
-from benchmarks.peers.loop import PeerProcess
+from benchmarks.peers import ECHO, PEERS
+from benchmarks.peers.environments import PeerProcess, timed
 from benchmarks.tables import Table, percent, progress, rate
 from streambayes.demo.processes import Process
 from tests.services.topics import follow
@@ -80,7 +80,7 @@ def _train(name: str, data: DataSet, on: Services, folder: Path) -> Callable[[],
         return lambda: on.worker(_MODEL, "classifier")
     if name in PEERS:
         folder.mkdir()
-        peer(name).train(data.train, data.language, folder)
+        timed(name, "train", data.train, data.language, folder)
     batch = min(_PEER_BATCH_ARTICLES, data.articles_in(_PEER_BATCH_MEGABYTES))
     return lambda: PeerProcess(name, on.kafka, _MODEL, data.language, folder, batch)
 

@@ -4,7 +4,7 @@ import json
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from statistics import median
@@ -13,8 +13,10 @@ import msgspec
 
 from benchmarks.datasets import DataSet
 from benchmarks.harness import RUNS, Services, Topic, learning, median_cpu, median_rate, services
-from benchmarks.peers import PEERS, peer
+from benchmarks.peers import PEERS
 from benchmarks.peers.common import FEATURES
+from benchmarks.peers.environments import timed
+from benchmarks.peers.training import durations
 from benchmarks.tables import Table, progress, rate
 from streambayes import Classifier, settings
 from streambayes.features.records import Statement
@@ -22,7 +24,7 @@ from streambayes.models.claims import Claims
 from streambayes.models.lesson import Lesson
 from streambayes.store.store import Store
 
-_MODEL = "benchmark"
+_MODEL, _OURS = "benchmark", "streambayes.Classifier"
 _MEGABYTES, _MOST_SAMPLES = 150, 400_000
 _ONE_SAMPLE = Path(__file__).with_name("one_sample.lua")
 
@@ -55,20 +57,18 @@ def live(names: Sequence[str]) -> Table:
 def in_memory(names: Sequence[str]) -> Table:
     yield "samples/s", *names
     sets = list(map(DataSet.read, names))
-    learners = {name: peer(name).learn_once for name in PEERS}
-    for name, learn in {
-        "streambayes.Classifier": lambda rows, *_: Classifier().learn(rows),
-        **learners,
-    }.items():
-        yield name, *(rate(median(_one_pass(learn, data) for _ in range(RUNS))) for data in sets)
+    for name in _OURS, *PEERS:
+        yield name, *(rate(_in_memory(name, data)) for data in sets)
 
 
-def _one_pass(learn: Callable[..., object], data: DataSet) -> float:
+def _in_memory(name: str, data: DataSet) -> float:
     samples = list(data.samples(min(data.articles_in(10), 50_000)))
     with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        learn(samples, data.language, Path(folder))
-        return len(samples) / (time.perf_counter() - start)
+        if name == _OURS:
+            seconds = durations(lambda: Classifier().learn(samples), RUNS)
+        else:
+            seconds = timed(name, "learn_once", samples, data.language, Path(folder), RUNS)
+    return len(samples) / median(seconds)
 
 
 def _redis_alone(on: Services, data: DataSet, batch: int, commits: int = 6) -> float:

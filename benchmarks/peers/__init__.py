@@ -2,7 +2,7 @@
 
 A peer's module has `train(samples, language, folder)`, which saves a model into the folder, and
 `load(language, folder)`, which returns a `Classify`. `learn_once`, with the arguments of `train`, is one pass
-of its quickest way to learn, in memory.
+of its quickest way to learn, in memory. All of this runs on the peer's own Python: see environments.py.
 """
 
 from collections.abc import Callable

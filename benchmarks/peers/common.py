@@ -25,7 +25,7 @@ def words(text: str) -> list[bytes]:
 
 
 def characters_and_pairs(text: str) -> Iterable[str]:
-    return chain(text, map(add, text, text[1:], strict=False))
+    return chain(text, map(add, text, text[1:]))
 
 
 # For libraries that split on spaces and form pairs themselves, and for those that take a list of features.

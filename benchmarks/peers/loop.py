@@ -12,7 +12,6 @@ import msgspec
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
 
 from benchmarks.peers import ECHO, Classify, peer
-from streambayes.demo.processes import Process
 
 COMMIT_SECONDS = 1
 
@@ -30,17 +29,6 @@ class Result(msgspec.Struct, gc=False, rename={"class_": "class"}):
     class_: str
     probability: float
     probabilities: dict[str, float]
-
-
-class PeerProcess(Process):
-    """Answers `model`'s articles topic with the peer that was trained into `trained`, or with an echo."""
-
-    def __init__(self, name: str, kafka: str, model: str, language: str, trained: Path, batch: int) -> None:
-        super().__init__(name, {"PYTHONPATH": str(Path(__file__).parents[2])})
-        self._arguments = [name, kafka, model, language, str(trained), str(batch)]
-
-    def prepare(self) -> list[str]:
-        return [sys.executable, "-m", "benchmarks.peers.loop", *self._arguments]
 
 
 def in_json(classify: Classify) -> Answer:
