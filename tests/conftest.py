@@ -1,5 +1,7 @@
 """The servers that tests share. A run has one Kafka, each pytest process a Redis, and each test a model."""
 
+import subprocess
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -23,7 +25,7 @@ settings.register_profile(
 settings.register_profile("fuzz", settings.get_profile("seeded"), max_examples=1_000)
 settings.load_profile("seeded")
 
-KAFKA = pytest.StashKey[str]()
+KAFKA = pytest.StashKey[str | None]()
 
 
 def pytest_addoption(parser):
@@ -38,12 +40,17 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node):
-    """In a run of several processes, the one that directs them starts Kafka for all."""
-    if KAFKA not in node.config.stash and (has_docker() or has_java()):
-        running = ExitStack()
-        node.config.add_cleanup(running.close)
-        node.config.stash[KAFKA] = running.enter_context(new_apache_kafka())
-    node.workerinput["kafka"] = node.config.stash.get(KAFKA, None)
+    """In a run of several processes, the one that directs them starts Kafka for all.
+
+    Meanwhile it has the default algorithm compiled, which they would all do at once.
+    """
+    config = node.config
+    if KAFKA not in config.stash:
+        config.add_cleanup((running := ExitStack()).close)
+        with subprocess.Popen([sys.executable, "-m", "deploy.image.warm", "weighted"], cwd=config.rootpath):
+            can_run = has_docker() or has_java()
+            config.stash[KAFKA] = running.enter_context(new_apache_kafka()) if can_run else None
+    node.workerinput["kafka"] = config.stash[KAFKA]
 
 
 @contextmanager

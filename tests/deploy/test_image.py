@@ -3,15 +3,17 @@
 import importlib
 import os
 import pkgutil
+import re
 import shutil
 import sys
 from types import CodeType
 
+import pytest
 from numba.core.dispatcher import Dispatcher
 
 from deploy.image import warm
 from streambayes import features, models
-from tests.deploy.containers import DEPLOY, IMAGE_VARIABLES, Container, output
+from tests.deploy.containers import DEPLOY, IMAGE_VARIABLES, PATH, Container, output
 from tests.live import BASE
 
 
@@ -43,6 +45,39 @@ def names_in(code: CodeType) -> set[str]:
     )
 
 
+def put_to_work(worker, live):
+    worker.wait_ready()
+    live.learn(BASE)
+    live.ask({"text": "vote"})
+    chinese = [{"class": "sport", "text": "比赛", "tags": ["cup"]}, {"class": "politics", "text": "选举"}]
+    live.learn([*chinese, {"id": "s", "forget": True}])
+    assert live.ask({"text": "比赛", "explain": True})["class"] == "sport"
+    assert worker.stop() == 0
+
+
+def cached_loops(log):
+    """Numba's cache has a file for each loop and signature."""
+    return set(re.findall(r"data (?:loaded from|saved to) '(.*?)'", log))
+
+
+def test_a_worker_uses_only_loops_and_signatures_that_warming_does(live):
+    debug = {"NUMBA_DEBUG_CACHE": "1"}
+    warmed = cached_loops(output(sys.executable, warm.__file__, "weighted", env=os.environ | debug))
+    put_to_work(worker := live.start(env=debug), live)
+    assert set() < cached_loops(worker.log()) <= warmed
+
+
+def test_the_entry_point_copies_the_warmed_loops_and_runs_the_command(tmp_path):
+    for folder in "bin", "loops":
+        (tmp_path / folder).mkdir()
+    (tmp_path / "loops/loop.nbc").touch()
+    start = shutil.copy(DEPLOY / "image/start", tmp_path / "bin")
+    variables = {"PATH": PATH, "NUMBA_CACHE_DIR": str(tmp_path / "copy")}
+    assert "version" in output(start, "--version", env=os.environ | variables)
+    assert (tmp_path / "copy/loop.nbc").exists()
+
+
+@pytest.mark.long
 def test_a_worker_behind_the_entry_point_loads_the_warmed_loops_and_compiles_none(live, stack, tmp_path):
     (tmp_path / "bin").mkdir()
     start = shutil.copy(DEPLOY / "image/start", tmp_path / "bin")
@@ -58,12 +93,6 @@ def test_a_worker_behind_the_entry_point_loads_the_warmed_loops_and_compiles_non
         "STREAMBAYES_MODEL": live.model,
     }
     worker = stack.enter_context(Container([start, "run"], variables, {"/tmp/loops": tmp_path / "copy"}))
-    worker.wait_ready()
-    live.learn(BASE)
-    live.ask({"text": "vote"})
-    chinese = [{"class": "sport", "text": "比赛", "tags": ["cup"]}, {"class": "politics", "text": "选举"}]
-    live.learn([*chinese, {"id": "s", "forget": True}])
-    assert live.ask({"text": "比赛", "explain": True})["class"] == "sport"
-    assert worker.stop() == 0
+    put_to_work(worker, live)
     assert "data loaded" in worker.log()
     assert "data saved" not in worker.log()

@@ -44,6 +44,7 @@ def test_every_key_of_the_json_is_explained(write):
     assert [key for key in evaluate(write(topics(30))) if f"`{key}`" not in PAGE] == []
 
 
+@pytest.mark.long
 def test_weighted_is_calibrated_on_the_text_sets_in_any_order(calibration_error):
     errors = {name.partition("/")[2]: calibration_error(name, "--map", "tags=") for name in TEXT_SETS}
     errors["mean"] = fmean(errors.values())
@@ -57,6 +58,7 @@ def test_weighted_is_calibrated_on_tags_alone_in_any_order(calibration_error):
     assert f"{error:.3f}" == published("toutiao, tags alone")
 
 
+@pytest.mark.long
 def test_a_window_follows_the_drift_of_elec2(shared_data):
     arguments = shared_data / "tabular" / "elec2.arff.gz", "--test-then-train"
     whole, window = evaluate(*arguments), evaluate(*arguments, "--window", 100)

@@ -1,4 +1,4 @@
-"""These tests break their servers, so they have their own."""
+"""These tests break their Redis, so each has its own."""
 
 from collections.abc import Iterator
 

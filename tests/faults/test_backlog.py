@@ -4,6 +4,8 @@ import json
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.faults.helpers import MULTINOMIAL, end, frozen, made_up, state, trained
 from tests.live import BASE
 from tests.services.needs import require
@@ -42,7 +44,8 @@ def peak_memory(worker):
     return 1024 * int(status.split("VmHWM:")[1].split()[0])
 
 
-def test_a_backlog_of_a_gigabyte_takes_a_fraction_of_that_in_memory(live):
+@pytest.mark.parametrize("mebibytes", [512, pytest.param(1024, marks=pytest.mark.long)])
+def test_a_large_backlog_takes_a_fraction_of_its_size_in_memory(live, mebibytes):
     require(sys.platform == "linux", "needs /proc")
     worker = trained(live)
     live.ask({"text": "goal"})
@@ -52,7 +55,7 @@ def test_a_backlog_of_a_gigabyte_takes_a_fraction_of_that_in_memory(live):
         small = {"class": "sport", "text": "goal"}
         records = [json.dumps(small).encode()] * 10_000 + [
             json.dumps(small | {"_": "x" * (MIB // 2)}).encode()
-        ] * 1024
+        ] * mebibytes
         live.send("samples", records)
         live.send("articles", records)
     live.wait_learned(timeout=180)

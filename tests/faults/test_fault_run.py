@@ -28,6 +28,7 @@ def test_the_consumer_group_protocol_gives_exactly_once_through_zombies_kills_an
     assert (judge.mirrors, judge.duplicates) == (2, 0)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("file", "check", "fault", "verdict"),
     [
