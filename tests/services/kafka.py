@@ -28,6 +28,11 @@ LIBRARIES = (
 
 QUICK_START_JVM = ("-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 FULL_SPEED_JVM = ("-Xms1g", "-Xmx1g", "-XX:+UseParallelGC")
+_ALWAYS = (
+    "-Djava.net.preferIPv4Stack=true",
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+    "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",  # which says when it has started
+)
 
 PROPERTIES = {
     "node.id": 1,
@@ -76,7 +81,7 @@ class KafkaServer(Server):
         self, properties: Mapping[str, object] | None = None, *, jvm: tuple[str, ...] = QUICK_START_JVM
     ) -> None:
         super().__init__("Kafka")
-        self._java = ["java", *jvm, "-Djava.net.preferIPv4Stack=true", "-cp", maven_classpath(*LIBRARIES)]
+        self._java = ["java", *jvm, *_ALWAYS, "-cp", maven_classpath(*LIBRARIES)]
         self.internal_address = f"{LOOPBACK}:{free_port()}"
         self.cluster_id = f"streambayes-test-{self.port}"
         self.properties = node_properties(

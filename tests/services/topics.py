@@ -41,10 +41,12 @@ def send(kafka: str, topic: str, records: Iterable[object], *, key: object = Non
     `partition`, `headers`, `timestamp`.
     """
     failures = []
+    # Idempotence takes half a second to start. A lone broker keeps order if it gets one request at a time.
+    in_order = {"enable.idempotence": True} if "," in kafka else {"max.in.flight": 1}
     producer = Producer(
         {
             "bootstrap.servers": kafka,
-            "enable.idempotence": True,
+            **in_order,
             "partitioner": "murmur2_random",
             "message.max.bytes": 100 << 20,
             "message.timeout.ms": 60_000,
