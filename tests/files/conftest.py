@@ -1,9 +1,9 @@
 import pytest
 
-from streambayes.features.mapping import Mapping
 from streambayes.features.records import Statement
-from streambayes.files.reader import open_source
+from streambayes.files.intake import open_file
 from streambayes.files.settings import Reading
+from streambayes.settings import Mappings
 
 
 @pytest.fixture
@@ -21,10 +21,10 @@ def write(tmp_path):
 
 @pytest.fixture
 def source():
-    """Opens a source with options as keywords."""
+    """The rows of a file, with options as keywords."""
 
     def source(path, fields=None, where=None, kind=Statement, **reading):
-        return open_source(path, Reading(**reading), Mapping(fields or {}, where, only_mapped=False), kind)
+        return open_file(path, kind, Reading(**reading), Mappings(map=fields or {}, where=where))[1]
 
     return source
 

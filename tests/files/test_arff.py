@@ -7,7 +7,6 @@ import pytest
 from scipy.io import arff
 
 from streambayes.errors import Misconfigured
-from streambayes.files.formats.base import Schema
 
 HEADER = """% A comment
 @RELATION 'the weather'
@@ -20,8 +19,11 @@ HEADER = """% A comment
 
 def test_dense_rows_with_missing_values_and_weights(write, source):
     opened = source(write("a.arff", HEADER + "'very wet', 1.5, yes\n\n'?'\t?\tno, {2.5} % twice\n"))
-    assert opened.measurements
-    assert opened.schema == Schema(("yes", "no", "never"), {"sky, today": ("sunny", "very wet", "?")})
+    assert opened.schema.measurements
+    assert (opened.schema.classes, opened.schema.nominal) == (
+        ("yes", "no", "never"),
+        {"sky, today": ("sunny", "very wet", "?")},
+    )
     assert [(row.record.class_, row.record.features, row.record.weight) for row in opened] == [
         ("yes", {"sky, today": "very wet", "weight": 1.5}, None),
         ("no", {"sky, today": "?", "weight": None}, 2.5),
@@ -33,7 +35,7 @@ def test_a_sparse_row_omits_zeros_and_first_values(write, source):
         f"@attribute {w} numeric\n" for w in ("id", "text")
     )
     opened = source(write("a.arff", header + "@data\n{1 3}\n{0 spam,2 1}, {4}\n"))
-    assert not opened.measurements
+    assert not opened.schema.measurements
     assert [(row.record.class_, row.record.features, row.record.weight) for row in opened] == [
         ("ham", {"id": 3}, None),
         ("spam", {"text": 1}, 4),
@@ -55,7 +57,10 @@ def test_strings_are_text_and_a_date_can_be_the_time(write, records):
 
 def test_another_attribute_can_be_the_class(write, source):
     opened = source(write("a.arff", HEADER + "sunny,1,no"), {"class": '"sky, today"'})
-    assert opened.schema == Schema(("sunny", "very wet", "?"), {"play": ("yes", "no", "never")})
+    assert (opened.schema.classes, opened.schema.nominal) == (
+        ("sunny", "very wet", "?"),
+        {"play": ("yes", "no", "never")},
+    )
     assert [row.record.features for row in opened] == [{"weight": 1, "play": "no"}]
 
 

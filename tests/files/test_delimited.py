@@ -77,9 +77,9 @@ def test_cells_take_the_types_of_their_fields(write, records):
 def test_beside_text_other_columns_are_features_only_on_request(write, source, records):
     path = write("a.csv", "desk,text,url,Author\nlaw,vote,/law/1,Ann\n")
     fields = {"class": "desk"}
-    with source(path, fields) as opened:
-        assert not opened.measurements
-        assert "'url', 'Author'" in opened.notes[0]
+    schema = source(path, fields).schema
+    assert not schema.measurements
+    assert "'url', 'Author'" in schema.notes[0]
     assert records(path, fields)[0].features is None
     assert records(path, fields, feature_columns=("author",))[0].features == {"Author": "Ann"}
     assert records(path, fields, feature_columns=("*",))[0].features == {"url": "/law/1", "Author": "Ann"}
@@ -87,8 +87,8 @@ def test_beside_text_other_columns_are_features_only_on_request(write, source, r
 
 def test_without_text_other_columns_are_measurements(write, source, records):
     path = write("a.csv", "Flowers\nid,size,colour,kind\n1,-1.5e1,red,rose\n2,?,,iris\n")
-    with source(path, {"class": "kind"}) as opened:
-        assert opened.measurements
+    schema = source(path, {"class": "kind"}).schema
+    assert schema.measurements
     expected = [{"size": -15.0, "colour": "red"}, {"size": None, "colour": None}]
     assert [record.features for record in records(path, {"class": "kind"})] == expected
     assert [record.features for record in records(path, {"class": "kind"}, kind=Article)] == expected
@@ -189,8 +189,8 @@ def test_row_numbers_are_no_feature_unless_asked_for(write, source, records, col
     rows = "".join(f"{first + step * n},{1950 + n},{n // 30}\n" for n in range(60))
     path = write("a.csv", f"{column},year,class\n{rows}")
     assert {tuple(record.features) for record in records(path)} == {("year",)}
-    with source(path) as opened:
-        assert f"not using {column!r}" in opened.notes[1]
+    schema = source(path).schema
+    assert f"not using {column!r}" in schema.notes[1]
     assert records(path, feature_columns=("*",))[0].features == {column: first, "year": 1950}
 
 

@@ -14,7 +14,7 @@ def test_each_subfolder_is_a_class(tmp_path, write, source):
         ("law", "vote\nbill", "news"),
         ("spam", "Win\nnow", "news"),
     ]
-    assert opened.bytes_done == opened.bytes_total
+    assert opened.position == opened.size
 
 
 def test_moving_a_file_to_another_class_keeps_its_id(tmp_path, write, records):

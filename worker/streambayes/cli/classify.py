@@ -18,9 +18,9 @@ from streambayes.files.settings import ModelFile, Reading
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Answering, Mappings, Services
 lazy from streambayes.features.objects import Converter
-lazy from streambayes.files.attributes import Attributes
-lazy from streambayes.files.intake import Files
+lazy from streambayes.files.intake import batches, open_files
 lazy from streambayes.files.saved import load_model
+lazy from streambayes.files.tables.attributes import Attributes
 lazy from streambayes.models.answering import answer
 lazy from streambayes.models.describe import attributes
 lazy from streambayes.models.model import Model
@@ -57,8 +57,8 @@ def classify(config: Config, files: tuple[str, ...], texts: tuple[str, ...], str
     with Terminal(bar=not sys.stdout.isatty()) as terminal:
         current, name = _open(config, terminal)
         current().scorer()  # a model that cannot answer says so before any input is read
-        batches = _of_files(config, files, current, terminal) if files else _of_texts(texts, current())
-        for batch in batches:
+        articles = _of_files(config, files, current, terminal) if files else _of_texts(texts, current())
+        for batch in articles:
             results = answer(current(), batch, name, answering.top, explain=answering.explain)
             sys.stdout.buffer.write(encode(results))
             sys.stdout.buffer.flush()
@@ -98,8 +98,8 @@ def _of_files(
     config: Config, paths: tuple[str, ...], current: Callable[[], Model], report: Report
 ) -> Iterator[list[Article | tuple[Article, BadRecord]]]:
     known = Attributes(lambda: attributes(current()))
-    files = Files(paths, config[Reading], config[Mappings], Article, report, known)
-    for _, rows in files.batches(zeros=measures(current().settings.counting)):
+    files = open_files(paths, Article, config[Reading], config[Mappings], known, report)
+    for _, rows in batches(files, report, zeros=measures(current().settings.counting), prompt=True):
         model = current()
         batch: list[Article | tuple[Article, BadRecord]] = []
         for row in rows:

@@ -21,12 +21,11 @@ from streambayes.files.settings import ModelFile, Reading
 from streambayes.models.settings import Counting, Scoring
 from streambayes.settings import Mappings, Services
 from streambayes.wording import counted
-lazy from streambayes.files.attributes import Attributes
-lazy from streambayes.files.learning import learn_files
 lazy from streambayes.files.model_file import Header
 lazy from streambayes.files.replacing import locked
 lazy from streambayes.files.samples import SampleFiles
 lazy from streambayes.files.saved import load_local, save_model
+lazy from streambayes.files.tables.attributes import Attributes
 lazy from streambayes.models.classes import Roster, roster
 lazy from streambayes.models.describe import attributes, lookalikes, text_values
 lazy from streambayes.models.lesson import Outcome
@@ -99,7 +98,7 @@ def _learn_locally(config: Config, opened: _Opener, path: Path | None, dry_run: 
             model = LocalModel(files.settings(config.given))
             header = Header(settings=model.settings, token=model.token, name=config[Services].model)
         report = files.report
-        outcomes = learn_files(model, files)
+        outcomes = files.learn_into(model)
         model = refitted(model)
         summary = _summary(outcomes, files, model.settings, model.counts.roster)
         _note_lookalikes("values", text_values(model), "If they are one, spell them alike.", report)

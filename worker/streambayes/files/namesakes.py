@@ -6,7 +6,7 @@ statements, they outlast a refill, an export and an import.
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -14,69 +14,77 @@ import xxhash
 
 from streambayes.errors import Misconfigured
 from streambayes.features.records import Statement
+from streambayes.files.intake import FileRow, FileRows, batches
+from streambayes.files.report import Report
 from streambayes.models.samples import Entry
 
 type Lookup = Callable[[list[str]], Mapping[str, Entry]]
 """Gives what a model holds under some ids."""
+type _File = FileRows[Statement]
 
 
 class Namesakes:
     """A file was learned before if its path was, or exactly its rows, or its inode with its first row.
 
-    `names` gives the name of each file, in order. The statements meant here are those whose ids come from that name.
+    Only the rows whose ids come from their file's name count here, and a pipe is nobody's namesake.
     """
 
-    def __init__(self, names: Mapping[str, str], stored: Lookup) -> None:
+    def __init__(self, files: Sequence[_File], stored: Lookup) -> None:
         self._stored = stored
-        self._names = {path: name.removesuffix(".gz") for path, name in names.items()}
-        self._rows: Counter[str] = Counter()
-        self._inodes: dict[str, str] = {}
-        self._paths: dict[str, str] = {}
+        self._names = {file: file.name.removesuffix(".gz") for file in files if file.size is not None}
+        self._rows: Counter[_File] = Counter()
+        self._inodes: dict[_File, str] = {}
+        self._paths: dict[_File, str] = {}
         last: dict[str, str] = {}
-        for path, name in self._names.items():
+        for file, name in self._names.items():
             # Repeats are counted across the files of one name, so a file's ids depend on those before it.
-            self._paths[path] = last[name] = _receipt(last.get(name), os.fsencode(os.path.realpath(path)))
+            self._paths[file] = last[name] = _receipt(
+                last.get(name), os.fsencode(os.path.realpath(file.path))
+            )
 
-    def check(self, read: Callable[[list[str]], Iterable[tuple[str, list[Statement]]]]) -> None:
+    def check(self, *, zeros: bool) -> None:
         """Raises `Misconfigured` if a file shares rows with another of its name. Only a doubt takes a pass."""
         held = self._stored([*self._paths.values(), *map(_receipt, self._names.values())])
         doubtful = {
-            p: n for p, n in self._names.items() if _receipt(n) in held and self._paths[p] not in held
+            f: n for f, n in self._names.items() if _receipt(n) in held and self._paths[f] not in held
         }
         names = set(doubtful.values())
-        shared: Counter[str] = Counter()
-        for path, statements in read([path for path, name in self._names.items() if name in names]):
-            self._add(path, statements)
-            entries = self._stored([str(statement.id) for statement in statements])
-            shared[path] += sum(entry.body is not None for entry in entries.values())
-        for path, name in doubtful.items():
-            if shared[path] and self.closing(path) and self._missing(self._inodes[path]):
+        shared: Counter[_File] = Counter()
+        for file, rows in batches(
+            [f for f, name in self._names.items() if name in names], Report(), zeros=zeros
+        ):
+            shared[file] += sum(
+                entry.body is not None for entry in self._stored(self._add(file, rows)).values()
+            )
+        for file, name in doubtful.items():
+            if shared[file] and self.closing(file) and self._missing(self._inodes[file]):
                 raise Misconfigured(
-                    f"{path} is not the {name} that the model has learned, and their equal rows ({shared[path]:,}) "
-                    "would be taken for the same samples, so nothing was learned. To count both, give this file a "
-                    """source of its own, as with --map "source='march'". If it is that file, changed, add --rewrite."""
+                    f"{file.path} is not the {name} that the model has learned, and their equal rows "
+                    f"({shared[file]:,}) would be taken for the same samples, so nothing was learned. To count both, "
+                    """give this file a source of its own, as with --map "source='march'". If it is that file, """
+                    "changed, add --rewrite."
                 )
         self._rows.clear()
 
-    def opening(self, path: str, statements: Sequence[Statement]) -> list[str]:
+    def opening(self, file: _File, rows: list[FileRow[Statement]]) -> list[str]:
         """The receipts to write before a batch of a file."""
-        is_first = path not in self._rows
-        self._add(path, statements)
-        if is_first and path in self._rows:
-            return self._missing(self._paths[path], self._inodes[path], _receipt(self._names[path]))
+        is_first = file not in self._rows
+        if file in self._names and self._add(file, rows) and is_first:
+            return self._missing(self._paths[file], self._inodes[file], _receipt(self._names[file]))
         return []
 
-    def closing(self, path: str) -> list[str]:
+    def closing(self, file: _File) -> list[str]:
         """Those to write after its last."""
-        return self._missing(_receipt(str(self._rows[path]))) if path in self._rows else []
+        return self._missing(_receipt(str(self._rows[file]))) if file in self._rows else []
 
-    def _add(self, path: str, statements: Sequence[Statement]) -> None:
-        if statements and path in self._names:
-            if path not in self._rows:  # an inode outlasts a move, but is used again after a deletion
-                self._inodes[path] = _receipt(str(Path(path).stat().st_ino), statements[0].id)
-            self._rows[path] += sum(
-                xxhash.xxh3_64_intdigest(f"{s.id} {s.class_}".encode()) for s in statements
-            )
+    def _add(self, file: _File, rows: list[FileRow[Statement]]) -> list[str]:
+        """Takes the rows into the file's fingerprint, in which their order makes no difference. Gives their ids."""
+        classes = {str(row.record.id): row.record.class_ for row in rows if row.id_from_name and row.record}
+        if classes:
+            if file not in self._rows:  # an inode outlasts a move, but is used again after a deletion
+                self._inodes[file] = _receipt(str(Path(file.path).stat().st_ino), next(iter(classes)))
+            self._rows[file] += sum(xxhash.xxh3_64_intdigest(f"{i} {c}".encode()) for i, c in classes.items())
+        return list(classes)
 
     def _missing(self, *ids: str) -> list[str]:
         held = self._stored(list(ids))

@@ -1,20 +1,24 @@
 """From files of samples to a model's settings and claims."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from streambayes.errors import BadRecord, Cause, Misconfigured
-from streambayes.features.records import Statement
-from streambayes.files.attributes import Attributes
-from streambayes.files.intake import Files
+from streambayes.features.records import Document, Statement
+from streambayes.files.intake import FileRow, FileRows, batches, open_files
 from streambayes.files.namesakes import Lookup, Namesakes
 from streambayes.files.numbering import Numbering
-from streambayes.files.reader import Row
 from streambayes.files.report import Report
 from streambayes.files.settings import Reading
-from streambayes.models.claims import Claim, Claims, Merge
+from streambayes.files.tables.attributes import Attributes
+from streambayes.files.tables.profile import FeatureSurvey
+from streambayes.models.bookkeeping import now_ms
+from streambayes.models.claims import Claim, Claims, Forget, Merge, milliseconds
+from streambayes.models.lesson import Outcome
+from streambayes.models.local import LocalModel
 from streambayes.models.precision import measures, with_declared, with_precisions
 from streambayes.models.samples import Entry
 from streambayes.models.settings import Counting, Given, Settings
@@ -22,15 +26,15 @@ from streambayes.settings import Mappings
 
 
 @dataclass
-class Claimed:
+class SampleBatch:
     """The good rows of a batch."""
 
     numbering: Numbering | None
+    receipts: list[str]
+    """Ids to forget before the rows are learned, by whose markers the model will know their file."""
     claims: list[Claim] = field(default_factory=list)
     places: list[str] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
-    receipts: list[str] = field(default_factory=list)
-    """Ids to forget before the rows are learned, by whose markers the model will know their file."""
 
     @property
     def ids(self) -> list[str]:
@@ -42,7 +46,9 @@ class Claimed:
             self.numbering.check(self.claims, self.places, stored)
 
 
-class SampleFiles(Files[Statement]):
+class SampleFiles:
+    """The files that a command names. With `rewrite`, a row replaces the sample of its id however unlike they are."""
+
     def __init__(
         self,
         paths: Sequence[str | Path],
@@ -53,21 +59,27 @@ class SampleFiles(Files[Statement]):
         *,
         rewrite: bool = False,
     ) -> None:
-        """With `rewrite`, a row replaces the sample of its id however unlike the two are."""
-        distinct = {os.path.realpath(path): path for path in paths}
-        super().__init__(list(distinct.values()), reading, mappings, Statement, report, attributes)
+        self.paths = list({os.path.realpath(path): str(path) for path in paths}.values())
+        self.reading, self.report, self.attributes = reading, report, attributes or Attributes()
+        self._files = open_files(self.paths, Statement, reading, mappings, self.attributes, report)
         self._rewrite = rewrite
 
+    def batches(self) -> Iterator[tuple[FileRows[Statement], list[FileRow[Statement]]]]:
+        return batches(self._files, self.report)
+
     def settings(self, given: Given) -> Settings:
-        """The settings for a new model of these files. A model of measurements takes a pass over them."""
-        if not given.counting.get("algorithm") and self.tables == set(self.paths):
+        """The settings for a new model of these files."""
+        if not given.counting.get("algorithm") and all(map(_is_table, self._files)):
             given = Given(given.counting | {"algorithm": "mixed"}, given.scoring)
             self.report.note(
                 "This is a table with no text or tags, so the algorithm is `mixed`, which reads numbers as "
                 "measurements. If they are counts, pass --algorithm weighted."
             )
-        stated = with_declared(given.new(), {name: list(values) for name, values in self.declared.items()})
-        settings, finer = self.fit(stated)
+        declared: dict[str, list[str]] = {}
+        for file in self._files:
+            for name, values in file.schema.nominal.items():
+                declared[name] = list(dict.fromkeys([*declared.get(name, ()), *values]))
+        settings, finer = self.fit(with_declared(given.new(), declared))
         if finer:
             named = ", ".join(finer[:10])
             self.report.note(f"Columns with a narrow range get a finer precision ({len(finer)}): {named}.")
@@ -75,69 +87,97 @@ class SampleFiles(Files[Statement]):
 
     def fit(self, stated: Settings) -> tuple[Settings, list[str]]:
         """The settings with derived precisions, and NAME=PRECISION for each column that would have collapsed."""
-        rows = (row for _, batch in self.batches(again=True, zeros=True) for row in batch)
-        settings = with_precisions(stated, (row.record for row in rows if row.record))
+        columns = (column for file in self._files for column in _survey(file).numbers.items())
+        settings = with_precisions(
+            stated, (Document(features={n: v}) for n, values in columns for v in values)
+        )
         derived = settings.counting.attribute_precision.items() - stated.counting.attribute_precision.items()
         finer = sorted(derived) if settings.counting.derive_precision == "if-coarse" else []
         return settings, [f"{name}={precision:g}" for name, precision in finer]
 
     def claims(
         self, counting: Counting, *others: Counting, live: bool = False, stored: Lookup | None = None
-    ) -> Iterator[Claimed]:
+    ) -> Iterator[SampleBatch]:
         """The rows as claims for a model, which `others` may learn too. Bad and filtered rows go to the report.
 
         Under a default algorithm numbers are counts, unless they are in a table of measurements or are bound
-        for a `live` model's topic: those raise `Misconfigured`.
+        for a `live` model's topic: those raise `Misconfigured`. So does a namesake of a file that is `stored`.
         """
-        claims = Claims(counting.named)
+        claims, zeros = Claims(counting.named), any(map(measures, (counting, *others)))
         numberings = {} if self._rewrite else {path: Numbering(path, counting.named) for path in self.paths}
-        zeros = any(map(measures, (counting, *others)))
-        namesakes = Namesakes(self.names if stored else {}, stored or (lambda ids: {}))
+        tables = set(filter(_is_table, self._files)) if counting.algorithm is None else set()
+        namesakes = Namesakes(self._files if stored else [], stored or (lambda ids: {}))
         if not self._rewrite:
-            namesakes.check(
-                lambda only: ((p, _named(rows)) for p, rows in self.batches(zeros=zeros, only=only))
-            )
-        for path, rows in self.batches(zeros=zeros):
-            batch = Claimed(numberings.get(path), receipts=namesakes.opening(path, _named(rows)))
-            doubtful = counting.algorithm is None and (live or path in self.tables)
+            namesakes.check(zeros=zeros)
+        for file, rows in batches(self._files, self.report, zeros=zeros):
+            batch = SampleBatch(numberings.get(file.path), namesakes.opening(file, rows))
+            doubtful = file in tables or (live and counting.algorithm is None)
             for row in rows:
-                statement = row.record
-                if statement is None:
-                    if row.error:
-                        self.report.bad(row.place, row.error)
-                    else:
-                        self.report.filtered += 1
-                    continue
-                if doubtful and any(isinstance(v, float) for v in (statement.features or {}).values()):
-                    raise _unnamed_algorithm(row.place, table=path in self.tables, live=live)
                 try:
+                    if row.error:
+                        raise row.error
+                    if (statement := row.record) is None:
+                        self.report.filtered += 1
+                        continue
+                    if doubtful and any(isinstance(v, float) for v in (statement.features or {}).values()):
+                        raise _unnamed_algorithm(row.place, table=file in tables, live=live)
                     batch.claims.append(_claim(statement, claims))
+                    batch.places.append(row.place)
+                    batch.statements.append(statement)
                 except BadRecord as error:
                     self.report.bad(row.place, error)
-                    continue
-                batch.places.append(row.place)
-                batch.statements.append(statement)
             if batch.claims or batch.receipts:
                 yield batch
-        if receipts := [id_ for path in self.paths for id_ in namesakes.closing(path)]:
-            yield Claimed(None, receipts=receipts)
+        if receipts := [id_ for file in self._files for id_ in namesakes.closing(file)]:
+            yield SampleBatch(None, receipts)
+
+    def learn_into(self, model: LocalModel) -> Counter[Outcome]:
+        outcomes: Counter[Outcome] = Counter()
+        held = model.entries
+        for batch in self.claims(
+            model.settings.counting, stored=lambda ids: {i: held[i] for i in ids if i in held}
+        ):
+            batch.check_ids(held)
+            if batch.receipts:
+                model.learn([Forget(id_, now_ms()) for id_ in batch.receipts])
+            for place, outcome in zip(batch.places, model.learn(batch.claims), strict=True):
+                if isinstance(outcome, BadRecord):
+                    self.report.bad(place, outcome)
+                else:
+                    outcomes[outcome] += 1
+        return outcomes
 
 
-def _named(rows: list[Row[Statement]]) -> list[Statement]:
-    return [row.record for row in rows if row.record and row.id_from_name]
+def _is_table(file: FileRows[Statement]) -> bool:
+    if file.schema.measurements is None:
+        file.schema.measurements = _survey(file, until_text=True).is_table
+    return file.schema.measurements
+
+
+def _survey(file: FileRows[Statement], *, until_text: bool = False) -> FeatureSurvey:
+    """Takes a pass over the rows, unless one has been taken."""
+    if file.schema.survey is None:
+        survey = FeatureSurvey()
+        for row in file.read(None, zeros=True):
+            survey.add(row.record)
+            if until_text and survey.has_text:
+                return survey
+        file.schema.survey = survey
+    return file.schema.survey
 
 
 def _claim(statement: Statement, claims: Claims) -> Claim:
-    """The reader has given a time to every statement, and an id to each that has content."""
+    """Every statement has been given a time, and each that has content an id."""
     if statement.upkeep:
         raise BadRecord(Cause.INVALID_FIELD, "the field `streambayes` is for upkeep commands, not for files")
     try:
         return claims.of(statement, "", 0)
-    except BadRecord as error:
-        if error.reason.startswith("`time`"):
-            raise BadRecord(
-                error.cause, f"{error.reason}; write it as 2026-03-14, or ignore it with --map time="
-            ) from None
+    except BadRecord:
+        try:
+            milliseconds(0 if statement.time is None else statement.time)
+        except BadRecord as bad:
+            advice = "write it as 2026-03-14, or ignore it with --map time="
+            raise BadRecord(bad.cause, f"{bad.reason}; {advice}") from None
         raise
 
 

@@ -4,14 +4,14 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-Format = Literal["jsonl", "csv", "tsv", "arff", "text", "eml", "mbox"]
+from streambayes.files.formats import FORMATS
 
 
 class Reading(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """How files are read."""
 
     format: Annotated[
-        Format | None,
+        Literal[*FORMATS] | None,  # type: ignore[valid-type]
         Meta(description="The files' format. By default their extension says; standard input is jsonl."),
     ] = None
     encoding: Annotated[str, Meta(description="The files' text encoding, such as gb18030.")] = "utf-8"

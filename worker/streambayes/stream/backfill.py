@@ -6,7 +6,7 @@ from collections import Counter
 from streambayes.errors import BadRecord, Cause, Misconfigured
 from streambayes.features.records import Statement
 from streambayes.files.report import Report
-from streambayes.files.samples import Claimed, SampleFiles
+from streambayes.files.samples import SampleBatch, SampleFiles
 from streambayes.models.claims import Learn
 from streambayes.models.lesson import Lesson, Outcome
 from streambayes.models.samples import Entry
@@ -72,7 +72,7 @@ def backfill(publisher: Publisher, state: State, files: SampleFiles) -> Counter[
 
 
 def _foresee(
-    store: Store, state: State, batch: Claimed, ids: Counter[str], stored: dict[str, Entry]
+    store: Store, state: State, batch: SampleBatch, ids: Counter[str], stored: dict[str, Entry]
 ) -> list[Outcome]:
     """Learners report only their rejects. Their rules tell the rest, and need not be asked about a new id."""
     doubtful = {

@@ -1,27 +1,37 @@
 """JSON Lines: on each line, a record as it would be on a topic."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from streambayes import limits
-from streambayes.errors import Misconfigured
-from streambayes.files.formats.base import Reader
-from streambayes.files.input import too_long
+from streambayes.errors import BadRecord, Misconfigured
+from streambayes.features.decoding import Decoder
+from streambayes.files.input_file import InputFile, too_long
+from streambayes.files.schema import Contents, Options, Schema
 
 
-class JsonLines(Reader[bytes]):
-    measurements = None
+def read_jsonl(file: InputFile, options: Options[Any]) -> Contents[tuple[int, bytes]]:
+    decode = Decoder(options.kind, options.mapping or None).decode
+    first = next(file.lines(), b"")
+    if first.strip() in (b"[", b"{") or first.startswith(b"[{"):
+        raise Misconfigured(
+            f"{file.path} is one JSON document, not JSON Lines. "
+            "Put each record on a line of its own, as `jq -c '.[]'` does for an array."
+        )
 
-    def entries(self) -> Iterator[tuple[int, bytes]]:
-        for number, line in enumerate(self.file.lines(), 1):
-            if number == 1 and (line.strip() in (b"[", b"{") or line.startswith(b"[{")):
-                raise Misconfigured(
-                    f"{self.file.path} is one JSON document, not JSON Lines. "
-                    "Put each record on a line of its own, as `jq -c '.[]'` does for an array."
-                )
-            if self.file.text(line, number).strip():
-                yield number, line
+    def lines() -> Iterator[tuple[int, tuple[int, bytes] | BadRecord]]:
+        for number, line in enumerate(file.lines(), 1):
+            if len(line) > limits.RECORD_BYTES:
+                yield number, too_long("line", limits.RECORD_BYTES)
+            elif line.startswith(b"{") or file.text(line, number).strip():
+                yield number, (number, line)
 
-    def parse(self, entry: bytes) -> bytes:
-        if len(entry) > limits.RECORD_BYTES:
-            raise too_long("line", limits.RECORD_BYTES)
-        return entry
+    def parse(part: tuple[int, bytes]) -> Any:
+        number, line = part
+        try:
+            return decode(line)
+        except BadRecord:
+            file.text(line, number)  # a wrong encoding is a fault of the whole file
+            raise
+
+    return Contents(Schema(measurements=None), lines, parse)

@@ -14,8 +14,8 @@ from itertools import takewhile
 from typing import Any, cast
 
 from streambayes.errors import BadRecord, Cause, Misconfigured
-from streambayes.files.formats.base import Reader
-from streambayes.files.input import LONGEST_ROW, tidy, too_long, unmarked
+from streambayes.files.input_file import LONGEST_ROW, InputFile, tidy, too_long, unmarked
+from streambayes.files.schema import Contents, Options, Schema
 
 _HEADERS = ("subject", "from", "to", "message-id")
 _FIRST_LINE = re.compile(rb"From \S+ +\w{3},? |[\w-]+:")
@@ -29,8 +29,99 @@ _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252", "us
 
 def looks_like_mail(start: bytes) -> bool:
     """Whether a file that starts so begins with mail headers."""
-    headers = b"\n".join(takewhile(bool, unmarked(start).splitlines()))
+    headers = b"\n".join(takewhile(bool, start.splitlines()))
     return bool(_FIRST_LINE.match(headers) and _TELLING_HEADER.search(headers))
+
+
+def read_mail(file: InputFile, options: Options[Any]) -> Contents[bytes]:
+    return Contents(
+        Schema(),
+        lambda: [(1, file.whole(_LONGEST_MAIL))],
+        lambda mail: options.document(file, _fields(unmarked(mail).lstrip(), file.encoding)),
+    )
+
+
+def read_mbox(file: InputFile, options: Options[Any]) -> Contents[bytes]:
+    return Contents(
+        Schema(),
+        lambda: ((line, _unescaped(mail)) for line, mail in _split(file)),
+        lambda mail: options.document(file, _fields(mail, file.encoding)),
+    )
+
+
+def _split(file: InputFile) -> Iterator[tuple[int, bytearray]]:
+    """`mailbox` cannot read a pipe or a gzipped file."""
+    start, mail = 0, bytearray()
+    for number, line in enumerate(file.lines(raw=True), 1):
+        if unmarked(line).startswith(b"From "):
+            if start:
+                yield start, mail
+            start, mail = number, bytearray()
+        elif not start and line.strip():
+            raise Misconfigured(
+                f"{file.path} is not an mbox, which starts with 'From '. For a single message, use --format eml."
+            )
+        elif len(line) > LONGEST_ROW:  # it was cut, so the mail must be refused
+            mail.resize(_LONGEST_MAIL + 1)
+        elif len(mail) <= _LONGEST_MAIL:
+            mail += line + b"\n"
+    if start:
+        yield start, mail
+
+
+def _unescaped(mail: bytearray) -> bytes | BadRecord:
+    return too_long("mail", _LONGEST_MAIL) if len(mail) > _LONGEST_MAIL else _ESCAPED_FROM.sub(rb"\1", mail)
+
+
+def _fields(mail: bytes, encoding: str) -> dict[str, str]:
+    """The text of a message is its subject, its sender and its body. Attachments are left out."""
+    try:
+        message = email.message_from_bytes(mail)
+        body = tidy("\n".join(_bodies(message, encoding)))
+        charset = _charset(message)
+    except (RecursionError, ValueError) as error:
+        raise BadRecord(Cause.MALFORMED, f"The message's MIME structure is broken: {error}") from None
+    if not message.keys():
+        raise BadRecord(
+            Cause.MALFORMED, "This is not a mail: it does not start with headers. Try --format text."
+        )
+    raw = {name.lower(): value for name, value in message.raw_items()}
+    fields = {name.replace("-", "_"): _header(raw.get(name, ""), charset, encoding) for name in _HEADERS}
+    # Beside an HTML body, an address in angle brackets would be taken for a tag.
+    sender = fields["from"].replace("<", "").replace(">", "")
+    return {**fields, "body": body, "text": "\n".join(filter(None, [fields["subject"], sender, body]))}
+
+
+def _bodies(part: Message, encoding: str) -> Iterator[str]:
+    if part.get_content_disposition() == "attachment":
+        return
+    if part.is_multipart():
+        texts = ("\n".join(_bodies(child, encoding)) for child in cast(list[Message], part.get_payload()))
+        if part.get_content_subtype() == "alternative":
+            yield next((text for text in texts if text.strip()), "")
+        else:
+            yield from filter(None, texts)
+    elif part.get_content_maintype() in ("text", "multipart"):  # the latter has lost its boundary
+        yield _text(cast(bytes, part.get_payload(decode=True)), _charset(part), encoding)
+
+
+def _header(raw: str, charset: str | None, encoding: str) -> str:
+    value = " ".join(_text(raw.encode("ascii", "surrogateescape"), charset, encoding).split())
+    try:
+        return str(email.policy.default.header_factory("subject", value)) if "=?" in value else value
+    except ValueError:
+        return value
+
+
+def _text(content: bytes, charset: str | None, encoding: str) -> str:
+    """Decodes as the part declares, or else by `--encoding`. Senders' stray bytes are replaced."""
+    if content.isascii() and not charset:
+        return content.decode()
+    charset = charset or encoding
+    try:
+        return content.decode(_SUPERSETS.get(charset, charset), "replace")
+    except LookupError, ValueError:
+        return content.decode(encoding, "replace")
 
 
 def _charset(part: Message) -> str | None:
@@ -43,92 +134,3 @@ def _charset_in(content_type: str) -> str | None:
     part = Message()
     part["content-type"] = content_type
     return part.get_content_charset()
-
-
-class Mail(Reader[bytes]):
-    """The text of a message is its subject, its sender and its body. Attachments are left out."""
-
-    def entries(self) -> Iterator[tuple[int, bytes]]:
-        yield 1, self.file.read(_LONGEST_MAIL)
-
-    def parse(self, entry: bytes) -> dict[str, Any] | None:
-        if len(entry) > _LONGEST_MAIL:
-            raise too_long("message", _LONGEST_MAIL)
-        try:
-            message = email.message_from_bytes(self._message(entry))
-            body = tidy("\n".join(self._bodies(message)))
-            charset = _charset(message)
-        except (RecursionError, ValueError) as error:
-            raise BadRecord(Cause.MALFORMED, f"The message's MIME structure is broken: {error}") from None
-        if not message.keys():
-            raise BadRecord(
-                Cause.MALFORMED, "This is not a mail: it does not start with headers. Try --format text."
-            )
-
-        raw = {name.lower(): value for name, value in message.raw_items()}
-        fields = {name.replace("-", "_"): self._header(raw.get(name, ""), charset) for name in _HEADERS}
-        # Beside an HTML body, an address in angle brackets would be taken for a tag.
-        sender = fields["from"].replace("<", "").replace(">", "")
-        text = "\n".join(filter(None, [fields["subject"], sender, body]))
-        return self.map_document({**fields, "body": body, "text": text})
-
-    def _message(self, entry: bytes) -> bytes:
-        return unmarked(entry).lstrip()
-
-    def _bodies(self, part: Message) -> Iterator[str]:
-        if part.get_content_disposition() == "attachment":
-            return
-        if part.is_multipart():
-            children = cast(list[Message], part.get_payload())
-            texts = ("\n".join(self._bodies(child)) for child in children)
-            if part.get_content_subtype() == "alternative":
-                yield next((text for text in texts if text.strip()), "")
-            else:
-                yield from filter(None, texts)
-        elif part.get_content_maintype() in ("text", "multipart"):  # the latter has lost its boundary
-            yield self._text(cast(bytes, part.get_payload(decode=True)), _charset(part))
-
-    def _header(self, raw: str, charset: str | None) -> str:
-        value = " ".join(self._text(raw.encode("ascii", "surrogateescape"), charset).split())
-        if "=?" not in value:
-            return value
-        try:
-            return str(email.policy.default.header_factory("subject", value))
-        except ValueError:
-            return value
-
-    def _text(self, content: bytes, charset: str | None) -> str:
-        """Decodes as the part declares, or else by `--encoding`. Senders' stray bytes are replaced."""
-        if content.isascii() and not charset:
-            return content.decode()
-        charset = charset or self.file.encoding
-        try:
-            return content.decode(_SUPERSETS.get(charset, charset), "replace")
-        except LookupError, ValueError:
-            return content.decode(self.file.encoding, "replace")
-
-
-class Mbox(Mail):
-    """Split here and not by `mailbox`, which cannot read a pipe or a gzipped file."""
-
-    def entries(self) -> Iterator[tuple[int, bytes]]:
-        start, message = 0, bytearray()
-        for number, line in enumerate(self.file.lines(raw=True), 1):
-            if unmarked(line).startswith(b"From "):
-                if start:
-                    yield start, bytes(message)
-                start, message = number, bytearray()
-            elif not start and line.strip():
-                raise Misconfigured(
-                    f"{self.file.path} is not an mbox, which starts with 'From '. "
-                    "For a single message, use --format eml."
-                )
-            elif len(line) > LONGEST_ROW:
-                message.resize(_LONGEST_MAIL + 1)
-            elif len(message) <= _LONGEST_MAIL:
-                message += line + b"\n"
-        if start:
-            yield start, bytes(message)
-
-    def _message(self, entry: bytes) -> bytes:
-        return _ESCAPED_FROM.sub(rb"\1", entry)

@@ -1,22 +1,18 @@
 """A text or HTML file that is one document."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from streambayes.errors import BadRecord, Cause
-from streambayes.files.formats.base import Reader
-from streambayes.files.input import LONGEST_ROW, tidy, too_long, wrong_encoding
+from streambayes.files.input_file import LONGEST_ROW, InputFile, tidy, wrong_encoding
+from streambayes.files.schema import Contents, Options, Schema
 
 
-class Text(Reader[bytes]):
-    def entries(self) -> Iterator[tuple[int, bytes]]:
-        yield 1, self.file.read(LONGEST_ROW)
-
-    def parse(self, entry: bytes) -> dict[str, Any] | None:
-        if len(entry) > LONGEST_ROW:
-            raise too_long("file")
+def read_text(file: InputFile, options: Options[Any]) -> Contents[bytes]:
+    def parse(content: bytes) -> Any:
         try:
-            text = entry.decode(self.file.encoding)
+            text = content.decode(file.encoding)
         except UnicodeError:
-            raise BadRecord(Cause.MALFORMED, wrong_encoding(self.file.encoding)) from None
-        return self.map_document({"text": tidy(text)})
+            raise BadRecord(Cause.MALFORMED, wrong_encoding(file.encoding)) from None
+        return options.document(file, {"text": tidy(text)})
+
+    return Contents(Schema(), lambda: [(1, file.whole(LONGEST_ROW))], parse)

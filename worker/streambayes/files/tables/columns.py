@@ -8,8 +8,8 @@ from typing import Any
 
 from streambayes.errors import Misconfigured
 from streambayes.features.mapping import Mapping
-from streambayes.files.census import Census
-from streambayes.files.formats.base import Request
+from streambayes.files.schema import Options
+from streambayes.files.tables.profile import ColumnProfile
 
 _NAMES_SHOWN = 12
 _LIKELY_CLASSES = ("label", "target", "category", "y", "类别", "分类", "标签")
@@ -23,7 +23,12 @@ class Columns:
     """
 
     def __init__(
-        self, path: str, names: list[str], defaults: dict[str, list[str]], rest: list[str], request: Request
+        self,
+        path: str,
+        names: list[str],
+        defaults: dict[str, list[str]],
+        rest: list[str],
+        options: Options[Any],
     ) -> None:
         self._path = path
         self._names = names
@@ -31,24 +36,25 @@ class Columns:
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise Misconfigured(f"{path} has more than one column named {listed(twice)}. Rename them.")
 
-        given, mapping = request.given, request.mapping
+        given, mapping = options.given, options.mapping
         defaults = {field: columns for field, columns in defaults.items() if field not in given.fields}
         expressions = {field: _expression(columns) for field, columns in defaults.items()} | mapping.fields
         self._mapping = Mapping(expressions or {"id": ""}, mapping.where, only_mapped=True)
         self._aliases = {name: self.find(name) for reads in mapping.reads.values() for name in reads}
         self.fields = {field for field, expression in expressions.items() if expression}
         """The fields that some column or expression fills."""
-        if request.samples and not self.fields & {"class", "forget"}:
+        if options.samples and not self.fields & {"class", "forget"}:
             likely = next((self._folded[name] for name in _LIKELY_CLASSES if name in self._folded), "COLUMN")
             raise Misconfigured(
                 f"{path} has no class column. Name it with --map class={likely}. {self._offer()}"
             )
 
-        taken = {column.casefold() for columns in defaults.values() for column in columns}
-        taken |= {name.casefold() for field in given.fields for name in given.reads.get(field, ())}
+        taken = {
+            column.casefold() for columns in defaults.values() for column in columns
+        } | options.mapped_names
         spare = [name for name in rest if name.casefold() not in taken]
         self.has_text = bool(self.fields & {"text", "tags"})
-        asked = request.reading.feature_columns
+        asked = options.reading.feature_columns
         automatic = not (asked or self.has_text or "features" in self.fields)
         self.features = [self.find(name) for name in asked if name != "*"]
         if automatic or "*" in asked:
@@ -57,20 +63,20 @@ class Columns:
         self.automatic = automatic
         """Whether the features are simply the columns that were left over."""
         chosen = set(self.features)
-        self._spellings = request.attributes.spellings(self.features) if chosen else {}
+        self._spellings = options.attributes.spellings(self.features) if chosen else {}
         self._others = [name for name in names if name not in chosen]
-        self.notes: tuple[str, ...] = ()
+        self.notes: list[str] = []
         if automatic and spare:
-            self.notes += (f"{path} has no text or tags column, so its features are {listed(spare)}.",)
+            self.notes.append(f"{path} has no text or tags column, so its features are {listed(spare)}.")
         if unused := [name for name in self._others if name.casefold() not in taken]:
-            self.notes += (f"{path}: not using {listed(unused)}. See --map and --feature-columns.",)
-        if not request.samples and (new := request.attributes.unknown(map(self.attribute, self.features))):
-            if automatic and request.attributes.are_a_models and len(new) == len(self.features):
+            self.notes.append(f"{path}: not using {listed(unused)}. See --map and --feature-columns.")
+        if not options.samples and (new := options.attributes.unknown(map(self.attribute, self.features))):
+            if automatic and options.attributes.are_a_models and len(new) == len(self.features):
                 raise Misconfigured(
                     f"{path} has no text or tags column, and the model has no attribute {listed(new)}. "
                     "If a column holds the text, name it with --map text=COLUMN."
                 )
-            self.notes += (f"{path}: the model has no attribute {listed(new)}, so that adds nothing.",)
+            self.notes.append(f"{path}: the model has no attribute {listed(new)}, so that adds nothing.")
 
     def find(self, name: str) -> str:
         """The column that the user means by `name`."""
@@ -98,10 +104,10 @@ class Columns:
                 record["features"] = row | mapped
         return record
 
-    def refuse_free_text(self, censuses: dict[str, Census]) -> None:
+    def refuse_free_text(self, profiles: dict[str, ColumnProfile]) -> None:
         """A whole sentence as one value would match no later row."""
         alone = len(self.features) == 1
-        prose = [column for column, census in censuses.items() if census.is_free_text(alone=alone)]
+        prose = [column for column, profile in profiles.items() if profile.is_free_text(alone=alone)]
         if prose:
             expression = prose[0] if len(prose) == 1 else json.dumps(prose, ensure_ascii=False)
             raise Misconfigured(

@@ -7,11 +7,13 @@ import os
 import select
 import stat
 import sys
+import tempfile
 import time
+import weakref
 import zlib
 from collections.abc import Iterator
 from functools import partial
-from typing import cast
+from typing import Any
 
 from streambayes import limits
 from streambayes.errors import BadRecord, Cause, Misconfigured
@@ -21,63 +23,61 @@ LONGEST_ROW = 4 * limits.RECORD_BYTES
 
 _CUT = LONGEST_ROW + 8
 _CHUNK_BYTES = 1 << 16
+_PIPE_IN_MEMORY = 32 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
-_PREVIEW_BYTES = 4096
-_FAILURES = OSError, EOFError, zlib.error
 
 
-class Input:
-    """An open file. Whatever keeps it from being read raises `Misconfigured`."""
+class InputFile:
+    """Each method reads from the top, and a file is open only meanwhile. Any failure raises `Misconfigured`."""
 
     def __init__(self, path: str, encoding: str, folder: str | None = None) -> None:
-        self.folder = folder
-        """The name of the class folder that the file was found in."""
-        self._is_stdin = path == "-"
-        self.path = "stdin" if self._is_stdin else path
+        self.path = "stdin" if path == "-" else path
         self.name = self.path.rpartition(os.sep)[2]
         self.encoding = encoding
+        self.folder = folder
+        """The name of the class folder that the file was found in."""
         self.modified = time.time()
         self.size: int | None = None
         """The bytes on disk. None for a pipe."""
+        self.position = 0
+        self.again = True
+        """Whether it may be read again, for which what comes through a pipe is kept."""
         try:
-            if self._is_stdin:
-                self._raw = cast(io.BufferedReader, sys.stdin.buffer)
-                if not hasattr(self._raw, "peek"):  # a stand-in for standard input
-                    self._raw = io.BufferedReader(self._raw)
-            else:
-                self._raw = io.BufferedReader(io.FileIO(path))
-                if stat.S_ISREG((status := os.fstat(self._raw.fileno())).st_mode):
-                    self.size, self.modified = status.st_size, status.st_mtime
-            is_gzip = self._raw.peek(2).startswith(_GZIP_MAGIC)
+            if path != "-" and stat.S_ISREG((status := os.stat(path)).st_mode):  # noqa: PTH116
+                self.size, self.modified = status.st_size, status.st_mtime
+                return
+            self._pipe: Any = sys.stdin.buffer if path == "-" else io.FileIO(path)
         except OSError as error:
             raise self._unreadable(error) from None
-        self._bytes = gzip.GzipFile(fileobj=self._raw) if is_gzip else self._raw
-
-    @property
-    def position(self) -> int:
-        """How many of `size` bytes have been read."""
-        if self.size is None:
-            return 0
-        return self.size if self._raw.closed else self._raw.tell()
+        if not hasattr(self._pipe, "peek"):
+            self._pipe = io.BufferedReader(self._pipe)
+        self._unread = _unzipped(self._pipe)
+        self._kept = tempfile.SpooledTemporaryFile(_PIPE_IN_MEMORY)  # noqa: SIM115
+        for owned in [self._kept] if path == "-" else [self._kept, self._pipe]:
+            weakref.finalize(self, owned.close)
 
     @property
     def is_waiting(self) -> bool:
+        """Whether this is a pipe whose writer has nothing more for now."""
         try:
-            return self.size is None and not select.select([self._raw], [], [], 0)[0]
+            return self.size is None and not select.select([self._pipe], [], [], 0)[0]
         except OSError, ValueError:  # not every system can tell
             return False
 
     def lines(self, *, raw: bool = False) -> Iterator[bytes]:
-        """The lines in UTF-8, or `raw`, without their ends. Each call starts at the top, so a pipe takes only one.
+        """The lines in UTF-8, or `raw`, without their ends.
 
         A line over `LONGEST_ROW` is cut just past that, but for a last quote that tells a table whether a cell is open.
         """
         held, after_return = bytearray(), False
-        for chunk in self._chunks(raw):
+        for chunk in (
+            self._chunks() if raw or codecs.lookup(self.encoding).name == "utf-8" else self._recoded()
+        ):
             if after_return:
                 chunk = chunk.removeprefix(b"\n")
             after_return = chunk.endswith(b"\r")
-            *ended, rest = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
+            ended = chunk.splitlines()
+            rest = ended.pop() if chunk and not chunk.endswith((b"\r", b"\n")) else b""
             if ended:
                 ended[0], held = b"".join((held, ended[0])), bytearray()
                 yield from ended if raw else map(unmarked, ended)  # on any line, as files get concatenated
@@ -96,47 +96,56 @@ class Input:
         except UnicodeError:
             raise Misconfigured(f"{self.path}:{number}: {wrong_encoding(self.encoding)}") from None
 
-    def read(self, most: int) -> bytes:
-        """The whole file, or enough to show that it has over `most` bytes."""
-        try:
-            return self._bytes.read(most + 1)
-        except _FAILURES as error:
-            raise self._unreadable(error) from None
+    def whole(self, most: int) -> bytes | BadRecord:
+        chunks, size = [], 0
+        for chunk in self._chunks():
+            chunks.append(chunk)
+            if (size := size + len(chunk)) > most:
+                return too_long("file", most)
+        return b"".join(chunks)
 
-    def _chunks(self, raw: bool) -> Iterator[bytes]:
-        done = 0
+    def start(self) -> bytes:
+        """The first few thousand bytes."""
+        return unmarked(next(self._chunks(), b""))
+
+    def _chunks(self) -> Iterator[bytes]:
         try:
             if self.size is not None:
-                self._bytes.seek(0)
-            chunks = iter(partial(self._bytes.read1, _CHUNK_BYTES), b"")
-            if raw or codecs.lookup(self.encoding).name == "utf-8":
-                yield from chunks
-            else:
-                for text in codecs.iterdecode(chunks, self.encoding):
-                    yield text.encode()
-                    done += text.count("\n")
+                with io.BufferedReader(io.FileIO(self.path)) as file:
+                    for chunk in _unzipped(file):
+                        self.position = file.tell()
+                        yield chunk
+                return
+            self._kept.seek(0)
+            yield from iter(partial(self._kept.read, _CHUNK_BYTES), b"")
+            for chunk in self._unread:
+                if self.again:
+                    self._kept.write(chunk)
+                yield chunk
+        except (OSError, EOFError, zlib.error) as error:
+            raise self._unreadable(error) from None
+
+    def _recoded(self) -> Iterator[bytes]:
+        line = 1
+        try:
+            for text in codecs.iterdecode(self._chunks(), self.encoding):
+                yield text.encode()
+                line += text.count("\n")
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
-                done += error.object.count(b"\n", 0, error.start)
-            raise Misconfigured(f"{self.path}:{done + 1}: {wrong_encoding(self.encoding)}") from None
-        except _FAILURES as error:
-            raise self._unreadable(error) from None
-
-    def preview(self) -> bytes:
-        """The first few thousand bytes, which are left to be read."""
-        try:
-            return self._bytes.peek(_PREVIEW_BYTES)
-        except _FAILURES as error:
-            raise self._unreadable(error) from None
-
-    def close(self) -> None:
-        if not self._is_stdin:
-            self._raw.close()
+                line += error.object.count(b"\n", 0, error.start)
+            raise Misconfigured(f"{self.path}:{line}: {wrong_encoding(self.encoding)}") from None
 
     def _unreadable(self, error: Exception) -> Misconfigured:
         if isinstance(error, OSError) and not isinstance(error, gzip.BadGzipFile):
             return Misconfigured(f"{self.path} cannot be read: {error.strerror}.")
         return Misconfigured(f"{self.path} is damaged or cut short: {error}. Copy it again.")
+
+
+def _unzipped(file: io.BufferedReader[Any]) -> Iterator[bytes]:
+    stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
+    while chunk := stream.read1(_CHUNK_BYTES):
+        yield chunk
 
 
 def unmarked(content: bytes) -> bytes:

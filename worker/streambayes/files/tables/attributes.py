@@ -4,8 +4,6 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from streambayes.files.census import Census
-
 
 class Attributes:
     """`known` gives the model's attributes, each with whether it is nominal. Only a table calls for it."""
@@ -13,8 +11,6 @@ class Attributes:
     def __init__(self, known: Callable[[], dict[str, bool]] | None = None) -> None:
         self.are_a_models = known is not None
         self._ask = known or dict
-        self.censuses: dict[str, dict[str, Census]] = {}
-        """For each table that was opened, what it holds under the names that the model does not know."""
 
     def spellings(self, columns: Iterable[str]) -> dict[str, str]:
         """The columns that are known in another letter case, with that spelling. The rest become known."""

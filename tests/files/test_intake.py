@@ -7,9 +7,19 @@ import pytest
 
 from streambayes.errors import Misconfigured
 from streambayes.features.records import Article
+from streambayes.files.input_file import InputFile
+from streambayes.files.report import Report
+from streambayes.files.samples import SampleFiles
+from streambayes.files.settings import Reading
+from streambayes.models.settings import Given
+from streambayes.settings import Mappings
 
 GOAL = '{"class": "sport", "text": "goal"}\n'
 VOTE = '{"class": "law", "text": "选举"}\n'
+
+
+def sample_files(path, **mappings):
+    return SampleFiles([path], Reading(), Mappings(**mappings), Report())
 
 
 def test_each_line_is_a_record_a_fault_or_filtered_out(write, source):
@@ -66,27 +76,52 @@ def test_a_wrong_encoding_is_named_with_its_line(write, records):
 def test_progress_counts_bytes_on_disk(write, source):
     path = write("a.jsonl", GOAL * 50_000)
     opened = source(path)
-    progress = [opened.bytes_done for _ in opened]
+    progress = [opened.position for _ in opened]
     assert progress == sorted(progress)
-    assert progress[0] < opened.bytes_done == opened.bytes_total == path.stat().st_size
+    assert progress[0] < opened.position == opened.size == path.stat().st_size
 
 
 @pytest.mark.parametrize(
     ("second", "expected"),
     [('"features": {"a": 2}', True), ('"features": {"b": 2}', False), ('"text": "goal"', False)],
 )
-def test_rows_with_the_same_features_and_no_text_are_measurements(write, source, second, expected):
-    opened = source(write("a.jsonl", '{"features": {"a": 1}}\n{' + second + "}"))
-    assert opened.measurements is expected
-    assert len(list(opened)) == 2
+def test_rows_with_the_same_features_and_no_text_are_measurements(write, second, expected):
+    files = sample_files(write("a.jsonl", '{"features": {"a": 1}}\n{' + second + "}"))
+    assert (files.settings(Given()).counting.name == "mixed") is expected
+    assert [len(rows) for _, rows in files.batches()] == [2]
 
 
 @pytest.mark.parametrize("at", [0, 150])
 @pytest.mark.parametrize(("odd", "expected"), [('{"features": {"a": 1}}\n', True), (GOAL, False)])
-def test_where_an_odd_row_stands_does_not_decide_what_a_file_is(write, source, at, odd, expected):
+def test_where_an_odd_row_stands_does_not_decide_what_a_file_is(write, at, odd, expected):
     rows = ['{"features": {"a": 1, "b": 2}}\n'] * 150
-    with source(write("a.jsonl", "".join([*rows[:at], odd, *rows[at:]]))) as opened:
-        assert opened.measurements is expected
+    files = sample_files(write("a.jsonl", "".join([*rows[:at], odd, *rows[at:]])))
+    assert (files.settings(Given()).counting.name == "mixed") is expected
+
+
+@pytest.mark.parametrize(
+    ("name", "top", "row", "mappings"),
+    [
+        ("a.csv", "x,class\n", "%g,a\n", {}),
+        ("a.csv", "x,class\n9,b\n", "%g,a\n", {"where": "class == 'a'"}),
+        ("a.csv", "y,class\n", "%g,a\n", {"map": {"features": "{x: y}"}}),
+        ("a.jsonl", "", '{"class": "a", "features": {"x": %g}}\n', {}),
+        ("a.arff", "@attribute x real\n@attribute class {a}\n@data\n", "%g,a\n", {}),
+    ],
+)
+def test_one_pass_settles_the_columns_the_algorithm_and_the_precisions(
+    write, monkeypatch, name, top, row, mappings
+):
+    passes, lines = [], InputFile.lines
+
+    def counted(file):
+        yield from lines(file)
+        passes.append(file)
+
+    monkeypatch.setattr(InputFile, "lines", counted)
+    path = write(name, top + "".join(row % (n / 10_000) for n in range(40)))
+    counting = sample_files(path, **mappings).settings(Given()).counting
+    assert (counting.name, counting.attribute_precision, len(passes)) == ("mixed", {"x": 1e-5}, 1)
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from typing import Any
 import msgspec
 
 from streambayes.errors import BadRecord, Cause
-from streambayes.files.census import Census
 from streambayes.files.settings import Reading
+from streambayes.files.tables.profile import ColumnProfile
 
 _CELLS_AT_ONCE = 200_000
 _MISSING = frozenset({"?", "NA", "N/A", "n/a", "#N/A", "NULL", "null"})
@@ -30,7 +30,7 @@ _DISPLAYED = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[$€£¥%-]|\([\d.
 """What a spreadsheet shows in place of a number: money, a percentage, an accountant's minus, an error."""
 
 
-class Cells:
+class CellTypes:
     """Reads the cells of one table. With `points_may_group`, 1.234 is in doubt as well as 1,234."""
 
     def __init__(self, reading: Reading, *, points_may_group: bool = False) -> None:
@@ -43,9 +43,9 @@ class Cells:
         self.is_text: dict[str, bool] = {}
         """The features that must hold only text, or only numbers, so that a typo is not a new category."""
 
-    def census(self, cells: Iterator[tuple[str, str]]) -> dict[str, Census]:
+    def profiles(self, cells: Iterator[tuple[str, str]]) -> dict[str, ColumnProfile]:
         """Count pairs of a feature's name and a cell. Those that would make bad rows anyway are left out."""
-        censuses: defaultdict[str, Census] = defaultdict(Census)
+        profiles: defaultdict[str, ColumnProfile] = defaultdict(ColumnProfile)
         while some := Counter(islice(cells, _CELLS_AT_ONCE)):
             for (name, cell), times in some.items():
                 try:
@@ -53,8 +53,8 @@ class Cells:
                 except BadRecord:
                     continue
                 if value is not None:
-                    censuses[name].count(value, times)
-        return dict(censuses)
+                    profiles[name].count(value, times)
+        return dict(profiles)
 
     def typed(self, record: dict[str, Any]) -> dict[str, Any]:
         """Converts the fields that are not text, in place. What fits no type is left for the decoder."""

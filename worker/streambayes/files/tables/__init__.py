@@ -1,0 +1,1 @@
+"""How columns and cells become records, whatever the syntax of the file."""
