@@ -2,12 +2,16 @@
 
 import copy
 import pkgutil
+import shutil
 
 import kubernetes_validate
 import pytest
+import yaml
 
+from deploy.generate import DEPLOY
+from streambayes.demo.conda import conda_program
 from streambayes.settings import Services
-from tests.deploy.containers import IMAGE_PORT, Container, manifests
+from tests.deploy.containers import IMAGE_PORT, Container, manifests, output, tool
 from tests.live import BASE, Live
 from tests.services.java import has_java
 from tests.services.kafka import SecureKafkaServer
@@ -34,7 +38,16 @@ def of_kind(kind: str, folder: str = "example") -> list[dict]:
     return found
 
 
-@pytest.mark.parametrize(("folder", "resources"), [("base", 4), ("example", 7), ("monitoring", 3)])
+def variables_of(deployment: dict, folder: str = "example") -> dict[str, str]:
+    (container,) = deployment["spec"]["template"]["spec"]["containers"]
+    maps = {each["metadata"]["name"]: each["data"] for each in of_kind("ConfigMap", folder)}
+    variables = {}
+    for source in container["envFrom"]:
+        variables |= maps[source["configMapRef"]["name"]]
+    return variables | {each["name"]: each["value"] for each in container.get("env", ())}
+
+
+@pytest.mark.parametrize(("folder", "resources"), [("base", 5), ("example", 8), ("monitoring", 3)])
 def test_every_resource_passes_its_schema(folder, resources):
     assert len(manifests(folder)) == resources
     for resource in manifests(folder):
@@ -52,7 +65,6 @@ def test_a_misspelt_field_fails_the_schema(kind, folder):
 
 
 def test_keda_scales_each_deployment_on_its_own_group_at_the_workers_kafka():
-    (settings,) = (each["data"] for each in of_kind("ConfigMap"))
     (login,) = of_kind("TriggerAuthentication")
     triggers = {
         each["spec"]["scaleTargetRef"]["name"]: each["spec"]["triggers"] for each in of_kind("ScaledObject")
@@ -61,9 +73,27 @@ def test_keda_scales_each_deployment_on_its_own_group_at_the_workers_kafka():
         (trigger,) = triggers[deployment["metadata"]["name"]]
         role = deployment["spec"]["template"]["spec"]["containers"][0]["args"][-1]
         assert trigger["metadata"]["consumerGroup"] == Services(model="news").group(role)
-        assert trigger["metadata"]["bootstrapServers"] == settings["STREAMBAYES_KAFKA"]
+        assert trigger["metadata"]["bootstrapServers"] == variables_of(deployment)["STREAMBAYES_KAFKA"]
+        # With no topic named and no offsets, KEDA's scaler takes all topics, and under `earliest` all their records.
+        assert trigger["metadata"]["offsetResetPolicy"] == "latest"
+        assert trigger["metadata"]["scaleToZeroOnInvalidOffset"] == "true"
         assert trigger["authenticationRef"]["name"] == login["metadata"]["name"]
         assert "replicas" not in deployment["spec"]
+
+
+def test_the_kustomize_of_an_older_kubectl_builds_the_same_example():
+    current = manifests("example")  # skips if conda-forge is out of reach
+    kubectl = conda_program("kubernetes-client 1.30.*", "kubectl")  # with Kustomize 5.0
+    built = output(kubectl, "kustomize", DEPLOY / "kubernetes/example")
+    assert list(yaml.safe_load_all(built)) == current
+
+
+def test_keda_is_not_given_the_default_address_which_holds_only_in_the_workers_namespace(tmp_path):
+    assert variables_of(of_kind("Deployment", "base")[0], "base")["STREAMBAYES_KAFKA"] == "kafka:9092"
+    shutil.copytree(DEPLOY / "kubernetes", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "kustomization.yaml").write_text("{resources: [base], components: [keda]}")
+    with pytest.raises(AssertionError, match="STREAMBAYES_KAFKA` is missing"):
+        output(tool("kustomize", 5), "build", tmp_path)
 
 
 def test_the_pod_monitor_selects_every_worker_at_the_images_port():
@@ -92,14 +122,12 @@ def test_the_examples_containers_log_in_pass_their_probes_and_stop_in_their_grac
     (login,) = of_kind("TriggerAuthentication")
     assert {entry["key"] for entry in login["spec"]["secretTargetRef"]} <= secret.keys()
 
-    (settings,) = of_kind("ConfigMap")
     pods = {}
     for deployment in of_kind("Deployment"):
         pod = deployment["spec"]["template"]["spec"]
         (container,) = pod["containers"]
-        assert container["envFrom"] == [{"configMapRef": {"name": settings["metadata"]["name"]}}]
         (mount,) = (each["mountPath"] for each in container["volumeMounts"] if each["name"] == "credentials")
-        variables = settings["data"] | {each["name"]: each["value"] for each in container["env"]}
+        variables = variables_of(deployment)
         stand_ins = {
             "kafka.example.org:9093": kafka.address,
             "redis.example.org:6379": f"{redis.address}?ssl_ca_certs={redis.ca_file}",

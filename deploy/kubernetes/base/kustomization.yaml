@@ -11,6 +11,9 @@ labels:
 configMapGenerator:
   - name: streambayes
     literals:
-      - STREAMBAYES_KAFKA=kafka:9092
       - STREAMBAYES_REDIS=redis://redis:6379
       - STREAMBAYES_MODEL=default
+  # Kept apart, so that `keda` fails to build until it is given an address: this one holds only in our namespace.
+  - name: streambayes-defaults
+    literals:
+      - STREAMBAYES_KAFKA=kafka:9092

@@ -17,7 +17,8 @@ spec:
       containers:
         - name: worker
           image: streambayes:0.1.0
-          envFrom:
+          envFrom: # the later one wins
+            - configMapRef: {name: streambayes-defaults}
             - configMapRef: {name: streambayes}
           ports:
             - {name: metrics, containerPort: 9464}

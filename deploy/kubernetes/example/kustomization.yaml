@@ -7,13 +7,7 @@ labels:
   - pairs: {app.kubernetes.io/instance: news}
     includeSelectors: true
 resources: [../base]
-components: [../credentials, ../keda, ../keda-credentials]
+# `keda` reads the settings, so they come first. Before Kustomize 5.1 a generator in this file would come last.
+components: [settings, ../credentials, ../keda, ../keda-credentials]
 images:
   - {name: streambayes, newName: registry.example.org/streambayes}
-configMapGenerator:
-  - name: streambayes
-    behavior: merge
-    literals:
-      - STREAMBAYES_KAFKA=kafka.example.org:9093
-      - STREAMBAYES_REDIS=rediss://redis.example.org:6379
-      - STREAMBAYES_MODEL=news

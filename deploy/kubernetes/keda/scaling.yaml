@@ -1,4 +1,6 @@
-# KAFKA and MODEL are filled in from the settings. With no topic named, KEDA counts every topic of the group.
+# KAFKA and MODEL are filled in from the settings. With no topic named, KEDA counts every topic of the group,
+# outside ones too. While a group has no offsets it takes every topic of the cluster, so a partition with no offset
+# must count as no lag. Workers commit one for each partition as soon as they can work on it.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
@@ -13,7 +15,8 @@ spec:
         bootstrapServers: KAFKA
         consumerGroup: streambayes.MODEL.classifier
         lagThreshold: "50000"
-        offsetResetPolicy: earliest
+        offsetResetPolicy: latest
+        scaleToZeroOnInvalidOffset: "true"
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
@@ -29,4 +32,5 @@ spec:
         bootstrapServers: KAFKA
         consumerGroup: streambayes.MODEL.learner
         lagThreshold: "100000"
-        offsetResetPolicy: earliest
+        offsetResetPolicy: latest
+        scaleToZeroOnInvalidOffset: "true"
