@@ -13,6 +13,8 @@ from tests.services.kafka import KafkaBroker, KafkaController
 from tests.services.topics import follow
 from tests.services.waiting import eventually
 
+pytestmark = pytest.mark.long
+
 REPLICATED = {
     "offsets.topic.replication.factor": 3,
     "transaction.state.log.replication.factor": 3,

@@ -1,7 +1,9 @@
 """What a broker says about a topic, and what is made of its silence."""
 
 import socket
-from contextlib import closing
+import time
+from contextlib import closing, contextmanager
+from unittest.mock import patch
 
 import pytest
 from confluent_kafka import Producer, TopicPartition
@@ -14,9 +16,15 @@ from streambayes.stream.clients import Kafka
 from streambayes.stream.topics import Topics
 from tests import reference
 from tests.live import BASE
-from tests.services.kafka import KafkaBroker, KafkaServer
 from tests.services.topics import create_topic
 from tests.services.waiting import eventually
+
+
+@contextmanager
+def impatient():
+    """For a question that will get no answer."""
+    with patch("streambayes.stream.topics.TIMEOUT", 0.5):
+        yield
 
 
 def test_a_setting_that_could_not_be_asked_for_is_not_taken_for_the_default(apache_kafka, model, monkeypatch):
@@ -27,11 +35,10 @@ def test_a_setting_that_could_not_be_asked_for_is_not_taken_for_the_default(apac
     ):
         assert 3000 < topics.largest_record([model]) < 5000
         # An admin client whose broker has fallen silent, while the topic is still known.
-        monkeypatch.setattr(
-            topics, "_proven_admin", Kafka(Services(kafka=f"127.0.0.1:{silent.getsockname()[1]}")).admin()
-        )
-        with pytest.raises(Outage):
-            topics.setting(model, "cleanup.policy")
+        with Kafka(Services(kafka=f"127.0.0.1:{silent.getsockname()[1]}")).admin() as deaf:
+            monkeypatch.setattr(topics, "_admin", deaf)
+            with impatient(), pytest.raises(Outage):
+                topics.setting(model, "cleanup.policy")
         assert topics.setting(model, "cleanup.policy") == "delete"  # that client is not asked again
 
 
@@ -45,30 +52,41 @@ def test_offsets_that_wait_for_a_transaction_are_not_taken_for_a_broker_that_is_
         producer.send_offsets_to_transaction(
             [TopicPartition(model, 0, 7)], member.consumer_group_metadata(), 60
         )
-        with pytest.raises(Outage, match="an open transaction holds the offsets"):
+        with impatient(), pytest.raises(Outage, match="an open transaction holds the offsets"):
             topics.committed([partition])
         producer.commit_transaction(60)
         assert topics.committed([partition])[partition].offset == 7
     with socket.create_server(("127.0.0.1", 0)) as silent:
         kafka = Kafka(Services(kafka=f"127.0.0.1:{silent.getsockname()[1]}"))
-        with closing(Topics(kafka, model)) as topics, pytest.raises(Outage, match="is unavailable"):
+        with (
+            closing(Topics(kafka, model)) as topics,
+            impatient(),
+            pytest.raises(Outage, match="is unavailable"),
+        ):
             topics.committed([partition])
 
 
-def test_a_new_samples_topic_keeps_every_record_in_three_copies_whatever_the_brokers_defaults():
-    with (
-        KafkaServer({"log.retention.bytes": 1 << 20, "log.cleanup.policy": "compact"}) as broker,
-        KafkaBroker(broker, 2),
-        KafkaBroker(broker, 3),
-        closing(Topics(Kafka(Services(kafka=broker.address)), "group")) as topics,
-    ):
-        eventually(lambda: len(topics.brokers()) == 3)
-        topics.ensure(["default.samples"])
-        admin = AdminClient({"bootstrap.servers": broker.address})
-        partitions = admin.list_topics("default.samples", 30).topics["default.samples"].partitions
-        assert [len(partition.replicas) for partition in partitions.values()] == [3] * 6
-        names = "retention.ms", "retention.bytes", "cleanup.policy"
-        assert [topics.setting("default.samples", name) for name in names] == ["-1", "-1", "delete"]
+def test_an_offset_inside_an_open_transaction_is_not_taken_for_a_topic_created_anew(live_on_apache):
+    live, articles = live_on_apache, live_on_apache.topic("articles")
+    create_topic(live.kafka, articles, 1)
+    live.send("articles", [{"id": "skipped", "text": "goal"}])
+    upstream = Producer({"bootstrap.servers": live.kafka, "transactional.id": live.model})
+    upstream.init_transactions(60)
+    upstream.begin_transaction()
+    upstream.produce(articles, b'{"id": "skipped too", "text": "goal"}')
+    upstream.flush()
+    group = Services(model=live.model).group("classifier")
+    with closing(Kafka(Services(kafka=live.kafka)).consumer(group)) as operator:  # as `--to-latest` does
+        operator.commit(offsets=[TopicPartition(articles, 0, 2)], asynchronous=False)
+
+    worker = live.start().wait_ready()
+    live.learn(BASE)
+    eventually(lambda: worker.metric("streambayes_partitions", role="classifier"), 60)
+    time.sleep(1)  # for it to find its place
+    upstream.commit_transaction(60)
+    live.send("articles", [{"id": "new", "text": "goal"}])
+    assert live.results(1)[0]["id"] == "new"
+    assert "created anew" not in worker.log()
 
 
 def test_a_timestamp_in_the_wrong_unit_is_rejected_since_nothing_could_correct_it(live):

@@ -11,6 +11,14 @@ class Misconfigured(StreambayesError):
     """A setting, credential or permission is wrong. Trying again will not help."""
 
 
+class Denied(Misconfigured):
+    """A permission is missing."""
+
+
+class Refused(Misconfigured):
+    """A topic will never take some records as they were sent. The writer has adapted, so send them again."""
+
+
 class Outage(StreambayesError):
     """A service cannot take the request now. The same request may succeed later."""
 
@@ -29,6 +37,7 @@ class Cause(StrEnum):
     NO_FEATURES = "no_features"
     UNKNOWN_ID = "unknown_id"
     MODEL_LIMIT = "model_limit"
+    SET_ASIDE = "set_aside"
 
 
 class BadRecord(StreambayesError):

@@ -7,7 +7,7 @@ import time
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-from streambayes.errors import Loss, Misconfigured, Outage
+from streambayes.errors import Loss, Misconfigured, Outage, Refused
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +38,9 @@ class Timer:
 
 
 class Loop(ABC):
-    """An `Outage` is always waited out. A `Loss` or `Misconfigured` is fatal before the first good step; later it
-    is logged and waited out too, so that a worker keeps its mirror, and recovers once an operator has acted.
+    """An `Outage` or a `Refused` is always tried again. A `Loss` or any other `Misconfigured` is fatal before the
+    first good step; later it is logged and waited out too, so that a worker keeps its mirror, and recovers once an
+    operator has acted.
     """
 
     name: ClassVar[str]
@@ -71,6 +72,10 @@ class Loop(ABC):
     def close(self) -> None:  # noqa: B027
         """Finish the work in hand and let go of connections."""
 
+    def in_hand(self) -> dict[str, list[str]]:
+        """What it was working on, for the log of a crash."""
+        return {}
+
     def beat(self) -> None:
         """Show that the thread is alive. Long work calls this, and is ended by it."""
         self.last_beat = time.monotonic()
@@ -85,7 +90,7 @@ class Loop(ABC):
                 try:
                     self.step()
                 except (Outage, Loss, Misconfigured) as error:
-                    if not started and not isinstance(error, Outage):
+                    if not started and not isinstance(error, Outage | Refused):
                         raise
                     self.abandon()
                     if (

@@ -133,6 +133,14 @@ class Running(Group, frozen=True, kw_only=True):
         float,
         Meta(ge=0.1, le=60, description="Seconds between checks of the topics, the cursors and the lag."),
     ] = 3.0
+    set_aside: Annotated[
+        tuple[str, ...],
+        Meta(description="Send these records to the rejects topic unread: TOPIC:PARTITION@FIRST-LAST."),
+    ] = ()
+    one_by_one: Annotated[
+        bool,
+        Meta(description="Take one record at a time and log its offset, to find one that kills a worker."),
+    ] = False
     log_format: Annotated[Literal["json", "text"], Meta(description="The form of log lines.")] = "json"
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], Meta(description="What is logged.")

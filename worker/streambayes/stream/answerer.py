@@ -18,7 +18,7 @@ from streambayes.models.results import Answers, Origin, Result
 from streambayes.monitoring.metrics import Metrics
 from streambayes.stream.inputs import Inputs
 from streambayes.stream.reader import Batch
-from streambayes.stream.rejects import headers_of_all
+from streambayes.stream.rejects import headers_of_all, place_of
 from streambayes.stream.role import Plan
 from streambayes.stream.writer import Headers, Writer
 
@@ -46,6 +46,13 @@ class _Part(list[Article]):
         self.keys = list(map(Message.key, messages))
         self.headers = [found and _kept(found) for found in headers_of_all(messages)]
         self.first_bytes = bytes([message.value()[0] for message in messages])
+
+    def filled_keys(self) -> list[bytes | None]:
+        """An article that has no key goes by its id, or else by its place."""
+        return [
+            str(place_of(message) if article.id is None else article.id).encode() if key is None else key
+            for key, article, message in zip(self.keys, self, self.messages, strict=True)
+        ]
 
     def encoded(self, results: list[Result]) -> list[bytes]:
         if MESSAGEPACK_MAPS.isdisjoint(self.first_bytes):
@@ -76,7 +83,8 @@ class Answerer:
             for part, answers in answered:
                 values = part.encoded(self._results_of(part, answers, model))
                 self._metrics.answers(answers, model.counts.roster.classes)
-                for at in self._writer.send_all(self._results, values, part.keys, part.headers):
+                keys = part.filled_keys() if self._results in self._writer.compacted else part.keys
+                for at in self._writer.send_all(self._results, values, keys, part.headers):
                     self._reject(part.messages[at], _RESULT_TOO_LARGE)
 
     def _decode(self, messages: Sequence[Any], model: Model) -> _Part:

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from typing import Any
 
-from streambayes.errors import Misconfigured, Outage
+from streambayes.errors import Denied, Misconfigured, Outage
 from streambayes.features.records import Article, Statement
 from streambayes.findings import Findings
 from streambayes.models.settings import Counting
 from streambayes.store.store import Store
-from streambayes.stream.clients import TIMEOUT, Denied, Kafka
+from streambayes.stream.clients import TIMEOUT, Kafka, discard
 from streambayes.stream.inputs import Inputs, check_mappings
 from streambayes.stream.peek import Peek, Seen, judge
 from streambayes.stream.recovery import Recovery
@@ -138,11 +138,14 @@ def _check_group(topics: Topics, need: Need, findings: Findings) -> None:
 def _check_transactions(kafka: Kafka, need: Need, findings: Findings) -> None:
     """Under an id that no worker has, so that none is fenced off."""
     own: dict[str, Any] = {"transactional.id": f"{need.name}check"}
+    producer = kafka.producer(**own)
     try:
         with kafka.errors():
-            kafka.producer(**own).init_transactions(6 * TIMEOUT)
+            producer.init_transactions(6 * TIMEOUT)
     except Denied:
         raise _denied(need, need.operations) from None
+    finally:
+        discard(producer)
     findings.ok(f"transactions can be made under ids that start with {need.name!r}")
 
 

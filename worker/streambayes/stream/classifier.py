@@ -54,6 +54,8 @@ class Classifier(RoleLoop[Article]):
             if not self.positioned:
                 self._position()
         batch = self.reader.read(_BATCH_BYTES, wait=0.05, most_records=_BATCH_RECORDS)
+        if batch.moves:
+            batch = self.admit(batch)
         if batch.messages:
             with self._mirror.model() as model:
                 if model is None:  # it went between the check and now
@@ -108,6 +110,10 @@ class Classifier(RoleLoop[Article]):
         owned = list(self.membership.partitions)
         committed = self.topics.committed(owned)
         earliest, latest = self.topics.offsets(owned, EARLIEST), self.topics.offsets(owned, LATEST)
+        if any(offset > latest[p] for p, (offset, _) in committed.items()):
+            latest = self.topics.ends(
+                owned
+            )  # an operator's tool can set an offset inside an open transaction
         cursors = self._starts(set(owned) - committed.keys(), committed)
         for partition, (offset, note) in committed.items():
             bookmark = Bookmark.read(note)

@@ -2,15 +2,17 @@
 
 import logging
 import re
+import threading
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
 from streambayes.credentials import masked
-from streambayes.errors import Misconfigured, Outage
+from streambayes.errors import Denied, Misconfigured, Outage
 from streambayes.settings import Services
 from streambayes.stream.properties import FIXED_CONSUMER, FIXED_PRODUCER, read_properties
 
@@ -49,15 +51,35 @@ _REFUSALS = {
     KafkaError.TOPIC_EXCEPTION: "does not allow the topic's name",
     KafkaError.INVALID_SESSION_TIMEOUT: "does not allow this session.timeout.ms",
     KafkaError.MSG_SIZE_TOO_LARGE: "found a record too large; set the property message.max.bytes to its limit",
+    KafkaError.RECORD_LIST_TOO_LARGE: "found records larger than the topic's segment.bytes",
+    KafkaError.INVALID_TIMESTAMP: "refused a record's time; check this machine's clock and the topic's limits",
+    **dict.fromkeys(
+        (
+            KafkaError.INVALID_RECORD,
+            KafkaError._INVALID_DIFFERENT_RECORD,
+            KafkaError.INVALID_MSG,
+            KafkaError.INVALID_REQUIRED_ACKS,
+            KafkaError.INVALID_PARTITIONS,
+            KafkaError.INVALID_CONFIG,
+            KafkaError.INVALID_TRANSACTION_TIMEOUT,
+            KafkaError.POLICY_VIOLATION,
+            KafkaError.UNSUPPORTED_COMPRESSION_TYPE,
+            KafkaError.UNSUPPORTED_FOR_MESSAGE_FORMAT,
+            KafkaError.UNSUPPORTED_VERSION,
+        ),
+        "refuses this, and will until its settings or ours change",
+    ),
 }
 
-
-class Denied(Misconfigured):
-    """An ACL is missing."""
+warnings.filterwarnings("ignore", r"Producer \w+ failed during close", RuntimeWarning)  # see `discard`
 
 
 class Kafka:
-    """Makes clients with the user's properties, apart from those that the guarantees rest on."""
+    """Makes clients with the user's properties, apart from those that the guarantees rest on.
+
+    Close every client: `discard` a producer, and use an admin client in a `with` block. One that is left to the
+    garbage collector may be freed on its own callback thread, which aborts the process.
+    """
 
     def __init__(self, services: Services) -> None:
         self.services = services
@@ -145,6 +167,19 @@ class Kafka:
     def _text(self, error: KafkaError) -> str:
         text = error.str()  # some end where the broker's own words would follow
         return masked(text + error.name() if text.endswith(": ") else text, self._secrets)
+
+
+def discard(producer: Producer) -> None:
+    """Close a producer, and abort its transaction. If that fails, the next client of its id aborts it."""
+
+    def close() -> None:
+        with suppress(KafkaException, SystemError):
+            producer.close()
+
+    # It has no time limit, and waits for any call that hangs.
+    closer = threading.Thread(target=close, name="close", daemon=True)
+    closer.start()
+    closer.join(2)
 
 
 def _refusal(error: KafkaError) -> str | None:

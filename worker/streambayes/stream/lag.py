@@ -67,8 +67,8 @@ class _Queue:
 
     def __init__(self, role: Role, kind: type[Any], plan: Plan) -> None:
         self.role: Role = role
-        self.topics = Topics(Kafka(plan.services), plan.services.group(role))
         self._inputs: Inputs[Any] = Inputs(kind, plan.services, plan.outside, plan.mappings)
+        self.topics = Topics(Kafka(plan.services), plan.services.group(role))
         self._refused_until = 0.0
 
     def measure(self) -> Backlog | None:

@@ -8,7 +8,6 @@ from streambayes.errors import BadRecord
 from streambayes.features.markup import without_markup
 from streambayes.features.records import Article
 from streambayes.findings import Findings
-from streambayes.models.bookkeeping import Partition
 from streambayes.models.claims import Forget, Learn, Relabel
 from streambayes.models.counts import UNIT
 from streambayes.models.lesson import Lesson
@@ -17,6 +16,7 @@ from streambayes.stream.archive import Archive
 from streambayes.stream.claims import RecordClaims
 from streambayes.stream.clients import Kafka
 from streambayes.stream.inputs import CONTENT, Inputs
+from streambayes.stream.rejects import place_of
 from streambayes.stream.topics import EARLIEST, LATEST, Topics
 from streambayes.wording import counted
 
@@ -48,7 +48,7 @@ class Peek:
             except BadRecord as bad:
                 kind, fields = "rejected", {"reason": bad.reason}
             shown = {name: value for name, value in fields.items() if value is not None}
-            seen.append(Seen(f"{Partition(topic, message.partition())}@{message.offset()}", kind, shown))
+            seen.append(Seen(place_of(message), kind, shown))
         return seen
 
     def _tails(self, topic: str, count: int) -> Iterator[Any]:

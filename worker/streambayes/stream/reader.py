@@ -7,11 +7,12 @@ from itertools import accumulate
 from math import inf
 from typing import Any
 
-from confluent_kafka import Message, TopicPartition
+from confluent_kafka import Consumer, Message, TopicPartition
 
 from streambayes.models.bookkeeping import Offsets, Partition
 from streambayes.store.commit import Move
 from streambayes.stream.clients import Kafka
+from streambayes.stream.fetching import FetchSize
 
 _RECORD_BYTES = 8
 """What a record counts for besides its value, so that a run of tombstones can be cut too."""
@@ -35,9 +36,10 @@ class Batch:
 class Reader:
     """Hands out every record from the cursors on, once and in order, until the next `seek`."""
 
-    def __init__(self, kafka: Kafka, group: str) -> None:
-        self._kafka = kafka
-        self._consumer = kafka.consumer(group)
+    def __init__(self, kafka: Kafka, group: str, *, one_by_one: bool = False) -> None:
+        self._kafka, self._group, self._one_by_one = kafka, group, one_by_one
+        self._fetch_size = FetchSize()
+        self._consumer = self._connect()
         self._held: list[Any] = []
         self._wanted = 500
         self.cursors: dict[Partition, int] = {}
@@ -57,11 +59,13 @@ class Reader:
 
     def read(self, most_bytes: int, wait: float, most_records: int = 20_000) -> Batch:
         """Whatever is there, up to about `most_bytes`. Blocks up to `wait` for the first record, and not for more."""
+        most_bytes = 1 if self._one_by_one else most_bytes
         with self._kafka.errors():
             messages = self._held or self._fetch(self._wanted, wait)  # or what is held could pile up
             positions = self._consumer.position([TopicPartition(*partition) for partition in self.cursors])
         values = list(map(Message.value, messages))
         size = sum(map(len, filter(None, values))) + _RECORD_BYTES * len(values)
+        drained = not self._held and len(messages) < self._wanted and size <= most_bytes
         self._held = []
         if size > most_bytes:
             sizes = list(accumulate(len(value or b"") + _RECORD_BYTES for value in values))
@@ -75,6 +79,10 @@ class Reader:
             ends[Partition(message.topic(), message.partition())] = message.offset()
         moves = {p: Move(self.cursors[p], end) for p, end in ends.items() if end > self.cursors[p]}
         self.cursors |= {partition: move.end for partition, move in moves.items()}
+        if self._fetch_size.adjust(size, drained, self._is_behind):  # a client's settings are fixed
+            old, self._consumer = self._consumer, self._connect()
+            old.close()
+            self.seek(self.cursors)
         return Batch(messages, values, size, moves)
 
     def put_back(self, batch: Batch, stops: Offsets) -> Batch:
@@ -90,6 +98,19 @@ class Reader:
 
     def close(self) -> None:
         self._consumer.close()
+
+    def _connect(self) -> Consumer:
+        size = self._kafka.properties.get("fetch.max.bytes", self._fetch_size.bytes)
+        # The client wants the second no larger than the first, though only producers use it.
+        return self._kafka.consumer(self._group, **{"fetch.max.bytes": size, "message.max.bytes": 1_000})
+
+    def _is_behind(self) -> bool:
+        """By what the last fetches said. It asks no broker."""
+        with self._kafka.errors():
+            return any(
+                cursor < self._consumer.get_watermark_offsets(TopicPartition(*partition), cached=True)[1]
+                for partition, cursor in self.cursors.items()
+            )
 
     def _fetch(self, most: int, wait: float) -> list[Any]:
         messages = self._consumer.consume(most, 0)

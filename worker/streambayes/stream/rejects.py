@@ -6,7 +6,7 @@ from typing import Any
 
 from confluent_kafka import Message
 
-from streambayes.errors import BadRecord
+from streambayes.errors import BadRecord, Misconfigured
 from streambayes.loop import Timer
 from streambayes.models.bookkeeping import Partition
 from streambayes.monitoring.metrics import Metrics
@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 _REASON_LENGTH = 500
 _REJECT_HEADERS = ("reason", "cause", "model", "role", "truncated")
+_KEY_HEADER = "origin.key"
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Reject:
         headers = {name: (value or b"").decode(errors="replace") for name, value in headers_of(message) or ()}
         if headers.get("model") != model:
             return None
+        if _KEY_HEADER in headers:
+            message.set_key(dict(message.headers())[_KEY_HEADER] or None)
         try:
             return cls(
                 message,
@@ -83,7 +86,7 @@ class Rejects:
         """A record that is too large with the headers is cut, and says so. Its origin still finds the whole."""
         origin = {"topic": message.topic(), "partition": message.partition(), "offset": message.offset()}
         about = {
-            "reason": bad.reason[:_REASON_LENGTH],
+            "reason": bad.reason[: min(_REASON_LENGTH, self._writer.most_bytes // 16)],
             "cause": bad.cause,
             "model": self._model,
             "role": self._role,
@@ -92,16 +95,27 @@ class Rejects:
             "origin.timestamp": message.timestamp()[1],
         }
         ours: list[tuple[str, Any]] = [(name, str(value).encode()) for name, value in about.items()]
-        theirs = [header for header in headers_of(message) or () if header[0] not in about]
-        value, key = message.value(), message.key()
+        theirs = [header for header in headers_of(message) or () if header[0] not in (*about, _KEY_HEADER)]
+        value, key, own_key = message.value(), message.key(), None
+        if self._topic in self._writer.compacted:  # under the record's key, a later reject would remove it
+            own_key = f"{self._model} {self._role} {topic_id} {place_of(message)}".encode()
+            theirs.append((_KEY_HEADER, key or b""))
+            value = value or b""  # and a tombstone would remove itself
         try:
-            self._writer.send(self._topic, value, key, theirs + ours)
+            self._writer.send(self._topic, value, own_key or key, theirs + ours)
         except TooLarge:
-            start = value and value[: self._writer.most_bytes // 16]
-            self._writer.send(self._topic, start, None, [*ours, ("truncated", b"true")])
+            start = (value or b"")[: self._writer.most_bytes // 16]
+            try:
+                self._writer.send(self._topic, start, own_key, [*ours, ("truncated", b"true")])
+            except TooLarge:
+                raise Misconfigured(f"raise max.message.bytes of {self._topic!r}: no reject fits") from None
         self._metrics.reject(self._role, bad.cause)
         level = logging.WARNING if self._log_timer.due() else logging.DEBUG
         log.log(level, "rejected a record", extra={"cause": bad.cause, **origin})
+
+
+def place_of(message: Any) -> str:
+    return f"{message.topic()}:{message.partition()}@{message.offset()}"
 
 
 def headers_of(message: Any) -> list[tuple[str, Any]] | None:

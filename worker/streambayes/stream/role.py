@@ -2,21 +2,25 @@
 
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
-from streambayes.errors import StreambayesError
+from streambayes.errors import BadRecord, Cause, StreambayesError
 from streambayes.features.records import Article, Statement
 from streambayes.loop import Loop
 from streambayes.models.settings import Given
 from streambayes.monitoring.metrics import Metrics
 from streambayes.settings import Answering, Mappings, Outside, Role, Running, Services
 from streambayes.stream.clients import Kafka
+from streambayes.stream.crashes import CrashLog, Range
 from streambayes.stream.inputs import Inputs
 from streambayes.stream.membership import Membership
-from streambayes.stream.reader import Reader
+from streambayes.stream.reader import Batch, Reader
 from streambayes.stream.rejects import Rejects
 from streambayes.stream.topics import Topics
 from streambayes.stream.writer import Writer
+
+_SET_ASIDE = BadRecord(Cause.SET_ASIDE, "an operator set the record aside with --set-aside")
 
 
 @dataclass(frozen=True)
@@ -47,29 +51,53 @@ class RoleLoop[Record: (Article, Statement)](Loop):
         self.plan = plan
         self.metrics = metrics
         self.inputs: Inputs[Record] = Inputs(kind, services, plan.outside, plan.mappings)
+        self._set_aside = list(map(Range.parse, plan.running.set_aside))
         self.topics = Topics(kafka, group)
+        self._crash_log = CrashLog(role, self.topics, always=plan.running.one_by_one)
         self.membership = Membership(kafka, group, self.inputs.topics)
-        self.reader = Reader(kafka, group)
+        self.reader = Reader(kafka, group, one_by_one=plan.running.one_by_one)
         self.writer = Writer(kafka, transactions)
         self.rejects = Rejects(self.writer, services.topic("rejects"), services.model, role, metrics)
         self.positioned = False
         """Whether the reader is where the last confirmed work ended."""
-        self._prepared = False
+        self._largest_record: int | None = None
 
     def prepare_topics(self, *written: str) -> None:
-        """Make sure of the model's own topics, and learn how large a record they take."""
-        if not self._prepared:
+        """Make sure of the model's own topics, and learn what they take."""
+        if self._largest_record is None:
             services = self.plan.services
             self.topics.ensure(services.own_topics if services.create_topics else [self.inputs.own, *written])
-        if not self._prepared or self.trouble:  # a limit that was lowered may be the trouble
-            self.writer.most_bytes = self.topics.largest_record(written)
-        self._prepared = True
+        if self._largest_record is None or self.trouble:  # a setting that was changed may be the trouble
+            self.writer.compacted |= set(filter(self.topics.is_compacted, written))
+            # Unless this is news, the writer may know better from a refusal.
+            if (largest := self.topics.largest_record(written)) != self._largest_record:
+                self._largest_record = self.writer.most_bytes = largest
+
+    def admit(self, batch: Batch) -> Batch:
+        """Call it before looking into a batch. Gives it without the records that `--set-aside` names."""
+        self._crash_log.begin(batch)
+        if not (ranges := [each for each in self._set_aside if each.partition in batch.moves]):
+            return batch
+        kept: list[Any] = []
+        aside: list[Any] = []
+        for message in batch.messages:
+            (aside if any(each.holds(message) for each in ranges) else kept).append(message)
+        if aside:
+            ids = self.topics.ids(self.inputs.topics)
+            for message in aside:
+                self.rejects.send(message, _SET_ASIDE, ids[message.topic()])
+            self.writer.confirm()
+        return replace(batch, messages=kept, values=[message.value() for message in kept])
+
+    def in_hand(self) -> dict[str, list[str]]:
+        return self._crash_log.records()
 
     def check_in(self) -> None:
         """Stay in the group. Call it with no work in hand: partitions may move."""
         try:
             if self.membership.check_in():
                 self.positioned = False
+                self._crash_log.restart()
         finally:
             self.metrics.partitions(self.name, len(self.membership.partitions))
 

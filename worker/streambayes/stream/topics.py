@@ -2,13 +2,15 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing, suppress
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
     OFFSET_END,
+    Consumer,
     KafkaError,
     KafkaException,
     TopicCollection,
@@ -18,7 +20,7 @@ from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, Resourc
 
 from streambayes.errors import Misconfigured, Outage
 from streambayes.models.bookkeeping import Partition
-from streambayes.stream.clients import TIMEOUT, Kafka
+from streambayes.stream.clients import TIMEOUT, Kafka, discard
 
 log = logging.getLogger(__name__)
 
@@ -28,18 +30,26 @@ LASTING = {"retention.ms": "-1", "retention.bytes": "-1", "cleanup.policy": "del
 _REPLICAS, _BROKERS_DEFAULT = 3, -1
 _NO_ID = "A" * 22
 _DEFAULT_RECORD, _LARGEST_RECORD = 1 << 20, 1 << 24
+_SETTLING_SECONDS, _GRACE_SECONDS = 15, 1
+"""How long a broker may take to hear of a topic: one that is known to exist, and any other."""
+_PAUSE = 0.05
 _UNANSWERED = (
     KafkaError._TIMED_OUT,
     KafkaError._TIMED_OUT_QUEUE,
     KafkaError._TRANSPORT,
     KafkaError.REQUEST_TIMED_OUT,
-    KafkaError.UNKNOWN_TOPIC_OR_PART,  # this broker has yet to hear of a new topic
 )
-_COORDINATOR_STARTING = (
+_UNSETTLED = (
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError._UNKNOWN_TOPIC,
+    KafkaError._UNKNOWN_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.NOT_LEADER_FOR_PARTITION,
     KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
     KafkaError.COORDINATOR_NOT_AVAILABLE,
     KafkaError.NOT_COORDINATOR,
 )
+"""The broker that was asked has yet to catch up with the cluster."""
 
 
 class Committed(NamedTuple):
@@ -48,24 +58,30 @@ class Committed(NamedTuple):
 
 
 class Topics:
-    """Joins no group and fetches nothing. Methods block for a few seconds at most, then raise `Outage`."""
+    """Joins no group and fetches nothing. Methods block for some seconds at most, then raise `Outage`.
+
+    Brokers hear of a new topic one by one, so questions about a topic that is known to exist wait for them.
+    """
 
     def __init__(self, kafka: Kafka, group: str) -> None:
         self._kafka = kafka
         self.group = group
         self._consumer = kafka.consumer(group)
         self._cluster_id = ""
+        self._known: set[str] = set()
         self._has_admin = False
-        self._proven_admin: AdminClient | None = None
+        self._admin: AdminClient | None = None
+        self._admin_stack = ExitStack()
 
     def close(self) -> None:
+        self._close_admin()
         self._consumer.close()
 
     def partitions(self, topics: Iterable[str]) -> list[Partition]:
         """Raises `Misconfigured` if a topic is missing."""
         found = []
         for topic in topics:
-            if not (numbers := self._numbers(topic)):
+            if not (numbers := self._numbers(topic, _GRACE_SECONDS)):
                 raise Misconfigured(
                     f"topic {topic!r} does not exist in Kafka at {self._kafka.services.kafka}"
                 )
@@ -77,71 +93,55 @@ class Topics:
 
     def ensure(self, topics: Iterable[str]) -> None:
         """Create those of the model's own topics that are missing, if the settings allow."""
-        missing = [topic for topic in topics if not self.exists(topic)]
+        grace = 0 if self._kafka.services.create_topics else _GRACE_SECONDS
+        missing = [topic for topic in topics if not self._numbers(topic, grace)]
         for topic in missing:
             self.create(topic)
-        for _ in range(50):  # a new topic takes a moment to show
-            if all(map(self.exists, missing)):
-                with suppress(Outage):  # and its leaders a moment more
-                    self.offsets(self.partitions(missing), LATEST)
-                    return
-            self._consumer.poll(0.1)
-        raise Outage(f"Kafka has yet to show the new topic {missing[0]!r}")
+        if unseen := list(filterfalse(self.exists, missing)):
+            raise Outage(f"Kafka has yet to show the new topic {unseen[0]!r}")
+        self.offsets(self.partitions(missing), LATEST)  # waits for the leaders
 
     def create(self, topic: str, *, rehearse: bool = False) -> None:
         """Call `exists` first. A rehearsal raises what the real thing would, and creates nothing."""
         services = self._kafka.services
         if not services.create_topics:
             raise Misconfigured(f"topic {topic!r} does not exist; create it, or allow --create-topics")
-        if not self._has_admin:
-            if not rehearse:
-                with self._kafka.errors():  # such a broker creates what a producer asks for
-                    self._kafka.producer().list_topics(topic, TIMEOUT)
-            return
-        config = LASTING if topic == services.topic("samples") else {}
-        # The brokers' own default is one copy, however many of them there are.
-        replicas = _REPLICAS if len(self.brokers()) >= _REPLICAS else _BROKERS_DEFAULT
-        try:
-            new = NewTopic(topic, services.partitions, replicas, config=config)
-            with self._admin() as admin:
-                admin.create_topics([new], request_timeout=TIMEOUT, validate_only=rehearse)[topic].result()
-            if not rehearse:
-                log.info("created a topic", extra={"topic": topic, "partitions": services.partitions})
-        except KafkaException as exception:
-            error = exception.args[0]
-            if error.code() in (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.POLICY_VIOLATION):
-                raise Misconfigured(
-                    f"Kafka refused to create topic {topic!r}; create it yourself. {error.str()}"
-                ) from None
-            if error.code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                raise self._kafka.sorted(error) from None
+        with self._kafka.errors():
+            if self._has_admin:
+                self._create(topic, _REPLICAS, rehearse)
+            elif not rehearse:  # such a broker creates what a producer asks for
+                producer = self._kafka.producer()
+                try:
+                    producer.list_topics(topic, TIMEOUT)
+                finally:
+                    discard(producer)
+        if not rehearse:
+            self._known.add(topic)
 
     def ids(self, topics: Sequence[str]) -> dict[str, str]:
         """For each topic, a text that changes if it is created anew, as far as the broker lets that be seen."""
         self.partitions(topics)
         ids = dict.fromkeys(topics, "")
         if self._has_admin:
-            with self._kafka.errors(), self._admin() as admin:
-                described = admin.describe_topics(TopicCollection(list(topics)), request_timeout=TIMEOUT)
-                ids = {topic: str(future.result().topic_id) for topic, future in described.items()}
+            with self._kafka.errors():
+                described = self._ask(AdminClient.describe_topics, TopicCollection(list(topics)))
+            ids = {topic.name: str(topic.topic_id) for topic in described}
         return {topic: f"{self._cluster_id}/{'' if id_ == _NO_ID else id_}" for topic, id_ in ids.items()}
 
     def setting(self, topic: str, name: str) -> str | None:
         """A topic's configuration value, or None if the broker will not say. Failing to ask it is an `Outage`."""
         if not (self.exists(topic) and self._has_admin):
             return None
-        resource = ConfigResource(ResourceType.TOPIC, topic)
         try:
-            with self._admin() as admin:
-                entry = (
-                    admin.describe_configs([resource], request_timeout=TIMEOUT)[resource].result().get(name)
-                )
+            (config,) = self._ask(AdminClient.describe_configs, [ConfigResource(ResourceType.TOPIC, topic)])
         except KafkaException as exception:
-            error = exception.args[0]
-            if error.code() in _UNANSWERED:
-                raise self._kafka.sorted(error) from None
+            if exception.args[0].code() in _UNANSWERED + _UNSETTLED:
+                raise self._kafka.sorted(exception.args[0]) from None
             return None
-        return None if entry is None else str(entry.value)
+        return str(config[name].value) if name in config else None
+
+    def is_compacted(self, topic: str) -> bool:
+        return "compact" in (self.setting(topic, "cleanup.policy") or "")
 
     def largest_record(self, topics: Iterable[str]) -> int:
         """The bytes that a record may have in all of these topics, with room for its batch's own."""
@@ -149,15 +149,16 @@ class Topics:
         return max(min(*limits, _LARGEST_RECORD) - 1024, 1000)
 
     def offsets(self, partitions: Iterable[Partition], time: int) -> dict[Partition, int]:
-        """The offset at `EARLIEST`, at `LATEST`, or of the first record from a time on, in epoch milliseconds."""
-        asked = [TopicPartition(*partition, time) for partition in partitions]
-        with self._kafka.errors(self._consumer):
-            answers = _checked(self._consumer.offsets_for_times(asked, TIMEOUT)) if asked else []
-        found = {Partition(answer.topic, answer.partition): answer.offset for answer in answers}
-        past_the_end = [partition for partition, offset in found.items() if offset < 0]
-        if past_the_end and time < 0:
-            raise Outage(f"Kafka gave no offset for {past_the_end[0]}")
-        return found | self.offsets(past_the_end, LATEST) if past_the_end else found
+        """The offset at `EARLIEST`, at `LATEST`, or of the first record from a time on, in epoch milliseconds.
+
+        `LATEST` stops at the first transaction that is still open.
+        """
+        return self._offsets(self._consumer, partitions, time)
+
+    def ends(self, partitions: Iterable[Partition]) -> dict[Partition, int]:
+        """Past the last record, even if an open transaction hides that from readers for now."""
+        with closing(self._kafka.uncommitted_consumer(self.group)) as consumer:
+            return self._offsets(consumer, partitions, LATEST)
 
     def committed(self, partitions: Iterable[Partition]) -> dict[Partition, Committed]:
         """The group's offsets, where it has any."""
@@ -198,31 +199,75 @@ class Topics:
             return bool(_checked(consumer.committed(asked, 1)))
         return False
 
-    @contextmanager
-    def _admin(self) -> Iterator[AdminClient]:
-        """A client is kept only while it gets answers: it would wait for a dead broker until its metadata expire."""
-        admin = self._kafka.admin() if self._proven_admin is None else self._proven_admin
-        self._proven_admin = None
-        yield admin
-        self._proven_admin = admin
+    def _offsets(
+        self, consumer: Consumer, partitions: Iterable[Partition], time: int
+    ) -> dict[Partition, int]:
+        asked = [TopicPartition(*partition, time) for partition in partitions]
+        if not asked:
+            return {}
+        with self._kafka.errors(consumer):
+            answers = _once_settled(lambda: _checked(consumer.offsets_for_times(asked, TIMEOUT)))
+        found = {Partition(answer.topic, answer.partition): answer.offset for answer in answers}
+        past_the_end = [partition for partition, offset in found.items() if offset < 0]
+        if past_the_end and time < 0:
+            raise Outage(f"Kafka gave no offset for {past_the_end[0]}")
+        return found | self.offsets(past_the_end, LATEST)
+
+    def _create(self, topic: str, replicas: int, rehearse: bool) -> None:
+        """The brokers' default is one copy, however many they are. Only the controller counts those that are down."""
+        services = self._kafka.services
+        config = LASTING if topic == services.topic("samples") else {}
+        try:
+            new = NewTopic(topic, services.partitions, replicas, config=config)
+            self._ask(AdminClient.create_topics, [new], validate_only=rehearse)
+            if not rehearse:
+                log.info("created a topic", extra={"topic": topic, "partitions": services.partitions})
+        except KafkaException as exception:
+            error = exception.args[0]
+            if error.code() == KafkaError.INVALID_REPLICATION_FACTOR and replicas != _BROKERS_DEFAULT:
+                self._create(topic, _BROKERS_DEFAULT, rehearse)
+            elif error.code() in (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.POLICY_VIOLATION):
+                raise Misconfigured(
+                    f"Kafka refused to create topic {topic!r}; create it yourself. {error.str()}"
+                ) from None
+            elif error.code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                raise
+
+    def _ask(
+        self, request: Callable[..., Any], about: object, patience: int = 1, **options: Any
+    ) -> list[Any]:
+        """The answers to an admin request. Raises `KafkaException`."""
+
+        def attempt() -> list[Any]:
+            if self._admin is None:
+                self._admin = self._admin_stack.enter_context(self._kafka.admin())
+            try:
+                futures = request(self._admin, about, request_timeout=patience * TIMEOUT, **options)
+                return [future.result() for future in futures.values()]
+            except KafkaException as exception:
+                if exception.args[0].code() in _UNANSWERED:
+                    self._close_admin()  # it would wait for a dead broker until its metadata expire
+                raise
+
+        return _once_settled(attempt, patience * _SETTLING_SECONDS)
+
+    def _close_admin(self) -> None:
+        self._admin_stack.close()
+        self._admin = None
 
     def _rights(self, describe: Callable[..., Any], asked: object) -> set[str] | None:
         if not self._has_admin:
             return None
-        deadline = time.monotonic() + 6 * TIMEOUT
-        with self._kafka.errors(), self._admin() as admin:
-            while True:
-                (future,) = describe(
-                    admin, asked, include_authorized_operations=True, request_timeout=3 * TIMEOUT
-                ).values()
-                code = (error := future.exception()) and error.args[0].code()
-                if code not in _COORDINATOR_STARTING or time.monotonic() > deadline:
-                    break
-                time.sleep(0.2)
-            if code == KafkaError.GROUP_AUTHORIZATION_FAILED:
-                return set()
-            allowed = None if code == KafkaError.GROUP_ID_NOT_FOUND else future.result().authorized_operations
-        return {operation.name.title().replace("_", "") for operation in allowed} if allowed else None
+        with self._kafka.errors():
+            try:
+                (described,) = self._ask(describe, asked, patience=3, include_authorized_operations=True)
+            except KafkaException as exception:
+                if exception.args[0].code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+                    return set()
+                if exception.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND:
+                    return None
+                raise
+        return {each.name.title().replace("_", "") for each in described.authorized_operations or ()} or None
 
     def _cluster(self, topic: str) -> Any:
         with self._kafka.errors(self._consumer):
@@ -232,13 +277,31 @@ class Topics:
         self._has_admin = cluster.controller_id in cluster.brokers  # the embedded broker has no controller
         return cluster
 
-    def _numbers(self, topic: str) -> list[int]:
-        cluster = self._cluster(topic)
-        error = cluster.topics[topic].error
-        if error is not None and error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
-            sorted_error = self._kafka.sorted(error)
-            raise type(sorted_error)(f"topic {topic!r}: {sorted_error}")
-        return sorted(cluster.topics[topic].partitions)
+    def _numbers(self, topic: str, grace: float = 0) -> list[int]:
+        deadline = time.monotonic() + (_SETTLING_SECONDS if topic in self._known else grace)
+        while True:
+            found = self._cluster(topic).topics[topic]
+            if found.error is not None and found.error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
+                error = self._kafka.sorted(found.error)
+                raise type(error)(f"topic {topic!r}: {error}")
+            if found.partitions:
+                self._known.add(topic)
+                return sorted(found.partitions)
+            if time.monotonic() >= deadline:
+                self._known.discard(topic)  # it was deleted
+                return []
+            time.sleep(_PAUSE)
+
+
+def _once_settled[Answer](question: Callable[[], Answer], seconds: float = _SETTLING_SECONDS) -> Answer:
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return question()
+        except KafkaException as exception:
+            if exception.args[0].code() not in _UNSETTLED or time.monotonic() > deadline:
+                raise
+        time.sleep(_PAUSE)
 
 
 def _checked(answers: list[TopicPartition]) -> list[TopicPartition]:

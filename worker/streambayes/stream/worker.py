@@ -1,5 +1,6 @@
 """The worker process: its threads, its probes and its stop."""
 
+import faulthandler
 import logging
 import signal
 import threading
@@ -53,6 +54,7 @@ class Worker:
 
     def run(self) -> int:
         """Work until SIGTERM or SIGINT, or until something fatal. Gives the exit code."""
+        faulthandler.enable()
         signals: list[int] = []
         for number in signal.SIGTERM, signal.SIGINT:
             signal.signal(number, lambda number, _: signals.append(number))
@@ -97,7 +99,8 @@ class Worker:
             loop.run()
         except BaseException as error:
             known = isinstance(error, StreambayesError)
-            log.error(str(error) if known else "crashed", exc_info=not known, extra={"part": loop.name})
+            about = {"part": loop.name, **loop.in_hand()}
+            log.error(str(error) if known else "crashed", exc_info=not known, extra=about)
             self._failure = self._failure or (str(error) if known else f"the {loop.name} crashed")
         finally:
             self._stop.set()

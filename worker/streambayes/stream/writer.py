@@ -11,12 +11,15 @@ from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 
-from streambayes.errors import Outage, StreambayesError
-from streambayes.stream.clients import Kafka
+from streambayes.errors import Outage, Refused, StreambayesError
+from streambayes.stream.clients import Kafka, discard
 
 Headers = list[tuple[str, Any]] | None
 
 _TRANSACTION_SECONDS = 20
+_SMALLEST_LIMIT = 1_000
+_INVALID = (KafkaError.INVALID_RECORD, KafkaError._INVALID_DIFFERENT_RECORD, KafkaError.INVALID_MSG)
+_TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 
 
 class TooLarge(Exception):
@@ -33,10 +36,12 @@ class Writer:
         self._kafka = kafka
         self._transactional_id = transaction_prefix and f"{transaction_prefix}.{secrets.token_hex(6)}"
         self._producer: Producer | None = None
-        self._failures: list[KafkaError] = []
+        self._failures: list[tuple[KafkaError, str]] = []
         self._in_transaction = False
         self.most_bytes = 1_000_000
         """The largest record that the topics take. Set it before the first `send`."""
+        self.compacted: set[str] = set()
+        """The topics that take no record without a key, and keep only the last one of each key."""
 
     @property
     def transactional(self) -> bool:
@@ -60,6 +65,7 @@ class Writer:
             except KafkaException as exception:
                 if exception.args[0].code() == KafkaError.MSG_SIZE_TOO_LARGE:
                     raise TooLarge from None
+                self._flush()  # a record that was refused ends a transaction, and is the better reason
                 raise self._kafka.sorted(exception.args[0]) from None
 
     def send_all(
@@ -96,18 +102,22 @@ class Writer:
         """Give up on whatever is unconfirmed. Outside a transaction, some of it may arrive all the same."""
         producer, self._producer = self._producer, None
         if producer is not None:
-            with suppress(StreambayesError), self._kafka.errors():
-                if self._in_transaction:
-                    producer.abort_transaction(2)  # failing that, the next client of this id aborts it
-                else:
+            if not self._in_transaction:
+                with suppress(KafkaException):
                     producer.purge()
-                    producer.flush(0)
+            discard(producer)
         self._failures, self._in_transaction = [], False
 
     def _open(self) -> Producer:
         if self._producer is None:
-            with self._kafka.errors():
-                self._producer = self._connect()
+            self._producer = self._connect()
+            if self.transactional:
+                try:
+                    with self._kafka.errors():
+                        self._in_time(self._producer.init_transactions)
+                except StreambayesError:
+                    self.abandon()
+                    raise
         if self._transactional_id and not self._in_transaction:
             with self._kafka.errors():
                 self._producer.begin_transaction()
@@ -116,17 +126,16 @@ class Writer:
 
     def _connect(self) -> Producer:
         failures = self._failures
-        extra: dict[str, Any] = {"on_delivery": lambda error, _: failures.append(error)}
+        extra: dict[str, Any] = {
+            "on_delivery": lambda error, message: failures.append((error, message.topic()))
+        }
         defaults: dict[str, Any] = {"message.max.bytes": self.most_bytes}
         if self.transactional:
             extra["transactional.id"] = self._transactional_id
             timeout = self._kafka.properties.get("transaction.timeout.ms", 1000 * _TRANSACTION_SECONDS)
             # A message's time-out may be no longer than its transaction's.
             defaults |= {"transaction.timeout.ms": timeout, "message.timeout.ms": timeout}
-        producer = self._kafka.producer(defaults, **extra)
-        if self.transactional:
-            self._in_time(producer.init_transactions)
-        return producer
+        return self._kafka.producer(defaults, **extra)
 
     def _in_time(self, call: Callable[..., object], *args: object) -> None:
         """After a broker's restart a transaction's call can outlast its own timeout for good. Leave it behind then."""
@@ -152,4 +161,16 @@ class Writer:
                 if time.monotonic() > deadline:
                     raise Outage(f"Kafka at {self._kafka.services.kafka} has confirmed nothing for a minute")
         if self._failures:  # `flush` counts a failed delivery as done
-            raise self._kafka.sorted(self._failures[0])
+            raise self._failure()
+
+    def _failure(self) -> Exception:
+        """Where a topic's settings could not be read, or have changed, its refusals show them."""
+        for error, topic in self._failures:
+            refused = f"Kafka at {self._kafka.services.kafka} refused a record for topic {topic!r}"
+            if error.code() in _INVALID and topic not in self.compacted:
+                self.compacted.add(topic)
+                return Refused(f"{refused}, which may be compacted, and so need keys: {error.str()}")
+            if error.code() in _TOO_LARGE and self.most_bytes > _SMALLEST_LIMIT:
+                self.most_bytes = max(self.most_bytes // 2, _SMALLEST_LIMIT)
+                return Refused(f"{refused} as too large; grant DescribeConfigs, which shows its limit")
+        return self._kafka.sorted(self._failures[0][0])
