@@ -5,6 +5,7 @@ import random
 import threading
 import time
 from abc import ABC, abstractmethod
+from math import inf
 from typing import ClassVar
 
 from streambayes.errors import Loss, Misconfigured, Outage, Refused
@@ -109,9 +110,9 @@ class Loop(ABC):
                         )
                     wait = min(2 * wait or 0.1, self.interval)
                     self._wait(wait * random.uniform(0.7, 1))
-                    proven_at = time.monotonic() + self.interval
+                    proven_at = inf
                 else:
-                    started = True
+                    started, proven_at = True, min(proven_at, time.monotonic() + self.interval)
                     if time.monotonic() < proven_at:
                         continue
                     if wait:

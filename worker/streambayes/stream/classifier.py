@@ -64,6 +64,8 @@ class Classifier(RoleLoop[Article]):
                 self._answerer.answer(batch, model)
             self.metrics.latency("classifier", batch.timestamps(), len(batch.messages))
         self._unconfirmed |= {partition: move.end for partition, move in batch.moves.items()}
+        if self.trouble:  # it is not over until Kafka takes the results
+            self._confirm()
 
     def _reject(self, message: Any, bad: BadRecord) -> None:
         self.rejects.send(message, bad, self._topic_ids[message.topic()])
