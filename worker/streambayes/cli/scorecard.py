@@ -8,7 +8,7 @@ from rich.cells import cell_len, set_cell_size
 
 from streambayes.cli.printing import aligned, plain
 from streambayes.evaluation.metrics import Confusion, Figures, commonest_mistakes
-from streambayes.evaluation.report import Report, percent
+from streambayes.evaluation.report import EvaluationReport, percent
 
 _PROSE, _NAME = 100, 32
 """Widths."""
@@ -16,7 +16,7 @@ _MATRIX_CLASSES = 15
 """With more, the commonest mistakes stand in for the confusion matrix."""
 
 
-def scorecard(report: Report) -> str:
+def scorecard(report: EvaluationReport) -> str:
     """The summary comes last, where it is still on the screen when the command ends."""
     names = [figures.algorithm for figures in report.algorithms]
     blocks = [block for figures in report.algorithms for block in _details(figures)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streambayes.evaluation.metrics import Confusion, Figures
-from streambayes.evaluation.report import Report, percent
+from streambayes.evaluation.report import EvaluationReport, percent
 
 MOST_CLASSES = 60
 """In a heat map. A larger one could not be read."""
@@ -63,7 +63,7 @@ class HeatMap(NamedTuple):
     """How many classes are not shown."""
 
 
-def charts(report: Report) -> list[Chart]:
+def charts(report: EvaluationReport) -> list[Chart]:
     return [_learning_curve(report), _reliability(report.algorithms), _coverage(report.algorithms)]
 
 
@@ -78,7 +78,7 @@ def heat_map(confusion: Confusion) -> HeatMap:
     return HeatMap(rows, hidden)
 
 
-def _learning_curve(report: Report) -> Chart:
+def _learning_curve(report: EvaluationReport) -> Chart:
     lines = [
         [
             Mark(point.samples, point.accuracy, f"{percent(point.accuracy)} at {point.samples:,} samples")

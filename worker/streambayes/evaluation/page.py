@@ -6,10 +6,10 @@ import jinja2
 
 from streambayes.evaluation.charts import charts, heat_map
 from streambayes.evaluation.metrics import commonest_mistakes
-from streambayes.evaluation.report import Report, percent
+from streambayes.evaluation.report import EvaluationReport, percent
 
 
-def page(report: Report, printable: Callable[[str], str]) -> str:
+def page(report: EvaluationReport, printable: Callable[[str], str]) -> str:
     """Markup is escaped here. `printable` spells out the characters in users' text that cannot be seen."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),

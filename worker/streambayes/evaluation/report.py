@@ -8,7 +8,7 @@ from msgspec import Struct
 from streambayes.evaluation.metrics import THRESHOLDS, Coverage, Figures
 
 
-class Report(Struct, kw_only=True):
+class EvaluationReport(Struct, kw_only=True):
     file: str
     method: str
     description: str

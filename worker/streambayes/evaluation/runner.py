@@ -10,7 +10,7 @@ from streambayes.errors import Misconfigured
 from streambayes.evaluation.corpus import Corpus, settle
 from streambayes.evaluation.metrics import Figures, Point, measure
 from streambayes.evaluation.predictions import Predictions
-from streambayes.evaluation.report import Report
+from streambayes.evaluation.report import EvaluationReport
 from streambayes.evaluation.splits import Round, Split, growing
 from streambayes.files.samples import SampleFiles
 from streambayes.models.change import Tally
@@ -43,10 +43,10 @@ class Evaluation:
                 "If the class is in another field, name it with --map class=NAME."
             )
 
-    def run(self, split: Split, name: str, curve_seed: int | None = None) -> Report:
+    def run(self, split: Split, name: str, curve_seed: int | None = None) -> EvaluationReport:
         """A learning curve takes more rounds, and is drawn only given a seed. Test-then-train always has one."""
         truth = self.corpus.truth[split.tested]
-        return Report(
+        return EvaluationReport(
             file=name,
             method=split.method,
             description=split.description,
