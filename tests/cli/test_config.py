@@ -84,7 +84,20 @@ def test_help_imports_nothing_heavy():
 def test_help_sorts_the_settings_under_headings():
     shown = Commands().run("evaluate", "--help").stdout
     marks = ["Options:", "--folds", "--config", "What a sample adds to the counters:", "--word-pairs"]
-    places = [shown.index(mark) for mark in [*marks, "How files are read:", "--encoding"]]
+    places = [
+        shown.index(mark)
+        for mark in [
+            *marks,
+            "How files are read:",
+            "--encoding",
+            "Only for `mixed`",
+            "--precision NUMBER",
+            "Only for `bags`",
+            "--min-support",
+            "Only for `fisher`",
+            "--spam-class",
+        ]
+    ]
     assert places == sorted(places)
 
 

@@ -10,6 +10,7 @@ import msgspec
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
+from streambayes.cli.options import strict_option
 from streambayes.cli.terminal import Terminal, advice
 from streambayes.errors import BadRecord, Misconfigured, StreambayesError
 from streambayes.features.records import Article
@@ -36,9 +37,7 @@ _MAX_AGE = 1.0
 @click.option(
     "--text", "texts", multiple=True, help="Classify this text, in place of files. Can be repeated."
 )
-@click.option(
-    "--strict", is_flag=True, help="Exit with 1 if any row is bad. The good ones are still answered."
-)
+@strict_option
 def classify(config: Config, files: tuple[str, ...], texts: tuple[str, ...], strict: bool) -> None:
     """Classify files, folders, standard input (-), or a --text.
 

@@ -14,10 +14,19 @@ from streambayes.cli.config import CONFIG_VARIABLE, Config, Setting, settings_of
 from streambayes.errors import StreambayesError
 
 _METAVARS = {int: "N", float: "NUMBER"}
+_CONFIG = click.Option(
+    ["--config"], type=Path, envvar=CONFIG_VARIABLE, metavar="FILE", help="A TOML file of settings."
+)
+_OF_ONE_ALGORITHM = {
+    "Only for `mixed` and `binned`": "precision attribute_precision derive_precision estimator term_weights bins",
+    "Only for `bags`": "min_support min_confidence max_bag_size",
+    "Only for `fisher`": "spam_class spam_cutoff ham_cutoff",
+}
+"""Headings that come last, so that these settings do not crowd the common ones."""
 
 
 class Command(click.Command):
-    """Refuses a repeated flag that takes one value. Its help lists each group of settings under a heading."""
+    """Refuses a repeated flag that takes one value. A `StreambayesError` ends it with its message and exit code 1."""
 
     headings: Mapping[str | None, str] = {}
 
@@ -27,55 +36,52 @@ class Command(click.Command):
                 ctx.fail(f"{' or '.join(option.opts + option.secondary_opts)} can be given only once.")
         return super().parse_args(ctx, args)
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except StreambayesError as error:
+            raise click.ClickException(str(error)) from None
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
                 sections.setdefault(self.headings.get(parameter.name, "Options"), []).append(row)
-        for heading, rows in sections.items():
+        for heading in sorted(sections, key=_OF_ONE_ALGORITHM.__contains__):
             with formatter.section(heading):
-                formatter.write_dl(rows)
+                formatter.write_dl(sections[heading])
 
 
 def command(*groups: type[Struct]) -> Callable[[Callable[..., None]], click.Command]:
-    """Give a command a flag for each setting of these groups. It gets a `Config`, and then its own parameters.
+    """Give a command a flag for each setting of these groups, unless it has its own of that name.
 
-    A `StreambayesError` ends it with the message on standard error and exit code 1.
+    It gets a `Config`, and then its own parameters. A group's heading is the first clause of its docstring.
     """
-    settings = [setting for setting in settings_of(*groups) if setting.help]
 
     def decorate(function: Callable[..., None]) -> click.Command:
+        @click.command(cls=Command)
         @functools.wraps(function)
-        def invoke(config: Path | None, **arguments: Any) -> None:
+        def made(config: Path | None, **arguments: Any) -> None:
             flags = {setting.name: arguments.pop(setting.name) for setting in settings}
-            try:
-                function(
-                    Config({name: value for name, value in flags.items() if value not in (None, ())}, config),
-                    **arguments,
-                )
-            except StreambayesError as error:
-                raise click.ClickException(str(error)) from None
-
-        made = click.command(cls=Command)(invoke)
-        made.headings = {name: _heading(group) for group in groups for name in group.__struct_fields__}
-        made.params += map(_option, settings)
-        made.params.append(
-            click.Option(
-                ["--config"],
-                type=click.Path(path_type=Path),
-                envvar=CONFIG_VARIABLE,
-                metavar="FILE",
-                help="A TOML file of settings.",
+            function(
+                Config({n: value for n, value in flags.items() if value not in (None, ())}, config),
+                **arguments,
             )
-        )
+
+        own = {flag for parameter in made.params for flag in parameter.opts}
+        settings = [setting for setting in settings_of(*groups) if setting.help and setting.flag not in own]
+        made.params += [*map(_option, settings), _CONFIG]
+        made.headings = {
+            **{
+                name: re.split("[.,]", str(group.__doc__))[0]
+                for group in groups
+                for name in group.__struct_fields__
+            },
+            **{name: heading for heading, names in _OF_ONE_ALGORITHM.items() for name in names.split()},
+        }
         return made
 
     return decorate
-
-
-def _heading(group: type[Struct]) -> str:
-    """The first clause of the group's docstring."""
-    return re.split(r"[.,]", group.__doc__ or "Options")[0]
 
 
 def _option(setting: Setting) -> click.Option:

@@ -6,7 +6,6 @@ import sys
 import click
 
 from streambayes.cli.command import Command
-from streambayes.errors import StreambayesError
 lazy from streambayes.cli.tour import tour
 
 _FILE = click.Path(exists=True)
@@ -28,7 +27,4 @@ def demo(train: str | None, test: str | None, stay: bool) -> None:
         raise click.UsageError("--train and --test go together.")
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0 if stay else 143))  # so that it cleans up
-    try:
-        tour((train, test) if train and test else None, stay)
-    except StreambayesError as error:
-        raise click.ClickException(str(error)) from None
+    tour((train, test) if train and test else None, stay)

@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
-from streambayes.cli.options import moment, rewrite_option
+from streambayes.cli.options import json_option, moment, rewrite_option
 from streambayes.cli.printing import plain
 from streambayes.cli.terminal import Terminal
-from streambayes.errors import Misconfigured
+from streambayes.files.replacing import explaining
 from streambayes.files.settings import Reading
 from streambayes.models.settings import ALGORITHMS, Counting, Scoring
 from streambayes.settings import Mappings
@@ -21,17 +20,9 @@ lazy from streambayes.evaluation import splits
 lazy from streambayes.evaluation.corpus import Corpus
 lazy from streambayes.evaluation.page import page
 lazy from streambayes.evaluation.runner import Evaluation
-lazy from streambayes.evaluation.splits import Split
 lazy from streambayes.files.samples import SampleFiles
 
 _HOLDOUT = 0.2
-# This command has an --algorithm of its own, which can be repeated.
-_OtherCounting = msgspec.defstruct(
-    "OtherCounting",
-    [(f.name, f.type, f.default) for f in msgspec.structs.fields(Counting) if f.name != "algorithm"],
-    kw_only=True,
-    namespace={"__doc__": Counting.__doc__},
-)
 
 
 @dataclass
@@ -64,7 +55,7 @@ class _Method:
         if (self.window or self.step) and not self.test_then_train:
             raise click.UsageError("--window and --step need --test-then-train.")
 
-    def split(self, corpus: Corpus) -> Split:
+    def split(self, corpus: Corpus) -> splits.Split:
         if self.test:
             return splits.given_test(corpus)
         if self.folds:
@@ -88,7 +79,7 @@ def _page_path(text: str) -> Path:
     return path
 
 
-@command(_OtherCounting, Scoring, Mappings, Reading)
+@command(Counting, Scoring, Mappings, Reading)
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option(
     "--holdout",
@@ -114,7 +105,7 @@ def _page_path(text: str) -> Path:
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Picks the random split."
 )
 @rewrite_option
-@click.option("--json", "as_json", is_flag=True, help="Print the report as one JSON object.")
+@json_option
 @click.option("--report", type=_page_path, metavar="FILE.html", help="Also write a page with charts.")
 @click.option(
     "--algorithm",
@@ -151,8 +142,6 @@ def evaluate(
         outcome = evaluation.run(method.split(evaluation.corpus), title, method.seed if report else None)
     click.echo(outcome.json() if as_json else scorecard(outcome))
     if report:
-        try:
+        with explaining(f"cannot write the report to {report}"):
             report.write_text(page(outcome, plain), "utf-8")
-        except OSError as error:
-            raise Misconfigured(f"cannot write the report to {report}: {error.strerror}") from None
         click.echo(f"Wrote {click.format_filename(report)}", err=True)

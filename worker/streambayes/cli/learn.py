@@ -12,7 +12,7 @@ import click
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
-from streambayes.cli.options import rewrite_option
+from streambayes.cli.options import json_option, rewrite_option, strict_option
 from streambayes.cli.printing import by_size, print_json, print_table, size
 from streambayes.cli.terminal import Terminal, advice
 from streambayes.errors import Misconfigured, StreambayesError
@@ -38,7 +38,7 @@ lazy from streambayes.store.store import Store
 lazy from streambayes.stream.backfill import await_model, backfill
 lazy from streambayes.stream.publisher import Publisher
 
-_Opener = Callable[["Attributes"], "SampleFiles"]
+type _Opener = Callable[[Attributes], SampleFiles]
 
 _OUTCOMES = {
     "learned": "new",
@@ -54,11 +54,9 @@ _OUTCOMES = {
 @command(ModelFile, Mappings, Reading, Counting, Scoring, Services)
 @click.argument("files", nargs=-1, required=True)
 @click.option("--dry-run", is_flag=True, help="Change nothing: show classes, bad rows and Redis memory.")
-@click.option(
-    "--strict", is_flag=True, help="Exit with 1 if any row is bad. The good ones are still learned."
-)
+@strict_option
 @rewrite_option
-@click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+@json_option
 def learn(
     config: Config, files: tuple[str, ...], dry_run: bool, strict: bool, rewrite: bool, as_json: bool
 ) -> None:

@@ -6,6 +6,10 @@ from streambayes.errors import BadRecord, Misconfigured
 lazy from streambayes.models.claims import milliseconds
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the outcome as one JSON object.")
+strict_option = click.option(
+    "--strict", is_flag=True, help="Exit with 1 if any row is bad. The good ones are still used."
+)
 rewrite_option = click.option(
     "--rewrite",
     is_flag=True,

@@ -8,6 +8,7 @@ import msgspec
 
 from streambayes.cli.command import command
 from streambayes.cli.config import Config
+from streambayes.cli.options import json_option
 from streambayes.cli.printing import by_size, plain, print_json, print_table, size
 from streambayes.cli.terminal import Terminal
 from streambayes.errors import StreambayesError
@@ -39,7 +40,7 @@ Facts = dict[str, Any]
 @click.option(
     "--limit", type=click.IntRange(1), default=20, show_default=True, help="The rows of those lists."
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def status(config: Config, class_: str | None, feature: str | None, limit: int, as_json: bool) -> None:
     """Show a model's classes, samples, vocabulary, lag and memory."""
     overview = class_ is None and feature is None
