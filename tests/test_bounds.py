@@ -9,6 +9,7 @@ import pytest
 
 FUZZED = [
     "features/test_decoding.py",
+    "features/test_structure.py",
     "features/test_tokens.py",
     "store/test_feed.py",
     "models/test_table.py",

@@ -1,6 +1,7 @@
 """A broker with TLS, SCRAM, PLAIN, client certificates and ACLs."""
 
 import pytest
+from confluent_kafka.admin import AdminClient
 
 from tests import reference
 from tests.connections.serving import assert_serves, started
@@ -10,7 +11,7 @@ from tests.services.kafka import SecureKafkaServer
 from tests.services.redis import RedisServer
 from tests.services.topics import create_topic, send
 from tests.services.waiting import eventually
-from tests.services.workers import Worker
+from tests.services.workers import SLOW_CHECKS, Worker
 
 PASSWORD = "kafka-Secret-4417"
 LISTENING, ADVERTISED = closed_port(), closed_port()
@@ -22,6 +23,9 @@ def broker():
     server = SecureKafkaServer({"app": PASSWORD})
     server.add_listener("ASTRAY", "PLAINTEXT", LISTENING, ADVERTISED)
     with server:
+        # A new JVM's first login can take longer than `check` waits.
+        login = {"bootstrap.servers": server.address, **server.client_properties("app")}
+        AdminClient(login).list_topics(timeout=120)
         yield server
 
 
@@ -120,7 +124,7 @@ def test_classifier_that_lacks_a_right_stays_unready_until_it_has_it(
         started(live, "learner", "--partitions", 1)
         # Of two that are kept out of the group, one will be let in with no partition to show for it.
         workers = [
-            live.enter_context(Worker(broker.address, redis_url, model, "classifier", *args))
+            live.enter_context(Worker(broker.address, redis_url, model, "classifier", *SLOW_CHECKS, *args))
             for _ in range(2 if withheld == "classifier:" else 1)
         ]
         live.send("articles", [{"text": "goal"}])

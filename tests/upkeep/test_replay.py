@@ -41,9 +41,9 @@ def test_a_mapping_repairs_rejects_and_what_is_still_bad_is_not_rejected_again(l
     started(live)
     live.learn(BASE)
     wanted = samples("a", 30)
-    misnamed = [{"id": s["id"], "label": s["class"], "text": s["text"]} for s in wanted]
+    misnamed = [{"id": s["id"], "label": s["class"], "text": s["text"], "time": 1000} for s in wanted]
     misnamed[1]["unused"] = "x" * (1_048_000 - 200)  # too large to be rejected whole
-    relabel = {"id": "a2", "class": "sport", "time": 9 * 10**12}  # of a sample that is among the rejects
+    relabel = {"id": "a2", "class": "sport", "time": 2000}  # of a sample that is among the rejects
     live.learn([relabel, *misnamed, b"{broken"])
     live.send("articles", [{"id": "q", "text": ["goal"]}, {"text": ["vote"]}], headers={"trace": b"1"})
     assert sum("truncated" in headers for _, headers in live.rejects(34)) == 1
