@@ -87,7 +87,9 @@ def test_a_frozen_export_answers_as_the_model_did_and_an_import_rolls_back(live,
         assert frozen.redis.info()["total_connections_received"] == connections
 
     assert "Add --replace" in command(live, "import", path, code=1)
-    command(live, "import", path, "--replace", "--skip-backlog")
+    said = command(live, "import", path, "--replace", "--skip-backlog", "--dry-run")
+    assert "would drop 300 newer samples that the file lacks, and skip 300 records" in said
+    assert "dropped 300 newer samples" in command(live, "import", path, "--replace", "--skip-backlog")
     live.learn(BASE)
     holds(live, held + BASE)
 

@@ -30,6 +30,7 @@ class Services(Group, frozen=True, kw_only=True):
     articles_topic: Annotated[str | None, Meta(description="In place of MODEL.articles.")] = None
     results_topic: Annotated[str | None, Meta(description="In place of MODEL.results.")] = None
     rejects_topic: Annotated[str | None, Meta(description="In place of MODEL.rejects.")] = None
+    notes_topic: Annotated[str | None, Meta(description="In place of MODEL.notes.")] = None
     create_topics: Annotated[bool, Meta(description="Create the model's own topics if they are missing.")] = (
         True
     )
@@ -51,10 +52,12 @@ class Services(Group, frozen=True, kw_only=True):
             raise Misconfigured(
                 "the samples, articles, results and rejects topics must be four different topics"
             )
+        if self.topic("notes") in self.own_topics:
+            raise Misconfigured("the notes topic must be none of the model's other topics; set --notes-topic")
         if self.group("learner") == self.group("classifier"):
             raise Misconfigured("--learner-group and --classifier-group must differ")
 
-    def topic(self, kind: Literal["samples", "articles", "results", "rejects"]) -> str:
+    def topic(self, kind: Literal["samples", "articles", "results", "rejects", "notes"]) -> str:
         return getattr(self, f"{kind}_topic") or f"{self.model}.{kind}"
 
     @property

@@ -75,11 +75,19 @@ def import_(config: Config, file: Path, replace: bool, skip_backlog: bool, dry_r
             skip_backlog=skip_backlog,
             dry_run=dry_run,
         )
+        newer = work.newer_in(store) if skip_backlog and occupant.samples and not occupant.damaged else 0
         if dry_run:
             work.rehearse(partial(terminal.progress, "counting"))
         else:
             progress = partial(terminal.progress, "importing")
-            state = work.run(store, progress, cursors=at.cursors, starts=at.cursors, topic_ids=at.topic_ids)
+            state = work.run(
+                store,
+                progress,
+                cursors=at.cursors,
+                starts=at.cursors,
+                topic_ids=at.topic_ids,
+                learned_until=at.learned_until,
+            )
             leave_notes(services, state)
     if at.lost:
         terminal.note(
@@ -88,6 +96,12 @@ def import_(config: Config, file: Path, replace: bool, skip_backlog: bool, dry_r
     done = "would import" if dry_run else "imported"
     anew = ", learned anew with other settings" if work.relearns else ""
     click.echo(f"{done} {counted(work.samples, 'sample')} as model {services.model!r}{anew}")
+    if skip_backlog:
+        drop, skip = ("would drop", "skip") if dry_run else ("dropped", "skipped")
+        click.echo(
+            f"{drop} {counted(newer, 'newer sample')} that the file lacks, and {skip} "
+            f"{counted(at.skipped, 'record')} in Kafka"
+        )
     if at.backlog:
         click.echo(
             f"learners {'would' if dry_run else 'will'} go on with {counted(at.backlog, 'record')} from Kafka"

@@ -62,8 +62,8 @@ def with_declared(settings: Settings, nominal: Mapping[str, Sequence[str]]) -> S
     return replace(settings, scoring=replace(settings.scoring, declared_values=declared))
 
 
-def collapsed_columns(model: Model) -> dict[str, float]:
-    """The attributes whose rounded values span fewer than ten steps, each with its precision.
+def collapsed_columns(model: Model, margin: int = 0) -> dict[str, float]:
+    """The attributes whose rounded values span fewer than ten steps and the margin, each with its precision.
 
     The counters cannot tell a constant column from one that has collapsed to a single step, so both are named.
     """
@@ -76,7 +76,7 @@ def collapsed_columns(model: Model) -> dict[str, float]:
     return {
         name: counting.precision_of(name)
         for name, (first, end) in zip(names, pairwise(bars.starts.tolist()), strict=True)
-        if first < end and bars.steps[end - 1] - bars.steps[first] < _FEWEST_STEPS
+        if first < end and bars.steps[end - 1] - bars.steps[first] < _FEWEST_STEPS + margin
     }
 
 

@@ -70,7 +70,7 @@ def _check_model(store: Store, roles: Collection[Role], given: Given, findings: 
             f"model {store.name!r} was dropped, so workers idle; `import` or `recover --start-over` makes a new one"
         )
     else:
-        counting = given.adopt(state.settings).counting
+        counting = state.settings_for(given).counting
         findings.ok(
             f"model {store.name!r} ({counting.name}, {state.samples:,} samples) agrees with the settings"
         )

@@ -61,6 +61,7 @@ def pack_commit(
         list(counters.spellings.values()),
         *(values.tolist() for _, values in counters.features.values()),
     ]
+    shows = change.samples or amend.keys() - {"learned_until"}  # in the feed, and so in the version
     plan = {
         "expect": expect,
         "versions": versions,
@@ -73,7 +74,7 @@ def pack_commit(
         "mass": counters.mass,
         "mass_limit": limits.MODEL_MASS,
         "class_limit": class_limit(counting, running.max_classes),
-        "token": state_fields(token=new_token())["token"] if change.samples or amend else None,
+        "token": state_fields(token=new_token())["token"] if shows else None,
         "feed_bytes": running.feed_bytes,
         **_entries(change),
     }

@@ -61,13 +61,19 @@ class Import:
         self._classes: set[str] = set()
         self._mass = 0
 
+    def newer_in(self, store: Store) -> int:
+        """How many of that model's samples the file lacks, or holds in another version."""
+        digests = {id_: e.body.digest for page in self._file.entries() for id_, e in page.items() if e.body}
+        live = (item for page in store.scan_entries() for item in page.items())
+        return len({id_ for id_, entry in live if entry.body and digests.get(id_) != entry.body.digest})
+
     def rehearse(self, progress: Progress) -> None:
         """Count the samples, and store nothing."""
         for page in self._pages(progress):
             self._note(self._change(page))
 
     def run(self, store: Store, progress: Progress, **positions: Any) -> State:
-        """Replace whatever has the model's name. `positions` are its cursors, starts and topic ids."""
+        """Replace whatever has the model's name. `positions` are its cursors, topic ids and the like."""
         header = self._file.header
         store.check_policy()
         with replicated(store), held(store, TRANSFER) as renew:

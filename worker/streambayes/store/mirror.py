@@ -62,7 +62,7 @@ class Mirror(Loop):
             elif head is None:
                 self._hold(self._replica, "a learner to create the model")
             elif not head.can_replace(self.state):
-                self._given.adopt(head.settings)
+                head.settings_for(self._given)
                 self._following = False
                 self._hold(self._replica, "the learners to catch up with the samples")
             else:

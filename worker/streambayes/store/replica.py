@@ -17,7 +17,7 @@ class Replica:
         self._store = store
         self._fields = dict(fields)
         self.state = State.read(fields)
-        self.model = Model(given.adopt(self.state.settings))
+        self.model = Model(self.state.settings_for(given))
         self.apply([])
 
     def load(self, go_on: Callable[[], object] = lambda: None) -> None:
@@ -71,6 +71,8 @@ class Replica:
         for entry in entries:
             if entry.parent != token:
                 raise BrokenFeed("the feed was trimmed or rolled back")
+            if b"settings" in entry.state:  # since `head` was read
+                raise BrokenFeed("the model's settings have changed")
             token = entry.token
         return entries
 

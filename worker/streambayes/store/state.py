@@ -5,11 +5,12 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from streambayes.errors import Misconfigured
 from streambayes.models.bookkeeping import FORMAT, FormerWindow, Horizons, Offsets, Partition, Place, Window
 from streambayes.models.classes import Alias
-from streambayes.models.settings import Settings
+from streambayes.models.settings import Given, Settings
 
 
 class State(Struct, frozen=True, kw_only=True):
@@ -19,6 +20,8 @@ class State(Struct, frozen=True, kw_only=True):
     generation: str
     """Tells this model from others that have had its name."""
     settings: Settings = Settings()
+    fitted: list[str] = []
+    """The attributes whose precision in `settings` follows from the samples, and changes with them."""
     dropped: bool = False
     imported: bool = False
     """It holds something that the topics cannot restore."""
@@ -49,11 +52,27 @@ class State(Struct, frozen=True, kw_only=True):
     """The next offset to learn. These are the truth; the Kafka group's offsets only follow them."""
     starts: dict[Partition, int] = {}
     """The first offset that was learned."""
+    learned_until: dict[Partition, int] = {}
+    """For a compacted topic, a time in epoch milliseconds. No tombstone from before it is still to be learned."""
+    excused: dict[Partition, int] = {}
+    """Before this offset, an operator has accepted that tombstones may be missing."""
     targets: dict[Partition, int] = {}
     """Until the cursors are here, the model is being filled and must not answer."""
     targeted: int = 0
     """When the targets were set, in epoch milliseconds. It tells a refilled model from one that was rolled back."""
     topic_ids: dict[str, str] = {}
+
+    @property
+    def stated(self) -> Settings:
+        """The settings that the model was made with."""
+        precisions = self.settings.counting.attribute_precision
+        return _with(
+            self.settings, {name: each for name, each in precisions.items() if name not in self.fitted}
+        )
+
+    def settings_for(self, given: Given) -> Settings:
+        """As `Given.adopt`. A precision that was fitted is no difference."""
+        return _with(given.adopt(self.stated), self.settings.counting.attribute_precision)
 
     @property
     def horizons(self) -> Horizons:
@@ -112,10 +131,14 @@ class State(Struct, frozen=True, kw_only=True):
                 plain.setdefault(name, {})[key] = msgspec.json.decode(text)
             else:
                 plain[name] = msgspec.json.decode(text)
-        return msgspec.structs.replace(msgspec.convert(plain, cls), **offsets)
+        return replace(msgspec.convert(plain, cls), **offsets)
 
 
-_BY_PARTITION = ("cursors", "starts", "targets")
+def _with(settings: Settings, precisions: dict[str, float]) -> Settings:
+    return replace(settings, counting=replace(settings.counting, attribute_precision=precisions))
+
+
+_BY_PARTITION = ("cursors", "starts", "learned_until", "excused", "targets")
 _SPREAD = (*_BY_PARTITION, "topic_ids")
 
 

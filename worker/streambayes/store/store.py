@@ -56,6 +56,7 @@ class Store:
     """Thread-safe. Any method may raise `Outage`, `Loss` or `Misconfigured`. Reading needs no right to write."""
 
     def __init__(self, services: Services, running: Running | None = None) -> None:
+        self.services = services
         self.name = services.model
         self.keys = Keys(services.model)
         self.redis = Connection(services)

@@ -1,4 +1,4 @@
-"""What a learner does beside learning: it clears forgotten words from the feed, and keeps the calibration current."""
+"""What a learner does beside learning: it clears forgotten words from the feed, and fits precisions and scale."""
 
 import logging
 import threading
@@ -8,9 +8,11 @@ from contextlib import suppress
 
 from streambayes.errors import Conflict, StreambayesError
 from streambayes.loop import Loop, Timer
+from streambayes.models.precision import collapsed_columns, measures
 from streambayes.settings import Running
 from streambayes.store import leases
 from streambayes.store.mirror import Mirror
+from streambayes.store.refitting import refit
 from streambayes.store.scale import fitted_scale
 from streambayes.store.state import State
 from streambayes.store.store import Store
@@ -70,6 +72,8 @@ class _Calibrator:
         self._fitted: object = None
         self._fitted_sizes: Counter[str] = Counter()
         self._work = self._rested_at = 0.0
+        self._examined: object = None
+        self._examine_at = 0.0
 
     def step(self, head: State) -> None:
         content, now = _content(head), time.monotonic()
@@ -77,6 +81,10 @@ class _Calibrator:
             self._seen, self._seen_since = content, now
         if not (head.caught_up and self._mirror.loaded and self._leads()):
             return
+        if content != self._examined and now >= self._examine_at:
+            with suppress(Conflict):
+                if self._refit(head):
+                    return
         if (content, head.scale) == self._fitted:
             return
         if now >= self._rested_at or (now - self._seen_since >= _QUIET and self._has_changed_much(head)):
@@ -92,6 +100,26 @@ class _Calibrator:
         if self._renewal.due():
             self._leading = self._lease.take()
         return self._leading
+
+    def _refit(self, head: State) -> bool:
+        """Whether a precision has changed. The counters tell whether one might; only the samples tell for sure."""
+        counting = head.settings.counting
+        if (
+            counting.derive_precision != "if-coarse"
+            or not measures(counting)
+            or not self._mirror_reaches(head)
+        ):
+            return False
+        started = time.thread_time()
+        with self._mirror.model() as model:
+            narrow = collapsed_columns(model, margin=1) if model else {}  # rounding can add a step
+        doubtful = head.fitted or narrow.keys() - counting.attribute_precision.keys()
+        after = refit(self._store, head, self._go_on) if doubtful else None
+        if after:
+            log.info("refitted", extra={"precisions": after.settings.counting.attribute_precision})
+        self._examined = _content(head)
+        self._examine_at = time.monotonic() + max(_REST_PER_WORK * (time.thread_time() - started), _QUIET)
+        return bool(after)
 
     def _fit(self, head: State) -> None:
         if not self._mirror_reaches(head):
@@ -132,4 +160,4 @@ class _Calibrator:
 
 def _content(state: State) -> object:
     """Differs whenever the counters or the classes may."""
-    return state.generation, state.revision, state.mass, state.aliases
+    return state.generation, state.revision, state.mass, state.aliases, state.settings

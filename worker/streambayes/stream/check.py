@@ -70,6 +70,8 @@ def _check_needs(kafka: Kafka, topics: Topics, needed: Sequence[Need], findings:
                     _check_transactions(kafka, need, findings)
                 elif need.resource == "group":
                     _check_group(topics, need, findings)
+                elif need.name == kafka.services.topic("notes"):
+                    _check_notes(topics, need, findings)
                 elif _check_topic(kafka, topics, need, findings):
                     usable.add(need.name)
     except Outage as outage:
@@ -123,6 +125,22 @@ def _check_topic(kafka: Kafka, topics: Topics, need: Need, findings: Findings) -
             f"{', '.join(map('='.join, LASTING.items()))}, or keep an export"
         )
     return True
+
+
+def _check_notes(topics: Topics, need: Need, findings: Findings) -> None:
+    """Learners work without this topic."""
+    try:
+        if not topics.exists(need.name):
+            topics.create(need.name, rehearse=True)
+        elif refused := [each for each in _lacking(need, topics.topic_rights(need.name)) if each != "Create"]:
+            raise _denied(need, refused)
+        elif (policy := topics.setting(need.name, "cleanup.policy")) not in ("compact", None):
+            raise Misconfigured(f"topic {need.name!r} has cleanup.policy={policy}")
+    except Misconfigured as lack:
+        findings.note(
+            "a wipe of Redis after a week with no learner would look like a new model. To prevent that, learners "
+            f"need Read and Write on a topic {need.name!r} with cleanup.policy=compact, but: {lack}"
+        )
 
 
 def _keeps_all(topics: Topics, topic: str) -> bool:

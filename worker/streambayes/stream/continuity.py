@@ -16,8 +16,10 @@ from streambayes.store.commit import Move
 from streambayes.store.connection import START_OVER
 from streambayes.store.state import State
 from streambayes.store.store import Store
+from streambayes.stream.compaction import Compaction, missed_tombstones
 from streambayes.stream.inputs import Inputs
-from streambayes.stream.notes import Note, read_notes, windows_of
+from streambayes.stream.notes import Note, find_notes, read_notes, windows_of
+from streambayes.stream.reader import Batch
 from streambayes.stream.topics import EARLIEST, LATEST, Topics
 
 log = logging.getLogger(__name__)
@@ -32,6 +34,7 @@ class Continuity:
         self._inputs = inputs
         self._given = given
         self._last: State | None = None
+        self._compaction = Compaction(topics)
         self.partitions: list[Partition] = []
         """Those of the topics that are read, as of the last inspection."""
 
@@ -45,12 +48,12 @@ class Continuity:
         committed = self._topics.committed(partitions)  # before the state, so that they can only trail it
         notes = read_notes(committed)
         while (state := self._store.state()) is None:
-            self._create(partitions, ids, notes)
+            self._create(partitions, ids, self._notes(partitions))
         last, self._last = self._last, state
         if state.dropped:
             return state
 
-        counting = self._given.adopt(state.settings).counting
+        counting = state.settings_for(self._given).counting
         if counting != state.settings.counting:  # the algorithm is now named, so numbers can be read
             self._store.commit(state, settings=Settings(counting, state.settings.scoring))
         self.check_ids(state, ids)
@@ -62,8 +65,16 @@ class Continuity:
         if last and (last.generation, last.topic_ids) == (state.generation, state.topic_ids):
             known += reached.items()
         self._aim(state, partitions, known)
-        self._last = self._store.state() or state
-        return self._last
+        self._last = state = self._store.state() or state
+        if times := self._compaction.inspect(state, partitions):
+            self._store.commit(state, learned_until=times)
+        return state
+
+    def check_batch(self, batch: Batch) -> None:
+        """Raises `Loss` if a tombstone may be missing from it."""
+        stretches = {p: (move.start or 0, move.end) for p, move in batch.moves.items()}
+        if gaps := self._compaction.gaps(stretches, batch.messages):
+            raise missed_tombstones(gaps[0])
 
     def check_ids(self, state: State, ids: Mapping[str, str] | None = None) -> None:
         """Raises `Loss` if a topic is not the one that the model has learned from."""
@@ -73,6 +84,9 @@ class Continuity:
                     f"topic {topic!r} was created anew, or is on another cluster, so the model's cursors mean nothing "
                     f"there and samples that were not yet learned are gone. {_RECOVER}"
                 )
+
+    def _notes(self, partitions: list[Partition]) -> dict[Partition, Note]:
+        return find_notes(self._store.services, self._topics, partitions)
 
     def _create(self, partitions: list[Partition], ids: dict[str, str], noted: dict[Partition, Note]) -> None:
         """Make the model that the notes describe, or with none a new one. Our own memory outlasts the group's."""
@@ -85,7 +99,7 @@ class Continuity:
             return
 
         note = next(iter(notes.values()))
-        ours = last.settings if last and last.generation == note.generation else None
+        ours = last.stated if last and last.generation == note.generation else None
         settings = ours or note.settings or self._given.new()
         earliest = self._topics.offsets(partitions, EARLIEST)
         for account in filter(None, (remembered, notes)):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from streambayes.errors import BadRecord, Cause, Conflict, Outage, StreambayesError
+from streambayes.errors import BadRecord, Cause, Conflict, Misconfigured, Outage, StreambayesError
 from streambayes.features.records import Statement
 from streambayes.loop import Timer
 from streambayes.models.bookkeeping import Offsets, Partition
@@ -27,6 +27,7 @@ from streambayes.stream.audit import Audit
 from streambayes.stream.claims import RecordClaims
 from streambayes.stream.continuity import Continuity
 from streambayes.stream.drafting import Drafter
+from streambayes.stream.lasting_notes import LastingNotes
 from streambayes.stream.notes import gist, group_offsets, write_notes
 from streambayes.stream.order import too_early
 from streambayes.stream.ordered import OrderedReader
@@ -38,6 +39,9 @@ log = logging.getLogger(__name__)
 
 _POSITION_ID = "kafka:"
 _DROPPED = "the model was dropped, so this learner idles. `import` or `recover --start-over` makes a new one"
+_NO_LASTING_NOTES = (
+    "a wipe of Redis after a week with no learner would look like a new model; see `streambayes check`"
+)
 
 
 @dataclass
@@ -91,6 +95,8 @@ class Learner(RoleLoop[Statement]):
         self._waiting = False
         """Whether a partition was put back until the next alignment."""
         self._noted: dict[Partition, str] = {}
+        self._lasting, self._copy_again = LastingNotes(plan.services, self.topics), Timer(600)
+        self._copied: dict[Partition, str] = {}
         self._rejected: set[tuple[Partition, int, str]] = set()
         """The origins of the rejects that are sent, and that no cursor has passed yet."""
         self._pace = Pace(plan.running.commit_counters)
@@ -107,7 +113,8 @@ class Learner(RoleLoop[Statement]):
                 return
             batch = self._source(self._state).read(self._pace.batch_bytes, wait=0.1)
             if batch.moves:
-                self._learn(batch, self._state)
+                self._continuity.check_batch(batch)
+                self._learn(self.admit(batch), self._state)
             else:
                 self._land()
                 if self._waiting or self._is_news(self._store.state()):
@@ -279,7 +286,21 @@ class Learner(RoleLoop[Statement]):
         """
         notes = write_notes(state, offsets)
         self.membership.commit(offsets, notes, wait=surely or notes != self._noted)
-        self._noted = notes
+        news, self._noted = notes != self._noted, notes
+        self._copy(notes, news)
+
+    def _copy(self, notes: dict[Partition, str], news: bool) -> None:
+        """Learning goes on where the notes topic is not allowed."""
+        if notes.items() <= self._copied.items() or not (self._copy_again.due() or news):
+            return
+        try:
+            self._lasting.write(notes)
+            self._copied = notes
+        except Misconfigured as refusal:
+            log.warning(_NO_LASTING_NOTES, extra={"reason": str(refusal)})
+        except Outage:
+            self._copy_again.ring()
+            raise
 
     def abandon(self) -> None:
         with suppress(StreambayesError):

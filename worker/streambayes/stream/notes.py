@@ -10,12 +10,13 @@ import msgspec
 from confluent_kafka import KafkaException
 from msgspec import Struct
 
-from streambayes.errors import StreambayesError
+from streambayes.errors import Misconfigured, StreambayesError
 from streambayes.models.bookkeeping import FormerWindow, Offsets, Partition, Window
 from streambayes.models.settings import Settings, fingerprint
 from streambayes.settings import Services
 from streambayes.store.state import State
 from streambayes.stream.clients import Kafka
+from streambayes.stream.lasting_notes import LastingNotes
 from streambayes.stream.membership import with_notes
 from streambayes.stream.topics import LATEST, Committed, Topics
 
@@ -43,11 +44,12 @@ class Note(Struct, frozen=True, omit_defaults=True):
     def of(cls, state: State, partition: Partition) -> Note:
         if state.dropped:
             return cls(state.generation, dropped=True)
-        short = len(msgspec.json.encode(state.settings)) < _SETTINGS_BYTES
+        settings = state.stated
+        short = len(msgspec.json.encode(settings)) < _SETTINGS_BYTES
         return cls(
             state.generation,
             imported=state.imported,
-            counting=fingerprint(state.settings.counting.named),
+            counting=fingerprint(settings.counting.named),
             topics=len(state.topic_ids),
             topic_id=state.topic_ids[partition.topic],
             start=state.starts.get(partition, 0),
@@ -55,7 +57,7 @@ class Note(Struct, frozen=True, omit_defaults=True):
             former_windows=[
                 (w.window, w.time, w.offsets.get(str(partition), 0)) for w in state.former_windows
             ],
-            settings=state.settings if short else None,
+            settings=settings if short else None,
         )
 
     def describes(self, state: State, partition: Partition) -> bool:
@@ -88,8 +90,21 @@ def write_notes(state: State, partitions: Collection[Partition]) -> dict[Partiti
 
 
 def read_notes(committed: Mapping[Partition, Committed]) -> dict[Partition, Note]:
+    return _decoded({partition: text for partition, (_, text) in committed.items()})
+
+
+def find_notes(
+    services: Services, topics: Topics, partitions: Collection[Partition]
+) -> dict[Partition, Note]:
+    """The group's, or if it has lost them their lasting copy."""
+    return read_notes(topics.committed(partitions)) or _decoded(
+        LastingNotes(services, topics).read(partitions)
+    )
+
+
+def _decoded(texts: Mapping[Partition, str | bytes]) -> dict[Partition, Note]:
     notes = {}
-    for partition, (_, text) in committed.items():
+    for partition, text in texts.items():
         with suppress(msgspec.DecodeError):  # an operator's tool set this offset
             notes[partition] = msgspec.json.decode(text, type=Note)
     return notes
@@ -112,6 +127,8 @@ def leave_notes(services: Services, state: State) -> None:
         with closing(Topics(kafka, group)) as topics, closing(kafka.consumer(group)) as consumer:
             names = filter(topics.exists, state.topic_ids or [services.topic("samples")])
             offsets = group_offsets(state, topics.partitions(names), topics)
+            with suppress(Misconfigured):
+                LastingNotes(services, topics).write(write_notes(state, offsets))
             deadline = time.monotonic() + _PATIENCE
             while offsets and time.monotonic() < deadline:
                 with suppress(KafkaException):

@@ -3,12 +3,16 @@
 from contextlib import suppress
 
 from streambayes.errors import Conflict, Loss
-from streambayes.models.bookkeeping import Partition, Window
+from streambayes.models.bookkeeping import Partition, Window, now_ms
+from streambayes.models.settings import Settings
 from streambayes.store.commit import Move
 from streambayes.store.durability import replicated
 from streambayes.store.state import State
+from streambayes.stream.archive import Archive
+from streambayes.stream.clients import Kafka
+from streambayes.stream.compaction import missed_tombstones
 from streambayes.stream.continuity import Continuity, aiming
-from streambayes.stream.notes import Note, read_notes
+from streambayes.stream.notes import Note
 from streambayes.stream.topics import EARLIEST, LATEST
 
 
@@ -17,19 +21,21 @@ class Recovery(Continuity):
         """Raises the `Loss` that would stop a learner, if there is one. Changes nothing."""
         ids = self._topics.ids(list(filter(self._topics.exists, self._inputs.topics)))
         partitions = self._topics.partitions(ids)
-        notes = read_notes(self._topics.committed(partitions))
         if (state := self._store.state()) is None:
-            if notes:
+            if notes := self._notes(partitions):
                 settings = next(iter(notes.values())).settings or self._given.new()
                 self._check_refill(notes, settings, ids, self._topics.offsets(partitions, EARLIEST))
         elif not state.dropped:
             self.check_ids(state, ids)
             self._check_cursors({p: state.cursors[p] for p in partitions if p in state.cursors})
+            if gaps := self._gaps(state, partitions):
+                raise missed_tombstones(gaps[0])
             with suppress(Conflict):
                 self._store.check_whole(state)
 
     def recover(self) -> list[str]:
-        """Move every cursor that its topic no longer holds to the earliest record. Says what was given up.
+        """Move every cursor that its topic no longer holds to the earliest record, and give up on
+        tombstones that compaction has removed. Says what was given up.
 
         Raises any `Loss` that this cannot repair.
         """
@@ -50,6 +56,10 @@ class Recovery(Continuity):
                 or not earliest.get(partition, 0) <= cursor <= latest.get(partition, 0)
             )
         }
+        gaps = self._gaps(state, [partition for partition in earliest if partition not in moves])
+        if excused := {partition: latest.get(partition, 0) for partition in (*moves, *gaps)}:
+            with replicated(self._store):
+                self._store.commit(state, excused=excused, learned_until=dict.fromkeys(excused, now_ms()))
         if moves:
             ends = {partition: move.end for partition, move in moves.items()}
             with replicated(self._store):
@@ -59,9 +69,17 @@ class Recovery(Continuity):
         else:
             self.examine()
         return [
-            f"{partition} goes on from offset {move.end}, not {move.start}"
-            for partition, move in moves.items()
+            *(f"{p} goes on from offset {move.end}, not {move.start}" for p, move in moves.items()),
+            *(f"{p} goes on; samples that were deleted there may stay in the model" for p in gaps),
         ]
+
+    def _gaps(self, state: State, partitions: list[Partition]) -> list[Partition]:
+        """Where a learner would find that tombstones may be missing. Reads the backlog of overdue partitions."""
+        self._compaction.inspect(state, partitions)
+        overdue = self._compaction.overdue
+        starts, ends = ({p: stretch[side] for p, stretch in overdue.items()} for side in (0, 1))
+        archive = Archive(Kafka(self._store.services), self._topics)
+        return self._compaction.gaps(overdue, archive.read(starts, ends))
 
     def start_over(self) -> None:
         """Replace whatever is in Redis by an empty model that learns all that the topics still hold."""
@@ -71,11 +89,13 @@ class Recovery(Continuity):
             state = self._store.state()
         except Loss:
             state = None
-        notes = read_notes(self._topics.committed(partitions))
-        former: State | Note | None = next(iter(notes.values()), None)
         if state and not state.dropped:
-            former, notes = state, {p: Note.of(state, p) for p in partitions if p in state.cursors}
-        stored, window = (former.settings, former.window) if former else (None, Window())
+            notes = {p: Note.of(state, p) for p in partitions if p in state.cursors}
+            stored: Settings | None = state.stated
+            window = state.window
+        else:
+            notes = self._notes(partitions)
+            stored, window = next(((note.settings, note.window) for note in notes.values()), (None, Window()))
         settings = self._given.new() if stored is None or self._given.counting else self._given.adopt(stored)
         starts = self._inputs.first_offsets(self._topics, partitions) | self._former_starts(notes, ids)
         with replicated(self._store):

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from streambayes.files.model_file import Header
-from streambayes.models.bookkeeping import Partition
+from streambayes.models.bookkeeping import Partition, now_ms
 from streambayes.settings import Services
 from streambayes.store.state import State
 from streambayes.stream.clients import Kafka
@@ -19,6 +19,9 @@ class Resumption(NamedTuple):
     """The records past those cursors."""
     lost: list[Partition]
     """Where the topic no longer holds the cursor."""
+    skipped: int
+    """The records that only `skip_backlog` keeps from being learned."""
+    learned_until: dict[Partition, int]
 
 
 def resumption(
@@ -43,15 +46,27 @@ def resumption(
         ids = topics.ids(found) if (found := sorted(filter(topics.exists, names))) else {}
         firsts = topics.offsets(topics.partitions(ids), EARLIEST)
         ends = topics.offsets(firsts, LATEST)
+
+    def past(offsets: dict[Partition, int]) -> int:
+        return sum(max(ends[p] - max(offset, firsts[p]), 0) for p, offset in offsets.items())
+
     cursors: dict[Partition, int] = {}
+    learned_until: dict[Partition, int] = {}
+    skipped = 0
     for topic, id_ in ids.items():
         known = next((k for k in (header, former) if k and k.topic_ids.get(topic) == id_), None)
         if skip_backlog or known or topic == own:  # the learners start any other topic, by their --start
-            at = ends if skip_backlog else known.cursors if known else {}
-            cursors |= {p: at.get(p, first) for p, first in firsts.items() if p.topic == topic}
+            at = known.cursors if known else {}
+            resumed = {p: at.get(p, first) for p, first in firsts.items() if p.topic == topic}
+            cursors |= {p: ends[p] for p in resumed} if skip_backlog else resumed
+            skipped += past(resumed) if skip_backlog else 0
+            if skip_backlog or not known:
+                learned_until |= dict.fromkeys(resumed, now_ms())
     return Resumption(
         cursors,
         {partition.topic: ids[partition.topic] for partition in cursors},
-        sum(max(ends[p] - max(cursor, firsts[p]), 0) for p, cursor in cursors.items()),
+        past(cursors),
         [p for p, cursor in cursors.items() if not firsts[p] <= cursor <= ends[p]],
+        skipped,
+        learned_until,
     )

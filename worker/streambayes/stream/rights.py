@@ -39,6 +39,9 @@ def needs(services: Services, running: Running, outside: Outside) -> list[Need]:
     for topic in services.own_topics if services.create_topics else ():
         topics[topic] |= {"Create"} if topics[topic] else {"Create", "Describe"}
 
+    if "learner" in running.roles:
+        topics[services.topic("notes")] |= {"Read", "Write", *["Create"] * services.create_topics}
+
     found = [Need("topic", topic, tuple(sorted(operations))) for topic, operations in topics.items()]
     found += [Need("group", services.group(role), ("Read",)) for role in running.roles]
     if "classifier" in running.roles and (prefix := transaction_prefix(services, running)):

@@ -216,12 +216,14 @@ class Topics:
     def _create(self, topic: str, replicas: int, rehearse: bool) -> None:
         """The brokers' default is one copy, however many they are. Only the controller counts those that are down."""
         services = self._kafka.services
-        config = LASTING if topic == services.topic("samples") else {}
+        config, partitions = LASTING if topic == services.topic("samples") else {}, services.partitions
+        if topic == services.topic("notes"):
+            config, partitions = {"cleanup.policy": "compact"}, 1
         try:
-            new = NewTopic(topic, services.partitions, replicas, config=config)
+            new = NewTopic(topic, partitions, replicas, config=config)
             self._ask(AdminClient.create_topics, [new], validate_only=rehearse)
             if not rehearse:
-                log.info("created a topic", extra={"topic": topic, "partitions": services.partitions})
+                log.info("created a topic", extra={"topic": topic, "partitions": partitions})
         except KafkaException as exception:
             error = exception.args[0]
             if error.code() == KafkaError.INVALID_REPLICATION_FACTOR and replicas != _BROKERS_DEFAULT:
