@@ -101,6 +101,39 @@ def test_forgetting_a_time_keeps_a_sample_that_was_only_repeated_then(live):
     holds(live, held)
 
 
+def test_the_correction_of_a_forgotten_sample_from_the_future_outlasts_its_copy_and_a_wipe(live):
+    started(live, role="learner")
+    live.learn([future := {"id": "x", "class": "spam", "text": "junk", "time": "2072-01-01"}])
+    command(live, "forget", "--id", "x")
+    live.learn([correction := {"id": "x", "class": "law", "text": "vote"}])
+    wipe(live)
+    live.wait_learned()
+    holds(live, [correction])
+    live.learn([future])
+    holds(live, [correction])
+
+
+def test_forgetting_a_source_does_not_restore_a_copy_of_what_another_had_said(live):
+    started(live, role="learner")
+    live.learn(good := samples("a", 1, time=10))
+    live.learn(bad := samples("a", 1, ["spam"], time=20, source="job"))
+    command(live, "forget", "--source", "job")
+    live.learn([*bad, {"id": "a0", "class": "law", "source": "editor"}])
+    command(live, "forget", "--source", "editor")
+    holds(live, good)
+
+
+@pytest.mark.parametrize("then", [["--samples", 100], ["--off"]])
+def test_forgetting_a_source_does_not_restore_what_a_window_had_let_go(live, then):
+    started(live, role="learner")
+    live.learn(held := samples("a", 3, time=lambda n: 10 + n))
+    command(live, "window", "--samples", 2)
+    command(live, "window", *then)
+    live.learn(samples("a", 2, ["spam"], source="job"))
+    command(live, "forget", "--source", "job")
+    holds(live, held[1:])
+
+
 def test_without_the_history_forget_stops_unless_it_is_told_to_remove(live, tmp_path):
     started(live, role="learner")
     held = samples("a", 6)

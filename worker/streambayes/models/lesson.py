@@ -43,6 +43,8 @@ class Standing(Struct, frozen=True):
     """The one to apply as the batch goes, which takes the two below."""
     samples: Oldest = Oldest()
     markers: Oldest = Oldest()
+    window_ended: int = 0
+    """When the model last had a window, if it has none now."""
 
 
 class Lesson:
@@ -113,6 +115,7 @@ class _Ledger:
         self.samples = Cutoff(standing.window.samples, standing.samples, standing.horizons.samples)
         self.markers = Cutoff(standing.window.markers, standing.markers, standing.horizons.markers)
         self._cuts = self._window or any(standing.horizons)
+        self._windowed_until = limits.TIME if self._window else standing.window_ended
         self._classes = set(standing.classes)
         self._class_limit = class_limit(counting, standing.max_classes)
         self._mass = standing.mass
@@ -188,8 +191,10 @@ class _Ledger:
         time = min(claim.time, claim.made)
         if held and held.postdated and held.postdated == _overruled_by(claim):
             return False
-        if held and (time < held.time or claim.time == held.overruled != 0):
-            return True
+        if held and (time < held.time or (held.overruled and 0 <= held.overruled - claim.time <= 1)):
+            return (
+                True  # what was overruled may itself be a command's, dated just after the one that it undid
+            )
         if isinstance(claim, Forget):  # its marker must outlast the window, which may be widened
             return not held and self.markers.has_passed((time, claim.id))
         if self.samples.has_passed((time, claim.id)):
@@ -210,7 +215,9 @@ class _Ledger:
             if held.body and body:
                 replaced = held.replaced or held.body.digest != body.digest
                 restated = held.restated or held.time < time
-        entry = Entry(time, body, keyed, replaced, restated, postdated, overruled or _overruled_by(claim))
+        overruled = overruled or _overruled_by(claim)
+        entered = min(held.entered if held else self._windowed_until, claim.made)
+        entry = Entry(time, body, keyed, replaced, restated, postdated, overruled, entered)
         if self._window:
             if former := self.written.get(claim.id) or self._stored.get(claim.id):
                 self._cutoff(former).remove((former.time, claim.id))

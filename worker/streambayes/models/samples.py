@@ -12,8 +12,8 @@ from streambayes.features.records import Document
 
 _HEADER = struct.Struct("<qQB")  # time, digest of the content, flags
 HEADER_BYTES = _HEADER.size
-_TIMES = struct.Struct("<qq")
-_KEYED, _REPLACED, _COMPRESSED, _RESTATED, _MORE_TIMES = 1, 2, 4, 8, 16
+_TIMES, _ENTERED_AT = struct.Struct("<qq"), struct.Struct("<q")
+_KEYED, _REPLACED, _COMPRESSED, _RESTATED, _MORE_TIMES, _ENTERED = 1, 2, 4, 8, 16, 32
 _WORTH_COMPRESSING = 512
 
 
@@ -70,23 +70,30 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     """The time that its statement gave, if that was still to come."""
     overruled: int = 0
     """The same of the last such statement that it replaced, by which copies of that are known."""
+    entered: int = 0
+    """A window has let go of whatever was said of this id before then."""
 
     def header(self) -> bytes:
         """The start of the packed entry, and enough to tell it from any other."""
         body = self.body or _NO_BODY
         flags = _KEYED * self.keyed + _REPLACED * self.replaced + _RESTATED * self.restated
         flags += _COMPRESSED * body.compressed + (_MORE_TIMES if self.postdated or self.overruled else 0)
-        return _HEADER.pack(self.time, body.digest, flags)
+        return _HEADER.pack(self.time, body.digest, flags + _ENTERED * bool(self.entered))
 
     def pack(self) -> bytes:
         times = _TIMES.pack(self.postdated, self.overruled) if self.postdated or self.overruled else b""
-        return self.header() + times + (self.body or _NO_BODY).packed
+        entered = _ENTERED_AT.pack(self.entered) if self.entered else b""
+        return self.header() + times + entered + (self.body or _NO_BODY).packed
 
     @classmethod
     def unpack(cls, stored: bytes) -> Entry:
         time, digest, flags = _HEADER.unpack_from(stored)
-        times = _TIMES.unpack_from(stored, HEADER_BYTES) if flags & _MORE_TIMES else ()
-        packed = stored[HEADER_BYTES + (_TIMES.size if times else 0) :]
+        times = _TIMES.unpack_from(stored, HEADER_BYTES) if flags & _MORE_TIMES else (0, 0)
+        start = HEADER_BYTES + _TIMES.size * bool(flags & _MORE_TIMES)
+        if flags & _ENTERED:
+            times += _ENTERED_AT.unpack_from(stored, start)
+            start += _ENTERED_AT.size
+        packed = stored[start:]
         body = Body(digest, bool(flags & _COMPRESSED), packed) if packed else None
         return cls(time, body, bool(flags & _KEYED), bool(flags & _REPLACED), bool(flags & _RESTATED), *times)
 

@@ -45,11 +45,11 @@ class Drafter:
     def settle(self, lesson: Lesson, moves: Moves, now: State, guess: Draft | None) -> Draft:
         """The draft that fits what Redis holds now. Raises `NoRoom` if the batch names too much of that."""
         stored = self._store.entries(lesson.ids, _STORED_BYTES)
+        ended = max((each.time for each in now.former_windows[: now.windows_ended] if each.window), default=0)
         if now.is_windowed:
-            return self._draft(
-                lesson, moves, now, stored, windowed_standing(self._store, now, len(lesson.claims))
-            )
-        standing = self._store.standing(now)
+            standing = windowed_standing(self._store, now, len(lesson.claims))
+            return self._draft(lesson, moves, now, stored, replace(standing, window_ended=ended))
+        standing = replace(self._store.standing(now), window_ended=ended)
         assumed, self._standing = self._standing, replace(standing, mass=0)
         self._steady = not stored and self._standing == assumed
         if guess and self._steady and standing.mass + guess.increments.mass <= limits.MODEL_MASS:

@@ -83,13 +83,13 @@ class History:
         held = dict(chain.from_iterable(page.items() for page in entries_of(self._publisher.store, ids)))
         pasts: defaultdict[str, list[_Past]] = defaultdict(list)
         for past in self._read():
-            if past.claim.id in held and not any(
-                past.claim.made <= at and past.is_in(s) for at, s in self._withdrawals
-            ):
+            if (entry := held.get(past.claim.id)) and past.claim.made >= entry.entered:
                 pasts[past.claim.id].append(past)
 
         reversal = Reversal({}, {}, [])
-        for page in batched(held, _IDS_AT_ONCE):
+        pasts.update({id_: self._not_withdrawn(said) for id_, said in pasts.items()})
+        touched = (id_ for id_ in held if id_ in found or any(past.is_in(selection) for past in pasts[id_]))
+        for page in batched(touched, _IDS_AT_ONCE):
             said = sorted((past for id_ in page for past in pasts[id_]), key=lambda past: past.claim.made)
             replayed = self._replay(said) if self.gap else held
             wanted = self._replay([past for past in said if not past.is_in(selection)])
@@ -107,6 +107,13 @@ class History:
                 elif now.body:
                     reversal.removed[id_] = now
         return reversal
+
+    def _not_withdrawn(self, said: list[_Past]) -> list[_Past]:
+        """Of one id's statements. A later copy of a withdrawn one is withdrawn too."""
+        for at, selection in self._withdrawals:
+            times = {past.claim.time for past in said if past.claim.made <= at and past.is_in(selection)}
+            said = [past for past in said if not (past.claim.time in times and past.is_in(selection))]
+        return said
 
     def _is_in_window(self, id_: str, entry: Entry) -> bool:
         return self._state.horizon is None or (entry.time, id_) > self._state.horizon

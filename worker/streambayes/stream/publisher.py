@@ -54,7 +54,6 @@ class Publisher(ExitStack):
         self._token = secrets.token_hex(4).encode()
         self._rejects_before: Offsets = {}
         self._not_before = 0
-        """The least timestamp of a record. A command's statement must win even if this clock is behind."""
 
     def __enter__(self) -> Self:
         self.topics = self.enter_context(closing(Topics(self._kafka, self.services.group("learner"))))
@@ -73,9 +72,13 @@ class Publisher(ExitStack):
             raise BadRecord(
                 Cause.MALFORMED, "the record holds a lone surrogate, which is no character"
             ) from None
-        if statement.upkeep and isinstance(statement.time, int) and statement.time > now_ms():
-            self._not_before = max(self._not_before, min(statement.time, now_ms() + CLOCK_ERROR // 2))
+        if statement.upkeep and statement.upkeep.merge is not None and isinstance(statement.time, int):
+            self.not_before(statement.time)
         self.send_bytes(value, key, place)
+
+    def not_before(self, time: int) -> None:
+        """Stamp records no earlier. A command's statement must win even if this clock is behind the model's."""
+        self._not_before = max(self._not_before, min(time, now_ms() + CLOCK_ERROR // 2))
 
     def send_bytes(self, value: bytes | None, key: bytes | None, place: str = "") -> None:
         """As `send`, for a record that is encoded already."""

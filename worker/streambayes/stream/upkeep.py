@@ -57,6 +57,7 @@ def forget_samples(
     found = find(publisher.store, selection, progress)
     if inputs is None:
         if not dry_run:
+            _follow(publisher, found.values())
             carry_out(publisher, _forgets(model, selection, found, now_ms()), progress)
         return Reversal(found, {}, [])
     history = History(publisher, state, inputs, progress)
@@ -68,10 +69,17 @@ def forget_samples(
             "selected samples and restore none"
         )
     if not dry_run:
-        carry_out(publisher, _reverts(model, reversal), progress)
+        _follow(publisher, [*reversal.removed.values(), *(entry for entry, _ in reversal.restored.values())])
+        # Room first. Sent together they have no order, and a full window would let other samples go.
+        carry_out(publisher, _removals(model, reversal), progress)
+        carry_out(publisher, _restorations(model, reversal), progress)
         # Last, so that a command that was killed finds the same statements when it is run again.
         carry_out(publisher, [Statement(upkeep=Upkeep(model=model, withdraws=selection))], progress)
     return reversal
+
+
+def _follow(publisher: Publisher, entries: Iterable[Entry]) -> None:
+    publisher.not_before(max((entry.time + 1 for entry in entries), default=0))
 
 
 def _forgets(model: str, selection: Selection, found: Mapping[str, Entry], now: int) -> Iterator[Statement]:
@@ -87,11 +95,15 @@ def _forgets(model: str, selection: Selection, found: Mapping[str, Entry], now: 
     return (Statement(id=id_, forget=True, time=time, upkeep=upkeep) for id_, time in times.items())
 
 
-def _reverts(model: str, reversal: Reversal) -> Iterator[Statement]:
-    """Dated as forgets are."""
+def _removals(model: str, reversal: Reversal) -> Iterator[Statement]:
     upkeep = Upkeep(model=model, reverts=True)
     for id_, entry in reversal.removed.items():
         yield Statement(id=id_, forget=True, time=_just_after(entry), upkeep=upkeep)
+
+
+def _restorations(model: str, reversal: Reversal) -> Iterator[Statement]:
+    """Dated as forgets are."""
+    upkeep = Upkeep(model=model, reverts=True)
     for id_, (entry, earlier) in reversal.restored.items():
         assert earlier.body
         sample = earlier.body.sample()
