@@ -4,7 +4,8 @@ from itertools import islice
 
 import click
 
-from tests.faults.faults import SHARES, deal
+from tests.faults.faults import SHARES, change_window, deal
+from tests.faults.judge import ALGORITHMS
 from tests.faults.rig import PROTOCOLS, TRANSACTIONS, Rig
 from tests.faults.run import run
 from tests.services.kafka import KafkaServer
@@ -19,14 +20,15 @@ BROKER = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 10_000}
     "--seed", default=1, help="Fixes the faults' order and the records' source, but not the timing."
 )
 @click.option("--protocol", default="classic", type=click.Choice(list(PROTOCOLS)))
+@click.option("--algorithm", default="multinomial", type=click.Choice(list(ALGORITHMS)))
 @click.option("--exactly-once", is_flag=True)
-def main(faults: int, seed: int, protocol: str, exactly_once: bool) -> None:
+def main(faults: int, seed: int, protocol: str, algorithm: str, exactly_once: bool) -> None:
     """Inject faults under traffic. Exits with 1 if a counter or a mirror is wrong, or a result is missing."""
     options = [*PROTOCOLS[protocol], *TRANSACTIONS * exactly_once]
-    with KafkaServer(BROKER) as broker, Rig(broker, seed, options) as rig:
+    with KafkaServer(BROKER) as broker, Rig(broker, seed, options, algorithm=algorithm) as rig:
         injected, judge = run(rig, islice(deal(rig), faults))
     traffic = rig.traffic
-    for fault in SHARES:
+    for fault in [*SHARES, change_window]:
         print(f"{injected[fault]:4}  {fault.__doc__}")
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in traffic.kinds.most_common())
     print(f"{traffic.kinds.total():,} records on the samples topic: {kinds}")

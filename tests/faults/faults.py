@@ -1,11 +1,12 @@
 """The faults. Each makes sure that it took effect, and few wait for the workers to recover, so faults overlap."""
 
 from collections.abc import Callable, Iterator
+from itertools import cycle
 from signal import SIGCONT, SIGSTOP
 
 from tests.faults.relay import COMMIT, FEED_READ, PATIENCE
 from tests.faults.rig import Rig, restart
-from tests.faults.traffic import BUSY, IDLE
+from tests.faults.traffic import BUSY, IDLE, WINDOW_AGE, WINDOW_SAMPLES
 
 Fault = Callable[[Rig], None]
 
@@ -121,11 +122,42 @@ def trim_feed(rig: Rig) -> None:
 def fill_redis(rig: Rig) -> None:
     """Redis runs out of memory just ahead of a commit, and stays full until a learner has paused"""
     client = rig.servers()[0].client()
+    rig.wait_learned()  # a refill that runs out of memory leaves out the former windows
     with rig.network.holding(COMMIT) as held:
         assert held.wait(PATIENCE)
         client.config_set("maxmemory", client.info("memory")["used_memory"] // 4)
     rig.wait(lambda: any("nearly full" in worker.get("/readyz")[1] for worker in rig.workers))
     client.config_set("maxmemory", 0)
+
+
+def undo_job(rig: Rig) -> None:
+    """`forget --source` of a job that has relabelled, edited, forgotten and added samples"""
+    rig.wait_learned()
+    with rig.traffic.bad_job() as source:
+        rig.wait_learned()
+        rig.command("forget", "--source", source)
+
+
+def merge_classes(rig: Rig) -> None:
+    """`merge` of one class into another, or its undoing"""
+    rig.traffic.merges = {} if rig.traffic.merges else {"art": "science"}
+    rig.command("merge", "art", *(["--into", "science"] if rig.traffic.merges else ["--undo"]))
+
+
+def change_window(rig: Rig) -> None:
+    """`window`: by age, then by number too, then off"""
+    traffic = rig.traffic
+    if "--samples" in traffic.window:
+        with traffic.quiet():
+            rig.settle()
+            rig.command("window", "--off")
+            traffic.lift_window()
+    else:
+        rig.wait_learned()  # or a refill would leave out the former windows
+        traffic.send_ancient()
+        traffic.burst(each=100)
+        traffic.window += ("--samples", WINDOW_SAMPLES) if traffic.window else ("--age", WINDOW_AGE)
+        rig.command("window", *traffic.window)
 
 
 SHARES: dict[Fault, int] = {
@@ -142,15 +174,22 @@ SHARES: dict[Fault, int] = {
     lose_reply: 4,
     trim_feed: 4,
     fill_redis: 2,
+    undo_job: 2,
+    merge_classes: 1,
 }
 
 
 def deal(rig: Rig) -> Iterator[Fault]:
-    """Shuffled decks without end. The first holds each fault once, and the others hold it `SHARES` times."""
+    """Shuffled decks without end. The first holds each fault once, and the others hold it `SHARES` times.
+
+    Every other deck goes through the windows. Learners race for ids only while there is none.
+    """
     deck = list(SHARES)
-    while True:
+    for windows in cycle([True, False]):
         rig.random.shuffle(deck)
         if (down := deck.index(scale_down)) < (up := deck.index(scale_up)):
             deck[down], deck[up] = scale_up, scale_down  # a zombie needs someone to take its partitions
+        for at in [len(deck) - 2, len(deck) // 4, 1] * windows:
+            deck.insert(at, change_window)
         yield from deck
         deck = [fault for fault, share in SHARES.items() for _ in range(share)]

@@ -12,6 +12,21 @@ from tests.faults.traffic import ARTICLE_PARTITIONS, WORDS
 from tests.services.topics import observer
 
 
+def _multinomial(size: int, counts: dict, vocabulary: set) -> dict[str, float]:
+    total = sum(counts.values()) + 1000 * len(vocabulary)
+    return {word: (counts.get(word, 0) + 1000) / total for word in vocabulary}
+
+
+def _bernoulli(size: int, counts: dict, vocabulary: set) -> dict[str, float]:
+    present = {word: (counts.get(word, 0) + 1000) / (size + 2000) for word in vocabulary}
+    none = math.prod(1 - chance for chance in present.values())
+    return {word: none * chance / (1 - chance) for word, chance in present.items()}
+
+
+ALGORITHMS = {"multinomial": _multinomial, "bernoulli": _bernoulli}
+"""Each gives, for one class, the likelihood of every text of one word."""
+
+
 class Wrong(Exception):
     """A guarantee is broken. Waiting longer would not help."""
 
@@ -34,12 +49,13 @@ class Judge:
         rig = self._rig
         with rig.traffic.quiet():
             rig.live.redis = rig.servers()[0].client()
-            rig.wait_learned()
-            classes, counters = expected = reference.recount(
-                reference.survivors(rig.traffic.statements), "multinomial"
-            )
+            rig.settle()
+            kept, merges = rig.traffic.kept(), rig.traffic.merges
+            expected = reference.recount(kept, rig.algorithm)
             if (found := rig.live.counters()) != expected:
-                raise Wrong(f"Redis's counters differ from the recount: {found[0]} against {classes}")
+                raise Wrong(f"Redis's counters differ from the recount: {found[0]} against {expected[0]}")
+            merged = [sample | {"class": merges.get(sample["class"], sample["class"])} for sample in kept]
+            classes, counters = reference.recount(merged, rig.algorithm)
             rig.wait(lambda: self._check_mirrors(classes, counters))
             rig.wait(self._all_accounted_for)
         if innocent := self._rejected - rig.traffic.bad:
@@ -47,7 +63,7 @@ class Judge:
         if "--exactly-once" in rig.options and self.duplicates:
             raise Wrong(f"{self.duplicates} results came twice")
         self.checks += 1
-        self.counters += sum(map(len, counters.values()))
+        self.counters += sum(map(len, expected[1].values()))
         self.mirrors += len(rig.workers)
 
     @property
@@ -61,12 +77,12 @@ class Judge:
         self._ask(WORDS[:1])
         before = [worker.metric("streambayes_articles_total") for worker in workers]
         results, scale = self._ask(WORDS)
-        totals = {class_: sum(counts.values()) for class_, counts in counters.items()}
         vocabulary = set().union(*counters.values())
-        smoothing = 1000 * len(vocabulary)
+        likelihood = ALGORITHMS[self._rig.algorithm]
+        chances = {class_: likelihood(size, counters[class_], vocabulary) for class_, size in classes.items()}
         for word, result in results:
             joint = {
-                class_: (size + 1000) * (counters[class_].get(word, 0) + 1000) / (totals[class_] + smoothing)
+                class_: (size + 1000) * chances[class_][word]
                 for class_, size in classes.items()
                 if word in vocabulary
             }

@@ -11,11 +11,11 @@ from redis import Redis, RedisError
 
 from streambayes.demo.processes import LOOPBACK
 from tests.faults.relay import PATIENCE, Network
-from tests.faults.traffic import ARTICLE_PARTITIONS, SAMPLE_PARTITIONS, Traffic
+from tests.faults.traffic import ARTICLE_PARTITIONS, SAMPLE_PARTITIONS, WINDOW_SAMPLES, Traffic
 from tests.live import Live
 from tests.services.kafka import KafkaServer
 from tests.services.redis import RedisSentinel, RedisServer
-from tests.services.topics import create_topic
+from tests.services.topics import create_topic, end_offsets
 from tests.services.waiting import eventually
 from tests.services.workers import Worker
 
@@ -41,9 +41,10 @@ class Rig(ExitStack):
         seed: int,
         options: Sequence[str] = PROTOCOLS["classic"],
         env: Mapping[str, str] | None = None,
+        algorithm: str = "multinomial",
     ) -> None:
         super().__init__()
-        self.broker, self.options, self.env = broker, options, env
+        self.broker, self.options, self.env, self.algorithm = broker, options, env, algorithm
         self.random = random.Random(seed)
         self.model = f"faults-{uuid.uuid4().hex[:8]}"
         self.sentinel = RedisSentinel("appendonly no")
@@ -78,8 +79,21 @@ class Rig(ExitStack):
         return self.sentinel.primary().client()
 
     def add_worker(self) -> None:
-        options = "--algorithm", "multinomial", "--top", 0, *self.options
+        options = "--algorithm", self.algorithm, "--top", 0, *self.options
         self.workers.append(self.live.start("both", *options, env=self.env))
+
+    def command(self, *args: object) -> None:
+        """Runs an upkeep command, and again if a server was away."""
+
+        def succeeds() -> bool:
+            done = self.live.run(*args)
+            assert done.returncode == 0, done.stderr
+            return True
+
+        self.servers()
+        self.wait(succeeds)
+        with self.traffic.quiet():
+            self.traffic.ends.update(enumerate(end_offsets(self.broker.address, self.live.topic("samples"))))
 
     def wait[T](self, check: Callable[[], T]) -> T:
         """Until `check` passes. A server may be away meanwhile, but no worker may end by itself."""
@@ -87,7 +101,9 @@ class Rig(ExitStack):
         def passes() -> T:
             for worker in self.workers:
                 if not worker.running:
-                    raise RuntimeError(f"a worker ended by itself:\n{worker.log()[-5000:]}")
+                    raise RuntimeError(
+                        f"a worker ended by itself, with {worker.stop()}:\n{worker.log()[-5000:]}"
+                    )
             try:
                 return check()
             except (OSError, HTTPException, RedisError) as error:
@@ -108,6 +124,13 @@ class Rig(ExitStack):
             return True
 
         self.wait(learned)
+
+    def settle(self) -> None:
+        """In quiet traffic: until the model has learned all, and its window is full and applied."""
+        self.traffic.fill_window()
+        self.wait_learned()
+        if "--samples" in self.traffic.window:
+            self.wait(lambda: self.redis.zcard(self.live.key("times")) <= WINDOW_SAMPLES)
 
     def wait_shared(self, workers: Sequence[Worker]) -> None:
         """Until these workers have all the partitions, and each has some."""

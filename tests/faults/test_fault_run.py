@@ -16,12 +16,13 @@ pytestmark = pytest.mark.timeout(900)
 
 
 def test_after_one_of_each_fault_counters_and_mirrors_equal_a_recount(broker):
-    with Rig(broker, seed=1) as rig:
-        injected, judge = run(rig, islice(faults.deal(rig), len(faults.SHARES)))
-    assert injected.keys() == faults.SHARES.keys()
-    assert judge.checks == 3
+    with Rig(broker, seed=1, algorithm="bernoulli") as rig:
+        injected, judge = run(rig, islice(faults.deal(rig), len(faults.SHARES) + 3))
+    assert injected == dict.fromkeys(faults.SHARES, 1) | {faults.change_window: 3}
+    assert judge.checks == 4
 
 
+@pytest.mark.long
 def test_the_consumer_group_protocol_gives_exactly_once_through_zombies_kills_and_scaling(broker):
     with Rig(broker, seed=2, options=[*PROTOCOLS["consumer"], *TRANSACTIONS]) as rig:
         _, judge = run(rig, [faults.scale_up, faults.wake_zombie, faults.kill_worker, faults.scale_down])

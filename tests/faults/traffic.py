@@ -6,10 +6,11 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, product
 
 from confluent_kafka import Producer
 
+from tests import reference
 from tests.faults.relay import PATIENCE
 
 CLASSES = ("sport", "politics", "law", "science", "art")
@@ -17,6 +18,11 @@ WORDS = [f"w{number}" for number in range(500)]
 SAMPLE_PARTITIONS, ARTICLE_PARTITIONS = 6, 4
 BUSY, IDLE = range(SAMPLE_PARTITIONS - 1), SAMPLE_PARTITIONS - 1
 """The last partition gets nothing but what a fault sends to it."""
+WINDOW_SAMPLES, WINDOW_AGE = 1_500, "1500w"
+_ANCIENT, _START = 100_000_000_000, 1_700_000_000_000
+"""Times well outside that age, and well inside."""
+_RECENT = 3_000
+"""A relabel goes no further back in time, or the window might let its sample go first."""
 _KINDS = {"new": 8, "repeat": 2, "relabel": 3, "edit": 2, "tie": 1, "stale": 1, "forget": 2, "bad": 0.1}
 
 
@@ -34,11 +40,18 @@ class Traffic:
         self.articles: dict[int, str] = {}
         self.ends = dict.fromkeys(range(SAMPLE_PARTITIONS), 0)
         """Of the samples topic, once all that was sent has arrived."""
+        self.window: tuple[object, ...] = ()
+        """The options of the `window` command that is in force."""
+        self.merges: dict[str, str] = {}
+        self._let_go: set[object] = set()
+        """Ids that an earlier window has let go. Nothing more is said of them."""
+        self._forgets = 0
+        """Since the window was last filled."""
         self._model = model
         self._random = random.Random(seed)
         self._latest: list[dict] = []
         self._homes: list[int] = []
-        self._clock = count(1_700_000_000_000, 10)
+        self._clock = count(_START, 10)
         self._failures: list[object] = []
         self._producer = Producer(
             {
@@ -56,7 +69,7 @@ class Traffic:
         self._thread = threading.Thread(target=self._flow, daemon=True)
 
     def __enter__(self) -> Traffic:
-        self.burst()
+        self.burst(each=WINDOW_SAMPLES // len(BUSY))
         self._thread.start()
         return self
 
@@ -81,6 +94,51 @@ class Traffic:
         with self._lock:
             for partition in [*partitions] * each:
                 self._state("new", partition)
+
+    def send_ancient(self) -> None:
+        with self._lock:
+            for partition in [*BUSY] * 10:
+                self._say("ancient", self._new_sample() | {"time": _ANCIENT}, partition)
+
+    @contextmanager
+    def bad_job(self) -> Iterator[str]:
+        """Gives a source that has relabelled, edited, forgotten and added samples. The block must undo that."""
+        undone = []
+        with self._lock:
+            source = f"job {len(self.statements)}"
+            for partition, kind in product(BUSY, ["relabel", "edit", "forget", "new"] * 2):
+                good = self._new_sample()
+                if kind != "new":
+                    self._say("new", good, partition)
+                bad = {"id": good["id"], "source": source, **self._content(kind, good)}
+                self._say("bad job", bad, partition)
+                undone.append(good | {"time": bad["time"] + 1, "forget": kind == "new"})
+        yield source
+        with self._lock:
+            self.statements += undone
+            self._forgets += len(undone)
+
+    def fill_window(self) -> None:
+        """The room that forgets have left depends on the order of arrival. A full window's content does not."""
+        with self._lock:
+            if "--samples" in self.window:
+                self.burst(each=self._forgets // len(BUSY) + 10)
+            self._forgets = 0
+
+    def kept(self) -> list[dict]:
+        """The samples that the model must hold, once its window is full."""
+        held = [sample for sample in reference.survivors(self.statements) if sample["id"] not in self._let_go]
+        if "--age" in self.window:
+            held = [sample for sample in held if sample["time"] > _ANCIENT]
+        if "--samples" in self.window:
+            held = sorted(held, key=lambda sample: sample["time"])[-WINDOW_SAMPLES:]
+        return held
+
+    def lift_window(self) -> None:
+        start = min(sample["time"] for sample in self.kept())
+        recent = {statement["id"] for statement in self.statements if statement["time"] >= start}
+        self._let_go |= {statement["id"] for statement in self.statements} - recent
+        self.window = ()
 
     def ask(self, text: str, partition: int) -> int:
         """Sends an article and gives its id."""
@@ -107,17 +165,27 @@ class Traffic:
         last, roams = self._latest[id_], id_ % 2
         if not roams:
             partition = self._homes[id_]
-        if partition == IDLE and kind != "new":
+        if (partition == IDLE and kind != "new") or id_ in self._let_go:
             return
-        if (kind == "relabel" and (roams or "forget" in last)) or (kind == "tie" and roams):
+        is_old = next(self._clock) - last.get("time", 0) > _RECENT and self.window
+        if (kind == "relabel" and (roams or is_old or "forget" in last)) or (kind == "tie" and roams):
             kind = "edit"
         statement = last if kind == "repeat" else {"id": id_, **self._content(kind, last)}
+        if kind not in ("bad", "stale"):
+            self._latest[id_] = statement
+        self._say(kind, statement, partition)
+
+    def _new_sample(self) -> dict:
+        """Under an id that the steady traffic leaves alone."""
+        return {"id": f"apart {len(self.statements)}", **self._content("new", {})}
+
+    def _say(self, kind: str, statement: dict, partition: int) -> None:
         value = json.dumps(statement).encode()
         if kind == "bad":
             self.bad.add(value)
         else:
             self.statements.append(statement)
-            self._latest[id_] = last if kind == "stale" else statement
+        self._forgets += "forget" in statement
         self.kinds[kind] += 1
         self.ends[partition] += 1
         self._send("samples", value, partition)
