@@ -37,7 +37,13 @@ def evidence(results, scale):
     ]
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        a if a in ("weighted", "mixed", "hidden") else pytest.param(a, marks=pytest.mark.long)
+        for a in ALGORITHMS
+    ],
+)
 def test_a_file_the_api_and_a_live_model_give_the_same_answers(algorithm, live, tmp_path):
     live.start("learner", "--algorithm", algorithm)
     samples, articles = mail_like(60, 1), mail_like(12, 2)

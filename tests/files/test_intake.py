@@ -1,6 +1,7 @@
 import gzip
 import io
 import os
+import threading
 import time
 
 import pytest
@@ -141,3 +142,9 @@ def test_an_unreadable_file_says_why(write, records, name, content, options, mes
 def test_a_missing_file_says_so(tmp_path, source):
     with pytest.raises(Misconfigured, match="No such file"):
         source(tmp_path / "a.csv")
+
+
+def test_a_named_pipe_gives_a_table_that_needs_two_passes(tmp_path, records):
+    os.mkfifo(pipe := tmp_path / "a.csv")
+    threading.Thread(target=pipe.write_text, args=["x,class\n" + "1.5,a\n" * 20_000]).start()
+    assert [record.features for record in records(pipe)] == [{"x": 1.5}] * 20_000

@@ -72,6 +72,7 @@ def test_what_is_not_mail_is_refused(write, faults):
         faults(write("a.mbox", "Just words"))
 
 
+@pytest.mark.long
 def test_the_spamassassin_corpus_reads_whole(shared_data, tmp_path, records):
     with tarfile.open(shared_data / "spam/spamassassin.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
