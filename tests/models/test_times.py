@@ -7,7 +7,7 @@ from streambayes import Classifier
 from streambayes.errors import BadRecord
 from streambayes.features.records import Statement
 from streambayes.models.bookkeeping import now_ms
-from streambayes.models.claims import Claims
+from streambayes.models.claims import Claims, Forget
 from streambayes.models.local import LocalModel
 from streambayes.models.settings import Settings
 from streambayes.stream.claims import made_at
@@ -38,3 +38,9 @@ def test_a_kafka_timestamp_far_ahead_is_refused_unless_the_record_has_a_sound_ti
         with pytest.raises(BadRecord, match="is in the future"):
             made_at(ahead, time)
     assert max(made_at(ahead, "2026-01-01"), made_at(ahead - HOUR - 5_000, None)) <= now_ms()
+
+
+def test_a_tombstone_after_a_forget_keeps_out_a_sample_from_between_them():
+    model, claims = LocalModel(Settings()), Claims(Settings().counting)
+    between = claims.of(msgspec.convert(SAMPLE, Statement), "", 20, key=b"x")
+    assert model.learn([Forget("x", 10), Forget("x", 30, tombstone=True), between])[-1] == "stale"

@@ -164,11 +164,11 @@ class _Ledger:
 
     def forget(self, claim: Forget) -> Outcome:
         held = self._held(claim)
-        if claim.tombstone and held and not held.keyed:
+        if claim.tombstone and held and held.body and not held.keyed:
             return Outcome.FILTERED
         if self._is_stale(claim, held):
             return Outcome.STALE
-        self._write(claim, held, None, claim.tombstone)
+        self._write(claim, held, None, claim.tombstone and (not held or held.keyed))
         return Outcome.FORGOTTEN if held and held.body else Outcome.REPEATED
 
     def merge(self, claim: Merge) -> Outcome:
