@@ -31,6 +31,8 @@ _LISTED = 3_000_000
 """The (parent, sample) and (parent, class) pairs that are listed at a time."""
 _TINY = 1e-300
 
+type _Chances = Iterator[tuple[slice, Floats]]
+
 
 class Hidden(Algorithm):
     """score_c = ln P(c) + Σ f_i · ln(Σ_t W_t · p(i | t, c) / Σ_t W_t), over the document's other words t.
@@ -62,52 +64,52 @@ class Hidden(Algorithm):
     def score(self, documents: Sequence[Document]) -> Scores:
         matrix, occurrences = self.known_features(documents)
         logs = np.tile(self.log_prior(), (len(documents), 1))
-        for rows, page, w_i in self._parts(matrix, slice(0, len(documents))):
-            starts, _, f = page
+        for rows, (starts, _, f), pages in self._parts(matrix, slice(0, len(documents))):
             repeats = Matrix(starts, np.arange(len(f), dtype=np.int32), f - 1).where(f != 1)
-            for some, chances in self._chances(page, w_i):
+            for some, chances in pages:
                 logs[rows, some] += _log_likelihoods(chances, starts, repeats)
         return Scores.of(logs, matrix, occurrences)
 
     def contributions(self, documents: Sequence[Document], columns: Ints) -> Iterator[Contributions]:
-        for rows, page, w_i in self._parts(self.known_features(documents)[0], slice(0, len(documents))):
-            wanted, p = columns[rows][row_numbers(page)], np.empty((len(w_i), 2))
-            for some, chances in self._chances(page, w_i):
+        for rows, words, pages in self._parts(self.known_features(documents)[0], slice(0, len(documents))):
+            wanted = columns[rows][row_numbers(words)]
+            p = np.empty(wanted.shape)
+            for some, chances in pages:
                 entries, sides = np.nonzero((some.start <= wanted) & (wanted < some.stop))
                 p[entries, sides] = chances[wanted[entries, sides] - some.start, entries]
-            yield Contributions(page, self.counts.vocabulary.names, page.amounts[:, None] * np.log(p))
+            yield Contributions(words, self.counts.vocabulary.names, words.amounts[:, None] * np.log(p))
 
-    def _parts(self, matrix: Matrix, rows: slice) -> Iterator[tuple[slice, Matrix, Floats]]:
-        """The documents with their `_parent_weights`, halved until their tables are small. They share most rows."""
-        page = rows_of(matrix, rows)
-        w_i = self._parent_weights(page)
-        parents, words = page.features[w_i > 0], len(distinct(page.features)[0])
-        listed = self.index.reach(distinct(parents)[0])[0].sum() + self._holding.lengths(parents).sum()
-        if rows.stop - rows.start < 2 or (words * self.width <= budget.CELLS and listed <= _LISTED):
-            yield rows, page, w_i
-        else:
+    def _parts(self, matrix: Matrix, rows: slice) -> Iterator[tuple[slice, Matrix, _Chances]]:
+        """Documents and their `_chances`. They share most of their tables, so they are halved only if need be."""
+        words = rows_of(matrix, rows)
+        features, places = distinct(words.features)
+        w = self._word_weights()[features]
+        parents = Matrix(words.starts, places, w[places])
+        parents = parents.where(parents.amounts > 0)
+        (samples, entries), classes = (
+            self.index.reach(features),
+            self._holding.lengths(features)[parents.features],
+        )
+        listed = samples[w > 0].sum() + classes.sum()
+        if rows.stop - rows.start > 1 and (len(w) * self.width > budget.CELLS or listed > _LISTED):
             middle = (rows.start + rows.stop) // 2
             yield from self._parts(matrix, slice(rows.start, middle))
             yield from self._parts(matrix, slice(middle, rows.stop))
+            return
+        steps = (_STEPS_PER_SAMPLE * samples + entries)[parents.features]
+        steps += classes * parents.spread(np.diff(words.starts))
+        w_i = w[places]
+        if not (kept := budget.affordable(parents, steps, parents.amounts, _STEPS)).all():
+            w_i[w_i > 0] *= kept
+        yield rows, words, self._chances(words, features, places, w_i)
 
-    def _parent_weights(self, matrix: Matrix) -> Floats:
-        """W_t for each entry, or 0 once the document's weightier words have used up its steps."""
-        w_i = self._word_weights()[matrix.features]
-        parents = matrix._replace(amounts=w_i).where(w_i > 0)
-        samples, entries = self.index.reach(parents.features)
-        reading = self._holding.lengths(parents.features) * parents.spread(np.diff(matrix.starts))
-        steps = _STEPS_PER_SAMPLE * samples + entries + reading
-        w_i[w_i > 0] *= budget.affordable(parents, steps, parents.amounts, _STEPS)
-        return w_i
-
-    def _chances(self, words: Matrix, w_i: Floats) -> Iterator[tuple[slice, Floats]]:
+    def _chances(self, words: Matrix, features: Indices, places: Indices, w_i: Floats) -> _Chances:
         """p(i | h, c) as columns by entries, some columns at a time.
 
         With a_tc = W_t / Z_tc, and t over all the document's words,
 
         p(i | h, c) = (Σ_t a_tc · N_itc + α · Σ_t a_tc − a_ic · (N_ic + α)) / (Σ_t W_t − W_i)
         """
-        features, places = distinct(words.features)
         matrix = words._replace(features=places)
         alpha = self._multinomial.alpha
         smoothing = alpha * self._multinomial.vocabulary
@@ -118,7 +120,7 @@ class Hidden(Algorithm):
 
         sum_w = matrix.sums(w_i)
         others = matrix.spread(sum_w) - w_i
-        parents = ones(matrix.starts, matrix.features).where(w_i > 0)
+        parents = ones(words.starts, places).where(w_i > 0)
         shares, floors = parents._replace(amounts=1 / parents.spread(sum_w)), alpha * product(parents, a)
         orphans = np.flatnonzero(others == 0)  # with no parent, they take the multinomial p
         scales = 1 / np.where(others > 0, others, 1)

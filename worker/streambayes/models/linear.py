@@ -73,11 +73,11 @@ class Linear(Algorithm):
             added = self.entry_logs(page, columns[rows][row_numbers(page)])
             yield Contributions(page, self.counts.vocabulary.names, added)
 
-    def known_matrix(self, tokens: Tokens) -> Matrix:
-        return self._known(self.counts.vocabulary.matrix(tokens))
+    def known_pages(self, tokens: Tokens) -> Iterator[tuple[slice, Matrix]]:
+        return self._known_pages(self.counts.vocabulary.matrix(tokens))
 
     def log_scores(self, matrix: Matrix) -> Floats:
-        """Score what `known_matrix` has just returned."""
+        """Score what `known_pages` has just given."""
         matrix, (intercept, unseen) = matrix._replace(amounts=self.values(matrix)), self._constants
         sums = self._weights.product(matrix)
         return (sums + matrix.sums(matrix.amounts)[:, None] * unseen if unseen.any() else sums) + intercept

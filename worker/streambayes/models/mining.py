@@ -17,10 +17,10 @@ from streambayes.models.matrices import in_pages, rows_of, run
 NOTHING = -1
 """Pads a bag that is smaller than the largest."""
 
-SEARCH_STEPS = 100_000_000
-"""What the search for a document's bags of one size may take: a step for each pair tried, plus its counting."""
+_SEARCH_STEPS = 600_000_000
+"""For a document, shared equally among the sizes of bags: a step for each partner tried, plus its counting."""
 
-_MOST_PAIRS = 6_000_000
+_MOST_PAIRS = 10_000_000
 """Pairs of entries that are mined at a time."""
 
 
@@ -103,7 +103,7 @@ def _greedy(
     for d in range(len(starts) - 1):
         first, end = starts[d], starts[d + 1]
         for size in range(least.size, 1, -1):
-            steps = SEARCH_STEPS
+            steps = _SEARCH_STEPS // (least.size - 1)
             for head in range(first, end):
                 most = _most_support(pairs, free, head, size) if free[head] else 0
                 if most:

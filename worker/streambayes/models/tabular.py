@@ -113,16 +113,40 @@ class Tabular(Algorithm):
         self.words.account(cells.only(~attributes & ~blank), sign)
 
     def pages(self, documents: Sequence[Document]) -> list[slice]:
-        """Smaller ones for more classes, since each distinct value gets a number for every class."""
-        return in_pages(budget.sizes_of(documents), min(2 * budget.CELLS // self.width, budget.CHARACTERS))
+        """Each distinct value gets a number for every class, which takes about the memory of a character."""
+        attributes = np.array([len(document.features or ()) for document in documents], np.int64)
+        return in_pages(budget.sizes_of(documents) + self.width * attributes, budget.CHARACTERS)
+
+    def score(self, documents: Sequence[Document]) -> Scores:
+        rows, tokens = self._rows_and_words(documents, self.settings.counting)
+        pages = [self._score(rows[page], words) for page, words in self.words.known_pages(tokens)]
+        scores = Scores.joined(pages)
+        return scores._replace(occurrences=scores.occurrences + tokens.amounts.sum())
 
     def contributions(self, documents: Sequence[Document], columns: Ints) -> Iterator[Contributions]:
         rows, tokens = self._rows_and_words(documents, self.settings.counting)
-        words, vocabulary = self.words.known_matrix(tokens), self.counts.vocabulary
-        names, wanted = vocabulary.names[words.features].tolist(), columns[row_numbers(words)]
+        for page, words in self.words.known_pages(tokens):
+            yield self._contributions(rows[page], words, columns[page])
+
+    def _score(self, rows: list[Row], words: Matrix) -> Scores:
+        logs, known = np.tile(self.log_prior(), (len(rows), 1)), np.diff(words.starts)
+        if known.any():  # and only those: a text that is missing is not a text that lacks every word
+            logs[known > 0] = self.words.log_scores(words)[known > 0]
+        for terms in self.terms(words, self.counts.vocabulary):
+            logs += product(terms.matrix, self.factors(terms).logs)
+        seen, values = words.amounts.sum(), 0
+        for part, factors in self._attributes(rows):
+            matrix = part.matrix.where(factors.known[part.matrix.features])
+            logs += product(matrix, factors.logs)
+            known += np.diff(matrix.starts)
+            seen, values = seen + len(matrix.features), values + len(part.matrix.features)
+        return Scores(logs, known, seen, values)
+
+    def _contributions(self, rows: list[Row], words: Matrix, columns: Ints) -> Contributions:
+        names, wanted = self.counts.vocabulary.names[words.features].tolist(), columns[row_numbers(words)]
         parts = [ones(words.starts, np.arange(len(names)))]
         added = [self.words.entry_logs(words, wanted) if names else np.zeros((0, 2))]
-        for terms in self.terms(words, vocabulary):
+        for terms in self.terms(words, self.counts.vocabulary):
             added[0] += self.factors(terms).logs[terms.matrix.features[:, None], wanted]
         for part, factors in self._attributes(rows):
             known = part.matrix.where(factors.known[part.matrix.features])
@@ -131,23 +155,7 @@ class Tabular(Algorithm):
             spelled = [readable(name, self.settings.counting) for name in part.names]
             names += map(spelled.__getitem__, known.features.tolist())
         matrix = side_by_side(parts)
-        yield Contributions(matrix, np.array(names, object), np.concatenate(added)[matrix.features])
-
-    def score(self, documents: Sequence[Document]) -> Scores:
-        rows, tokens = self._rows_and_words(documents, self.settings.counting)
-        words = self.words.known_matrix(tokens)
-        logs, known = np.tile(self.log_prior(), (len(documents), 1)), np.diff(words.starts)
-        if known.any():  # and only those: a text that is missing is not a text that lacks every word
-            logs[known > 0] = self.words.log_scores(words)[known > 0]
-        for terms in self.terms(words, self.counts.vocabulary):
-            logs += product(terms.matrix, self.factors(terms).logs)
-        seen, total = words.amounts.sum(), tokens.amounts.sum()
-        for part, factors in self._attributes(rows):
-            matrix = part.matrix.where(factors.known[part.matrix.features])
-            logs += product(matrix, factors.logs)
-            known += np.diff(matrix.starts)
-            seen, total = seen + len(matrix.features), total + len(part.matrix.features)
-        return Scores(logs, known, seen, total)
+        return Contributions(matrix, np.array(names, object), np.concatenate(added)[matrix.features])
 
     def _attributes(self, rows: list[Row]) -> Iterator[tuple[Nominals | Numbers, Factors]]:
         most = min(budget.CELLS // self.width, _MOST_ATTRIBUTES)
