@@ -73,12 +73,15 @@ class Algorithm(ABC):
     by_script: ClassVar[bool] = False
     """Whether words are grouped by the main script of their text."""
     reads_samples: ClassVar[bool] = False
-    """Whether scoring needs the samples too. If so, `follow` is told of each."""
+    """Whether scoring needs the samples too. Overriding `follow` sets it."""
     dense: ClassVar[bool] = False
     """Whether a feature takes work for every class, and not just for those that have it."""
     most_classes: ClassVar[int | None] = None
     initial_scale: ClassVar[float] = 1.0
     """What scores are multiplied by before the softmax, until a model is calibrated."""
+
+    def __init_subclass__(cls) -> None:
+        cls.reads_samples = cls.follow is not Algorithm.follow
 
     @classmethod
     def check(cls, features: Mapping[str, Value], counting: Counting) -> None:
@@ -157,7 +160,7 @@ class Algorithm(ABC):
         """
 
     def follow(self, samples: Mapping[str, Sample | None]) -> None:  # noqa: B027
-        """Note the new content of these ids, or that they are forgotten. Comes after `account`."""
+        """The hook for scoring from samples: these ids have new content, or are forgotten. Comes after `account`."""
 
     @abstractmethod
     def score(self, documents: Sequence[Document]) -> Scores:

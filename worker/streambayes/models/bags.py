@@ -44,8 +44,6 @@ class Bags(Bernoulli):
     mined for each document from an index of the samples.
     """
 
-    reads_samples = True
-
     def __init__(self, counts: Counts, settings: Settings) -> None:
         super().__init__(counts, settings)
         self.index = Index(counts, settings.counting)

@@ -41,7 +41,6 @@ class Hidden(Algorithm):
     ratio, or 0 if that is below the mean. No N_itc is stored: sums over pairs come from an index of the samples.
     """
 
-    reads_samples = True
     dense = True
 
     def __init__(self, counts: Counts, settings: Settings) -> None:

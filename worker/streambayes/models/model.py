@@ -61,7 +61,8 @@ class Model:
         if counters.classes or counters.spellings or aliases is not None:
             self.aliases = self.aliases if aliases is None else aliases
             counts.store_classes(counters, self.aliases, add=add)
-        for id_, sample in (samples or {}).items():
+        samples = samples if samples and self.algorithm.reads_samples else {}
+        for id_, sample in samples.items():
             if sample is None:
                 self.samples.pop(id_, None)
             else:
@@ -72,7 +73,7 @@ class Model:
             self._scorer = None
         if self._scorer:
             self._scorer.account(counts.cells(touched), 1)
-            self._scorer.follow(samples or {})
+            self._scorer.follow(samples)
 
     def scorer(self) -> Algorithm:
         """The algorithm at work on these counters. Made anew, by a pass over them all, when the classes change."""
