@@ -40,8 +40,8 @@ def bags_of(model: Model, feature: str, most: int = 20) -> list[Bag]:
 def _holding(scorer: Bags, feature: int, most: int) -> list[Bag]:
     """The best bags that have a feature, by falling confidence and support, then rising size, then name."""
     names, least = scorer.counts.vocabulary.names, scorer.least
-    _, slots = scorer.index.holders(np.array([feature], np.int32))
-    table = as_sparse(scorer.index.page(slots).increments, len(names))
+    _, slots = scorer.index.postings(np.array([feature], np.int32))
+    table = as_sparse(scorer.index.rows(slots).increments, len(names))
     together = table.sum(axis=0)
     members = np.flatnonzero(together >= least.support).astype(np.int32)
     members = members[scorer.by_name(members)]

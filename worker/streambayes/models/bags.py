@@ -9,8 +9,8 @@ from streambayes.compiled import Floats, Indices, Ints, compiled
 from streambayes.features.vocabulary import Matrix
 from streambayes.models.bernoulli import Bernoulli
 from streambayes.models.counts import UNIT, Cells, Counts
-from streambayes.models.holders import Holders, counting_steps, holders_of, narrow, weigh_by_column
-from streambayes.models.index import Index
+from streambayes.models.holders import Bitmaps, bitmaps_of, counting_steps, intersect, weigh_by_column
+from streambayes.models.index import SampleIndex
 from streambayes.models.matrices import distinct, row_numbers, run
 from streambayes.models.mining import NOTHING, Thresholds, take_bags
 from streambayes.models.samples import Sample
@@ -46,7 +46,7 @@ class Bags(Bernoulli):
 
     def __init__(self, counts: Counts, settings: Settings) -> None:
         super().__init__(counts, settings)
-        self.index = Index(counts, settings.counting)
+        self.index = SampleIndex(counts, settings.counting)
         scoring = settings.scoring
         support = max(1, round(min(UNIT * scoring.min_support, 2**62)))
         self.least = Thresholds(support, float(scoring.min_confidence), scoring.max_bag_size)
@@ -79,15 +79,15 @@ class Bags(Bernoulli):
         features, frequencies, candidates, entries = self._candidates(matrix)
         if not len(entries):
             return
-        holders = holders_of(self.index, features)
-        taken = take_bags(candidates, frequencies, holders, self.least)
+        bitmaps = bitmaps_of(self.index, features)
+        taken = take_bags(candidates, frequencies, bitmaps, self.least)
         bags = np.where(taken == NOTHING, len(features), candidates.features[taken])
         # Sorted, bags that start alike are neighbours, and a document's come in the same order in any batch.
         places = np.argsort(bags, axis=1)
         order = np.lexsort(np.take_along_axis(bags, places, axis=1).T[::-1])
         chain = order[:, None], places[order]
         cells, sizes = self.counts.cells(features), self.counts.sizes
-        _add_links(logs, rows[entries[taken[chain]]], columns, bags[chain], holders, cells, sizes, self.alpha)
+        _add_links(logs, rows[entries[taken[chain]]], columns, bags[chain], bitmaps, cells, sizes, self.alpha)
 
     def _candidates(self, matrix: Matrix) -> _Candidates:
         features, places = distinct(matrix.features)
@@ -113,7 +113,7 @@ class Bags(Bernoulli):
         """The entries' places in `features`, or `NOTHING` past the last that a document can afford to pair."""
         ranks, lengths = ranked.features.copy(), np.diff(ranked.starts)
         counting = counting_steps(self.index, features)[ranks]
-        listing = _STEPS_PER_SAMPLE * self.index.reach(features)[0][ranks]
+        listing = _STEPS_PER_SAMPLE * self.index.posting_sizes(features)[0][ranks]
         most = ranked.sums((ranked.spread(lengths) * counting + listing).astype(np.float64))
         for d in np.flatnonzero((lengths > MOST_CANDIDATES) | (most > _PAIRING_STEPS)).tolist():
             own = ranked.starts[d] + np.argsort(ranks[ranked.starts[d] : ranked.starts[d + 1]])
@@ -128,14 +128,14 @@ def _add_links(
     rows: Ints,
     columns: Ints,
     bags: Ints,
-    holders: Holders,
+    bitmaps: Bitmaps,
     cells: Cells,
     sizes: Floats,
     alpha: float,
 ) -> None:
     """A bag is rows of `cells`, padded with one past the last. What it shares with the bag before is kept."""
     size, width = bags.shape[1], len(sizes)
-    crowds = np.empty((size, len(holders.everyone)), np.uint64)  # who holds the bag up to each place
+    subsets = np.empty((size, len(bitmaps.everyone)), np.uint64)  # who holds the bag up to each place
     held, links, alone = np.zeros((size, width)), np.zeros((size, width)), np.zeros(width)
     for b in range(len(bags)):
         shared = b > 0
@@ -144,13 +144,13 @@ def _add_links(
                 break
             shared = shared and feature == bags[b - 1, place]
             if not shared:
-                narrow(holders, feature, crowds[place - 1] if place else holders.everyone, crowds[place])
+                intersect(bitmaps, feature, subsets[place - 1] if place else bitmaps.everyone, subsets[place])
                 counters = alone if place else held[0]
                 counters[:] = 0
                 for cell in run(cells.starts, feature):
                     counters[cells.columns[cell]] = cells.thousandths[cell]
                 if place:
-                    weigh_by_column(holders, crowds[place], held[place])
+                    weigh_by_column(bitmaps, subsets[place], held[place])
                     _link(links[place], held[place - 1], held[place], alone, sizes, alpha)
             row = rows[b, place]
             for at in range(logs.shape[1] if place else 0):

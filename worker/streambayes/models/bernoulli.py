@@ -20,7 +20,7 @@ class Bernoulli(Linear):
         super().__init__(counts, settings)
         self.alpha = settings.scoring.alpha
         self.vocabulary = 0
-        self.histogram = Histogram(self.width)
+        self.histogram = CounterHistogram(self.width)
 
     @classmethod
     def values(cls, matrix: Matrix) -> Floats:
@@ -47,7 +47,7 @@ class Bernoulli(Linear):
         )
 
 
-class Histogram:
+class CounterHistogram:
     """How many features have each counter value in each column: all that a sum over the vocabulary depends on."""
 
     def __init__(self, width: int) -> None:

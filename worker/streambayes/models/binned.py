@@ -10,10 +10,10 @@ from streambayes.features.records import Document, Value
 from streambayes.features.vocabulary import Matrix, Vocabulary
 from streambayes.models.bernoulli import Bernoulli
 from streambayes.models.counts import UNIT, Cells, Counts
-from streambayes.models.histogram import Bars, ValueHistogram
+from streambayes.models.histogram import ValueCounts, ValueHistogram
 from streambayes.models.matrices import distinct, run
 from streambayes.models.names import COUNT, TERM
-from streambayes.models.readings import Factors, Numbers, Row
+from streambayes.models.readings import AttributeValues, LogLikelihoods, NumericValues
 from streambayes.models.settings import Counting, Settings
 from streambayes.models.tabular import Tabular
 
@@ -52,15 +52,15 @@ class Binned(Tabular):
         (cls.word_algorithm.check if counting.term_weights else super().check)(features, counting)
 
     @classmethod
-    def divide(
+    def split(
         cls, documents: Sequence[Document], counting: Counting
-    ) -> tuple[list[Row], dict[int, Document]]:
+    ) -> tuple[list[AttributeValues], dict[int, Document]]:
         if not counting.term_weights:
-            return super().divide(documents, counting)
+            return super().split(documents, counting)
         rows, texts = [], {}
         for at, document in enumerate(documents):
-            nominals: Row = {}
-            weights: Row = {}
+            nominals: AttributeValues = {}
+            weights: AttributeValues = {}
             for name, value in (document.features or {}).items():
                 (nominals if isinstance(value, str | bool) else weights)[name] = value
             rows.append(nominals)
@@ -68,7 +68,7 @@ class Binned(Tabular):
         return rows, texts
 
     @classmethod
-    def terms(cls, words: Matrix, vocabulary: Vocabulary) -> list[Numbers]:
+    def terms(cls, words: Matrix, vocabulary: Vocabulary) -> list[NumericValues]:
         """A word's value is f_i / L: its IDF would scale all its values alike, and move none to another bin."""
         if not len(words.features):
             return []
@@ -76,16 +76,20 @@ class Binned(Tabular):
         names = vocabulary.names[features].tolist()
         given = np.array([name.startswith(COUNT) for name in names])[owners]
         lengths = np.where(given, 1, words.spread(words.sums(np.where(given, 0, words.amounts))))
-        return [Numbers.of(words.starts, TERM, names, owners, np.rint(_TERM_STEPS * words.amounts / lengths))]
+        return [
+            NumericValues.of(
+                words.starts, TERM, names, owners, np.rint(_TERM_STEPS * words.amounts / lengths)
+            )
+        ]
 
-    def tally(self, cells: Cells, sign: int) -> Flags:
-        return self.numbers.note(cells) | self._terms.note(cells)
+    def account_numbers(self, cells: Cells, sign: int) -> Flags:
+        return self.numbers.select(cells) | self._terms.select(cells)
 
-    def factors(self, numbers: Numbers) -> Factors:
+    def log_likelihoods(self, numbers: NumericValues) -> LogLikelihoods:
         bars = (self._terms if numbers.kind == TERM else self.numbers).bars(numbers.attributes)
         bins, are_terms = self.settings.scoring.bins, numbers.kind == TERM
         logs = _bin_logs(numbers.steps, numbers.starts, bars, self.width, bins, are_terms)
-        return Factors(logs, bars.known[numbers.owners])
+        return LogLikelihoods(logs, bars.known[numbers.owners])
 
 
 @compiled
@@ -115,7 +119,9 @@ def _nearest(means: Floats, rising: Floats) -> Ints:
 
 
 @compiled
-def _bin_logs(steps: Floats, bounds: Ints, bars: Bars, width: int, segments: int, are_terms: bool) -> Floats:
+def _bin_logs(
+    steps: Floats, bounds: Ints, bars: ValueCounts, width: int, segments: int, are_terms: bool
+) -> Floats:
     """Attribute a is asked about `steps[bounds[a] : bounds[a + 1]]`."""
     starts, values, (_, cell_starts, columns, thousandths) = bars
     logs = np.zeros((len(steps), width))

@@ -15,7 +15,7 @@ _FIXED_POINT = 2.0**36
 _TABLED = 1 << 16
 
 
-def informative(holding: Cells, sizes: Floats) -> Floats:
+def gain_ratios(holding: Cells, sizes: Floats) -> Floats:
     """Each word's GR(t) = (H(class) − H(class | v)) / H(v), or 0 if that is below the mean. v is t's presence.
 
     `holding` has, for the whole vocabulary, the weight of each class's samples that hold each word. Every commit

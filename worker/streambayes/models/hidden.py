@@ -14,8 +14,8 @@ from streambayes.features.vocabulary import Matrix
 from streambayes.models import budget
 from streambayes.models.algorithm import Algorithm, Contributions, Scores
 from streambayes.models.counts import UNIT, Cells, Counts
-from streambayes.models.gain import informative
-from streambayes.models.index import Index, Page
+from streambayes.models.gain import gain_ratios
+from streambayes.models.index import SampleIndex, SampleRows
 from streambayes.models.matrices import distinct, ones, product, row_numbers, rows_of, run
 from streambayes.models.multinomial import Multinomial
 from streambayes.models.pair_sums import WHOLE, pair_sums
@@ -45,7 +45,7 @@ class Hidden(Algorithm):
 
     def __init__(self, counts: Counts, settings: Settings) -> None:
         super().__init__(counts, settings)
-        self.index = Index(counts, settings.counting)
+        self.index = SampleIndex(counts, settings.counting)
         self._multinomial = Multinomial(counts, settings)
         self._holding = Table()  # the weight of each class's samples that hold each word
         self._lengths = Table()  # Σ_i N_itc: the words in those samples
@@ -58,7 +58,7 @@ class Hidden(Algorithm):
     def follow(self, samples: Mapping[str, Sample | None]) -> None:
         for table in self._holding, self._lengths:
             table.reserve(len(self.counts.vocabulary))
-        self.index.follow(samples, self._tally)
+        self.index.follow(samples, self._account_samples)
 
     def score(self, documents: Sequence[Document]) -> Scores:
         matrix, occurrences = self.known_features(documents)
@@ -86,7 +86,7 @@ class Hidden(Algorithm):
         parents = Matrix(words.starts, places, w[places])
         parents = parents.where(parents.amounts > 0)
         (samples, entries), classes = (
-            self.index.reach(features),
+            self.index.posting_sizes(features),
             self._holding.lengths(features)[parents.features],
         )
         listed = samples[w > 0].sum() + classes.sum()
@@ -133,13 +133,13 @@ class Hidden(Algorithm):
     def _word_weights(self) -> Floats:
         if self._w is None:
             everything = np.arange(len(self.counts.vocabulary), dtype=np.int32)
-            self._w = informative(self._cells(self._holding, everything), self.counts.sizes)
+            self._w = gain_ratios(self._cells(self._holding, everything), self.counts.sizes)
         return self._w
 
     def _cells(self, table: Table, words: Indices) -> Cells:
         return Cells(words, *table.gather(words, np.arange(self.width, dtype=np.int32)))
 
-    def _tally(self, page: Page, sign: int) -> None:
+    def _account_samples(self, page: SampleRows, sign: int) -> None:
         matrix = page.increments
         columns = matrix.spread(page.columns)
         weights = matrix.spread(sign * page.weights)

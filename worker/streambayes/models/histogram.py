@@ -12,7 +12,7 @@ from streambayes.models.names import NOMINAL, attribute_of, step_of
 NONE = -1
 
 
-class Bars(NamedTuple):
+class ValueCounts(NamedTuple):
     """The values that samples have. Attribute a has those from `starts[a]` to `starts[a + 1]`, rising."""
 
     starts: Ints
@@ -40,10 +40,10 @@ class ValueHistogram:
         self._latest = np.zeros(0, np.int32)  # each attribute's last feature + 1, which starts a chain
         self._earlier = np.zeros(0, np.int32)
         self._parsed = 0
-        self._last_bars: tuple[list[str], Bars] | None = None
+        self._last_bars: tuple[list[str], ValueCounts] | None = None
         self._parse_new_names()
 
-    def note(self, cells: Cells) -> Flags:
+    def select(self, cells: Cells) -> Flags:
         """Say which of these features are of this kind. Call it whenever the counters have changed."""
         self._parse_new_names()
         own: Flags = self.owners[cells.features] != NONE
@@ -54,13 +54,13 @@ class ValueHistogram:
     def find(self, attributes: Sequence[str]) -> Ints:
         return np.array([self.attributes.get(attribute, NONE) for attribute in attributes], np.int64)
 
-    def bars(self, attributes: list[str]) -> Bars:
+    def bars(self, attributes: list[str]) -> ValueCounts:
         """They are kept until a counter changes, since the batches of a table all have the same attributes."""
         if self._last_bars is None or self._last_bars[0] != attributes:
             starts, features = _by_step(self._latest, self._earlier, self.steps, self.find(attributes))
             cells = self._counts.cells(features)
             seen = cells.seen
-            bars = Bars(offsets(seen)[starts], self.steps[features[seen]], cells.only(seen))
+            bars = ValueCounts(offsets(seen)[starts], self.steps[features[seen]], cells.only(seen))
             self._last_bars = attributes, bars
         return self._last_bars[1]
 

@@ -1,4 +1,4 @@
-"""Which samples hold each of some features, as bits. A *crowd* is any set of samples, with a bit for each slot."""
+"""Which samples hold each of some features, as bits. A *subset* is any set of samples, with a bit for each slot."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from streambayes.compiled import Flags, Floats, Hashes, Indices, Ints, compiled
 from streambayes.models.counts import UNIT
-from streambayes.models.index import Index
+from streambayes.models.index import SampleIndex
 from streambayes.models.matrices import run
 
 _STEPS_PER_CALL = 10
@@ -16,11 +16,11 @@ _COMMON = 3
 
 
 def _inlined[Function: Callable[..., Any]](function: Function) -> Function:
-    """Compile a loop into its callers: passing `Holders` to it would cost as much as running it."""
+    """Compile a loop into its callers: passing `Bitmaps` to it would cost as much as running it."""
     return compiled(function, _nrt=False, forceinline=True)
 
 
-class Holders(NamedTuple):
+class Bitmaps(NamedTuple):
     """Feature f has the blocks of 64 slots from `starts[f]` to `starts[f + 1]`.
 
     A rare feature's empty blocks are left out. A common one has them all, so a loop can take several at once.
@@ -31,79 +31,79 @@ class Holders(NamedTuple):
     bits: Hashes
     everyone: Hashes
     uneven: Hashes
-    """The crowd whose weight is not 1. It has no blocks if there is no such sample."""
+    """The subset whose weight is not 1. It has no blocks if there is no such sample."""
     weights: Ints
     columns: Ints
     steps: Ints
     """For each feature: see `counting_steps`."""
-    narrowing_steps: int
+    intersecting_steps: int
 
 
-def counting_steps(index: Index, features: Indices) -> Ints:
+def counting_steps(index: SampleIndex, features: Indices) -> Ints:
     """About how long `support` takes for each feature. It depends on the samples alone, and not on their slots."""
-    weights, holding = index.weights[index.weights > 0], index.reach(features)[0]
+    weights, holding = index.weights[index.weights > 0], index.posting_sizes(features)[0]
     uneven = np.minimum(holding, np.count_nonzero(weights != UNIT))
     blocks = np.minimum(_COMMON * holding, len(weights) // 64)
     steps: Ints = _STEPS_PER_CALL + blocks + (blocks + 2 * uneven) * (uneven > 0)
     return steps
 
 
-def holders_of(index: Index, features: Indices) -> Holders:
+def bitmaps_of(index: SampleIndex, features: Indices) -> Bitmaps:
     """The features are numbered by their places."""
     everyone = index.weights > 0
     uneven = everyone & (index.weights != UNIT)
-    crowds = _crowd(everyone), _crowd(uneven if uneven.any() else uneven[:0])
-    rows = _in_blocks(*index.holders(features), len(crowds[0]))
-    steps, narrowing = counting_steps(index, features), _STEPS_PER_CALL + int(everyone.sum()) // 64
-    return Holders(*rows, *crowds, index.weights, index.columns, steps, narrowing)
+    subsets = _bitmap(everyone), _bitmap(uneven if uneven.any() else uneven[:0])
+    rows = _in_blocks(*index.postings(features), len(subsets[0]))
+    steps, intersecting = counting_steps(index, features), _STEPS_PER_CALL + int(everyone.sum()) // 64
+    return Bitmaps(*rows, *subsets, index.weights, index.columns, steps, intersecting)
 
 
 @_inlined
-def narrow(holders: Holders, feature: int, crowd: Hashes, narrowed: Hashes) -> None:
-    """Write those of a crowd that hold a feature."""
-    blocks, bits = _row(holders, feature)
-    if len(bits) == len(crowd):
+def intersect(bitmaps: Bitmaps, feature: int, subset: Hashes, intersection: Hashes) -> None:
+    """Write those of a subset that hold a feature."""
+    blocks, bits = _row(bitmaps, feature)
+    if len(bits) == len(subset):
         for at in range(len(bits)):
-            narrowed[at] = crowd[at] & bits[at]
+            intersection[at] = subset[at] & bits[at]
     else:
-        narrowed[:] = 0
+        intersection[:] = 0
         for at, block in enumerate(blocks):
-            narrowed[block] = crowd[block] & bits[at]
+            intersection[block] = subset[block] & bits[at]
 
 
 @_inlined
-def support(holders: Holders, feature: int, crowd: Hashes) -> int:
-    """The weight of those of a crowd that hold a feature, in thousandths."""
-    blocks, bits = _row(holders, feature)
+def support(bitmaps: Bitmaps, feature: int, subset: Hashes) -> int:
+    """The weight of those of a subset that hold a feature, in thousandths."""
+    blocks, bits = _row(bitmaps, feature)
     count = 0
-    if len(bits) == len(crowd):
+    if len(bits) == len(subset):
         for at in range(len(bits)):
-            count += _ones(crowd[at] & bits[at])
+            count += _ones(subset[at] & bits[at])
     else:
         for at in range(len(bits)):
-            count += _ones(crowd[blocks[at]] & bits[at])
+            count += _ones(subset[blocks[at]] & bits[at])
     weight = UNIT * count
-    if len(holders.uneven):
+    if len(bitmaps.uneven):
         for at, block in enumerate(blocks):
-            rest = crowd[block] & bits[at] & holders.uneven[block]
+            rest = subset[block] & bits[at] & bitmaps.uneven[block]
             while rest:
-                weight += holders.weights[_lowest(block, rest)] - UNIT
+                weight += bitmaps.weights[_lowest(block, rest)] - UNIT
                 rest &= rest - np.uint64(1)
     return weight
 
 
 @_inlined
-def weigh_by_column(holders: Holders, crowd: Hashes, weights: Floats) -> None:
-    """Write the weight of a crowd's samples in each column, in thousandths."""
+def weigh_by_column(bitmaps: Bitmaps, subset: Hashes, weights: Floats) -> None:
+    """Write the weight of a subset's samples in each column, in thousandths."""
     weights[:] = 0
-    for block, rest in enumerate(crowd):
+    for block, rest in enumerate(subset):
         while rest:
             slot = _lowest(block, rest)
-            weights[holders.columns[slot]] += holders.weights[slot]
+            weights[bitmaps.columns[slot]] += bitmaps.weights[slot]
             rest &= rest - np.uint64(1)
 
 
-def _crowd(members: Flags) -> Hashes:
+def _bitmap(members: Flags) -> Hashes:
     return np.packbits(np.append(members, np.zeros(-len(members) % 64, bool)), bitorder="little").view("<u8")
 
 
@@ -126,9 +126,9 @@ def _in_blocks(starts: Ints, slots: Indices, width: int) -> tuple[Ints, np.ndarr
 
 
 @_inlined
-def _row(holders: Holders, feature: int) -> tuple[np.ndarray, Hashes]:
-    first, end = holders.starts[feature], holders.starts[feature + 1]
-    return holders.blocks[first:end], holders.bits[first:end]
+def _row(bitmaps: Bitmaps, feature: int) -> tuple[np.ndarray, Hashes]:
+    first, end = bitmaps.starts[feature], bitmaps.starts[feature + 1]
+    return bitmaps.blocks[first:end], bitmaps.bits[first:end]
 
 
 @_inlined

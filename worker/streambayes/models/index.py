@@ -24,7 +24,7 @@ _FEW = 1_000
 """So few forgotten samples or entries are not worth a sweep."""
 
 
-class Page(NamedTuple):
+class SampleRows(NamedTuple):
     """Some samples."""
 
     increments: Matrix
@@ -33,7 +33,7 @@ class Page(NamedTuple):
     weights: Ints
 
 
-class Index:
+class SampleIndex:
     """A sample's number here is its *slot*.
 
     A change costs about as much as its own samples. Forgotten ones are swept out once they are the majority.
@@ -53,7 +53,7 @@ class Index:
             np.zeros(0),
         )
         self._rows, self._slots = np.zeros((len(self._counts.vocabulary), 3), np.int64), np.zeros(0, np.int32)
-        self._reach = np.zeros((len(self._rows), 2), np.int64)
+        self._posting_sizes = np.zeros((len(self._rows), 2), np.int64)
         self._size = self._used = self._forgotten_entries = 0
 
     @property
@@ -74,52 +74,52 @@ class Index:
     def follow(
         self,
         samples: Mapping[str, Sample | None],
-        tell: Callable[[Page, int], None] = lambda page, sign: None,
+        observe: Callable[[SampleRows, int], None] = lambda page, sign: None,
     ) -> None:
-        """Note the new content of these ids, or that they are forgotten. `tell` hears who came (1) and went (−1)."""
+        """Note the new content of these ids, or that they are forgotten. `observe` hears who came (1) and went (−1)."""
         self._rows = grown(self._rows, len(self._counts.vocabulary))
-        self._reach = grown(self._reach, len(self._rows))
+        self._posting_sizes = grown(self._posting_sizes, len(self._rows))
         for ids in batched(list(samples), _PAGE):
             if gone := [self._slot_of.pop(id_) for id_ in ids if id_ in self._slot_of]:
-                tell(page := self.page(np.array(gone)), -1)
+                observe(page := self.rows(np.array(gone)), -1)
                 self._weights[gone] = 0
-                _add_reach(self._reach, page.increments, -1)
+                _add_posting_sizes(self._posting_sizes, page.increments, -1)
                 self._forgotten_entries += len(page.increments.features)
             if new := {id_: sample for id_ in ids if (sample := samples[id_]) is not None}:
-                tell(page := self._counted(list(new.values())), 1)
+                observe(page := self._counted(list(new.values())), 1)
                 self._add(list(new), page)
         mostly_forgotten = 2 * self._forgotten_entries > self._starts[self._size] + _FEW
         if mostly_forgotten or self._size > 2 * len(self._slot_of) + _FEW:
             self._sweep()
 
-    def holders(self, features: Indices) -> tuple[Ints, Indices]:
+    def postings(self, features: Indices) -> tuple[Ints, Indices]:
         """For each feature, a run of the slots that hold it, rising: where each run starts, and the slots."""
-        return _holders(self._rows[features], self._slots, self._weights)
+        return _postings(self._rows[features], self._slots, self._weights)
 
-    def page(self, slots: np.ndarray) -> Page:
+    def rows(self, slots: np.ndarray) -> SampleRows:
         lengths = self._starts[slots + 1] - self._starts[slots]
         entries = _places(self._starts[slots], lengths)
         increments = Matrix(offsets(lengths), self._features[entries], self._amounts[entries])
-        return Page(increments, self._columns[slots], self._weights[slots])
+        return SampleRows(increments, self._columns[slots], self._weights[slots])
 
-    def reach(self, features: Indices) -> Ints:
+    def posting_sizes(self, features: Indices) -> Ints:
         """Two rows: how many samples hold each feature, and how many entries those samples have."""
-        return self._reach[features].T
+        return self._posting_sizes[features].T
 
     def _sweep(self) -> None:
-        ids, page = list(self._slot_of), self.page(np.fromiter(self._slot_of.values(), np.int64))
+        ids, page = list(self._slot_of), self.rows(np.fromiter(self._slot_of.values(), np.int64))
         self._clear()
         self._add(ids, page)
 
-    def _counted(self, samples: list[Sample]) -> Page:
+    def _counted(self, samples: list[Sample]) -> SampleRows:
         column_of = self._counts.roster.column_of
         columns = np.array([column_of[class_of(sample.spelling)] for sample in samples])
         algorithm = algorithm_for(self._counting)
         matrix = self._counts.vocabulary.matrix(algorithm.tokens(samples, self._counting))
         increments = algorithm.increments(matrix._replace(amounts=algorithm.values(matrix)), samples)
-        return Page(increments, columns, np.array([sample.weight for sample in samples]))
+        return SampleRows(increments, columns, np.array([sample.weight for sample in samples]))
 
-    def _add(self, ids: list[str], page: Page) -> None:
+    def _add(self, ids: list[str], page: SampleRows) -> None:
         (starts, features, amounts), first, entry = page.increments, self._size, int(self._starts[self._size])
         self._size += len(ids)
         self._slot_of.update(zip(ids, range(first, self._size), strict=True))
@@ -132,7 +132,7 @@ class Index:
             _put(self._features, entry, features),
             _put(self._amounts, entry, amounts),
         )
-        _add_reach(self._reach, page.increments, 1)
+        _add_posting_sizes(self._posting_sizes, page.increments, 1)
         self._make_room(features)
         _append(self._rows, self._slots, first, starts, features)
 
@@ -172,7 +172,7 @@ def _append(rows: Ints, slots: Indices, first: int, starts: Ints, features: Indi
 
 
 @compiled
-def _holders(rows: Ints, slots: Indices, weights: Ints) -> tuple[Ints, Indices]:
+def _postings(rows: Ints, slots: Indices, weights: Ints) -> tuple[Ints, Indices]:
     starts, kept = np.zeros(len(rows) + 1, np.int64), np.empty(rows[:, _LENGTH].sum() + 1, np.int32)
     count = np.uint64(0)
     for row in range(len(rows)):
@@ -184,8 +184,8 @@ def _holders(rows: Ints, slots: Indices, weights: Ints) -> tuple[Ints, Indices]:
 
 
 @compiled
-def _add_reach(reach: Ints, samples: Matrix, sign: int) -> None:
+def _add_posting_sizes(posting_sizes: Ints, samples: Matrix, sign: int) -> None:
     for sample, length in enumerate(np.diff(samples.starts)):
         for entry in run(samples.starts, sample):
-            reach[samples.features[entry], 0] += sign
-            reach[samples.features[entry], 1] += sign * length
+            posting_sizes[samples.features[entry], 0] += sign
+            posting_sizes[samples.features[entry], 1] += sign * length

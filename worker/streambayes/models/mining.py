@@ -11,7 +11,7 @@ import numpy as np
 
 from streambayes.compiled import Flags, Hashes, Indices, Ints, compiled, in_place
 from streambayes.features.vocabulary import Matrix
-from streambayes.models.holders import Holders, narrow, support
+from streambayes.models.holders import Bitmaps, intersect, support
 from streambayes.models.matrices import in_pages, rows_of, run
 
 NOTHING = -1
@@ -40,20 +40,20 @@ class _Pairs(NamedTuple):
     supports: Ints
 
 
-def take_bags(documents: Matrix, frequencies: Ints, holders: Holders, least: Thresholds) -> Ints:
+def take_bags(documents: Matrix, frequencies: Ints, bitmaps: Bitmaps, least: Thresholds) -> Ints:
     """The disjoint bags of each document, as rows of entries in no order."""
     bags = []
     for page in in_pages(np.diff(documents.starts) ** 2 // 2, _MOST_PAIRS):
         starts, features, _ = rows_of(documents, page)
-        pairs = _pairs(starts, features, np.argsort(features), frequencies, holders, least)
-        taken = _greedy(starts, features, frequencies, pairs, holders, least)
+        pairs = _pairs(starts, features, np.argsort(features), frequencies, bitmaps, least)
+        taken = _greedy(starts, features, frequencies, pairs, bitmaps, least)
         bags.append(np.where(taken == NOTHING, NOTHING, documents.starts[page.start] + taken))
     return np.concatenate(bags)
 
 
 @compiled
 def _pairs(
-    starts: Ints, features: Indices, by_feature: Ints, frequencies: Ints, holders: Holders, least: Thresholds
+    starts: Ints, features: Indices, by_feature: Ints, frequencies: Ints, bitmaps: Bitmaps, least: Thresholds
 ) -> _Pairs:
     """Head by head, so that a pair which many documents have is counted once.
 
@@ -64,12 +64,12 @@ def _pairs(
     firsts, ends = np.empty(len(features), np.int64), np.empty(len(features), np.int64)
     partners, supports = np.empty(most, np.int32), np.empty(most, np.int64)
     counted_for, counted = np.full(len(frequencies), NOTHING), np.empty(len(frequencies), np.int64)
-    crowd, head, rarest, needed = np.empty_like(holders.everyone), NOTHING, 0, 0
+    subset, head, rarest, needed = np.empty_like(bitmaps.everyone), NOTHING, 0, 0
     end = np.uint64(0)
     for entry in by_feature:
         if features[entry] != head:
             head, needed = features[entry], _needed(frequencies[features[entry]], least)
-            narrow(holders, head, holders.everyone, crowd)
+            intersect(bitmaps, head, bitmaps.everyone, subset)
             while rarest + 1 < len(frequencies) and frequencies[rarest + 1] >= needed:
                 rarest += 1
         first = last = end
@@ -79,7 +79,7 @@ def _pairs(
         for at in range(first, last):
             partner = features[np.uint32(partners[at])]
             if counted_for[partner] != head:
-                counted_for[partner], counted[partner] = head, support(holders, partner, crowd)
+                counted_for[partner], counted[partner] = head, support(bitmaps, partner, subset)
             partners[end], supports[end] = partners[at], counted[partner]
             end += np.uint64(counted[partner] >= needed)
         firsts[entry], ends[entry] = first, end
@@ -88,7 +88,7 @@ def _pairs(
 
 @compiled
 def _greedy(
-    starts: Ints, features: Indices, frequencies: Ints, pairs: _Pairs, holders: Holders, least: Thresholds
+    starts: Ints, features: Indices, frequencies: Ints, pairs: _Pairs, bitmaps: Bitmaps, least: Thresholds
 ) -> Ints:
     """Take bags by falling size, confidence and support, then name.
 
@@ -97,7 +97,7 @@ def _greedy(
     """
     free = np.ones(len(features), np.bool_)
     best, taken = np.full((len(features), least.size), NOTHING), np.empty(len(features), np.int64)
-    crowds = np.empty((least.size, len(holders.everyone)), np.uint64)
+    subsets = np.empty((least.size, len(bitmaps.everyone)), np.uint64)
     chosen, count = np.empty(least.size, np.int64), 0
     waiting = [(0.0, 0, 0, 0) for _ in range(0)]  # a heap of (−confidence, −support, name, head)
     for d in range(len(starts) - 1):
@@ -120,12 +120,12 @@ def _greedy(
                 found, steps = _best_bag(
                     features,
                     pairs,
-                    holders,
+                    bitmaps,
                     free,
                     head,
                     _needed(frequency, least),
                     bag,
-                    crowds,
+                    subsets,
                     chosen,
                     steps,
                 )
@@ -178,25 +178,25 @@ def _take(bag: Ints, free: Flags) -> bool:
 def _best_bag(
     features: Indices,
     pairs: _Pairs,
-    holders: Holders,
+    bitmaps: Bitmaps,
     free: Flags,
     head: int,
     needed: int,
     bag: Ints,
-    crowds: Hashes,
+    subsets: Hashes,
     chosen: Ints,
     steps: int,
 ) -> tuple[int, int]:
     """Write the best bag of a head that so many steps find. Return its support, 0 if none, and the steps left.
 
-    A search in depth and by name, which drops a branch once it cannot beat the best so far. `crowds[k]` holds the
+    A search in depth and by name, which drops a branch once it cannot beat the best so far. `subsets[k]` holds the
     head and the first k partners.
     """
     best, depth, end = 0, 0, pairs.ends[head]
     chosen[0] = pairs.firsts[head] - 1
     if len(bag) > 2:
-        steps -= holders.narrowing_steps
-        narrow(holders, features[head], holders.everyone, crowds[0])
+        steps -= bitmaps.intersecting_steps
+        intersect(bitmaps, features[head], bitmaps.everyone, subsets[0])
     while depth >= 0 and steps > 0:
         steps -= 1
         chosen[depth] = pair = chosen[depth] + 1
@@ -204,11 +204,11 @@ def _best_bag(
             depth -= 1
         elif pairs.supports[pair] * free[pairs.partners[pair]] >= needed:
             partner = features[pairs.partners[pair]]
-            found = support(holders, partner, crowds[depth]) if depth else pairs.supports[pair]
-            steps -= holders.steps[partner] if depth else 0
+            found = support(bitmaps, partner, subsets[depth]) if depth else pairs.supports[pair]
+            steps -= bitmaps.steps[partner] if depth else 0
             if found >= needed and depth + 2 < len(bag):
-                steps -= holders.narrowing_steps
-                narrow(holders, partner, crowds[depth], crowds[depth + 1])
+                steps -= bitmaps.intersecting_steps
+                intersect(bitmaps, partner, subsets[depth], subsets[depth + 1])
                 depth += 1
                 chosen[depth] = pair
             elif found >= needed:

@@ -6,9 +6,9 @@ import numpy as np
 
 from streambayes.compiled import Flags, Floats, Ints, compiled, grown
 from streambayes.models.counts import UNIT, Cells, Counts
-from streambayes.models.histogram import NONE, Bars
+from streambayes.models.histogram import NONE, ValueCounts
 from streambayes.models.multinomial import Multinomial
-from streambayes.models.readings import Factors, Numbers
+from streambayes.models.readings import LogLikelihoods, NumericValues
 from streambayes.models.settings import Settings
 from streambayes.models.tabular import Tabular
 
@@ -34,16 +34,16 @@ class Mixed(Tabular):
         self._moments = np.zeros((1, self.width, 3), object)
         self._curves = np.zeros((1, self.width, 2))  # mean and deviation, which is 0 with no values
 
-    def tally(self, cells: Cells, sign: int) -> Flags:
-        own = self.numbers.note(cells)
+    def account_numbers(self, cells: Cells, sign: int) -> Flags:
+        own = self.numbers.select(cells)
         if self.settings.scoring.estimator == "normal":
             self._add_moments(cells.only(own), sign)
         return own
 
-    def factors(self, numbers: Numbers) -> Factors:
+    def log_likelihoods(self, numbers: NumericValues) -> LogLikelihoods:
         estimate = self._normal if self.settings.scoring.estimator == "normal" else self._kernel
         masses, known = estimate(numbers)
-        return Factors(np.log(np.maximum(masses, _FLOOR)), known)
+        return LogLikelihoods(np.log(np.maximum(masses, _FLOOR)), known)
 
     def _add_moments(self, cells: Cells, sign: int) -> None:
         size = len(self.numbers.attributes)
@@ -57,14 +57,14 @@ class Mixed(Tabular):
             touched = np.unique(owners)
             self._curves[touched] = _curves(self._moments[touched])
 
-    def _normal(self, numbers: Numbers) -> tuple[Floats, Flags]:
+    def _normal(self, numbers: NumericValues) -> tuple[Floats, Flags]:
         owners = self.numbers.find(numbers.attributes)[numbers.owners]
         known = (owners != NONE) & (self._curves[owners, 0, 1] > 0)
         masses = np.ones((len(owners), self.width))
         masses[known] = _normal_masses(numbers.steps[known], owners[known], self._curves)
         return masses, known
 
-    def _kernel(self, numbers: Numbers) -> tuple[Floats, Flags]:
+    def _kernel(self, numbers: NumericValues) -> tuple[Floats, Flags]:
         bars = self.numbers.bars(numbers.attributes)
         masses = _kernel_masses(numbers.steps, numbers.starts, bars, self.width)
         return masses, bars.known[numbers.owners]
@@ -101,7 +101,7 @@ def _normal_masses(steps: Floats, owners: Ints, curves: Floats) -> Floats:
 
 
 @compiled
-def _kernel_masses(steps: Floats, bounds: Ints, bars: Bars, width: int) -> Floats:
+def _kernel_masses(steps: Floats, bounds: Ints, bars: ValueCounts, width: int) -> Floats:
     """Attribute a is asked about `steps[bounds[a] : bounds[a + 1]]`."""
     starts, values, (_, cell_starts, columns, thousandths) = bars
     masses = np.ones((len(steps), width))

@@ -10,7 +10,7 @@ from streambayes.features.vocabulary import UNKNOWN
 from streambayes.models.counts import UNIT, Cells, Counts
 from streambayes.models.histogram import NONE, ValueHistogram
 from streambayes.models.names import NOMINAL, attribute_of, nominal
-from streambayes.models.readings import Factors
+from streambayes.models.readings import LogLikelihoods
 
 
 class NominalAttributes:
@@ -30,7 +30,7 @@ class NominalAttributes:
 
     def account(self, cells: Cells, sign: int) -> Flags:
         """Account for the features that are text values, and say which those are."""
-        own = self._histogram.note(cells)
+        own = self._histogram.select(cells)
         cells = cells.only(own)
         owners, size = self._histogram.owners[cells.features], len(self._histogram.attributes)
         self._totals, self._undeclared = grown(self._totals, size), grown(self._undeclared, size)
@@ -39,7 +39,7 @@ class NominalAttributes:
         np.add.at(self._undeclared, owners[cells.seen & ~declared], sign)
         return own
 
-    def factors(self, names: list[str]) -> Factors:
+    def log_likelihoods(self, names: list[str]) -> LogLikelihoods:
         features = self._counts.vocabulary.find(names)
         counts = np.zeros((len(names), self._width))
         counts[features != UNKNOWN] = self._counts.cells(features[features != UNKNOWN]).dense(self._width)
@@ -49,7 +49,7 @@ class NominalAttributes:
         values = self._undeclared[owners] + [self._declared_sizes[attribute] for attribute in attributes]
         declared = self._are_declared(names) & (owners != NONE) & totals.any(axis=1)
         logs = np.log((counts + 1) / (totals + np.maximum(values, 1)[:, None]))
-        return Factors(logs, counts.any(axis=1) | declared)
+        return LogLikelihoods(logs, counts.any(axis=1) | declared)
 
     def _are_declared(self, names: list[str]) -> Flags:
         return np.array([name in self._declared for name in names], bool)

@@ -12,7 +12,7 @@ from scipy import sparse
 from streambayes.compiled import Floats, Indices, Ints, in_place
 from streambayes.features.vocabulary import Matrix
 from streambayes.models.counts import UNIT
-from streambayes.models.index import Index
+from streambayes.models.index import SampleIndex
 from streambayes.models.matrices import as_sparse, distinct, ones, run
 
 WHOLE = 2.0**62
@@ -23,7 +23,7 @@ _MOST_SUMS = 100_000
 
 
 def pair_sums(
-    documents: Matrix, shares: Matrix, features: Indices, a: Floats, index: Index, vocabulary: int
+    documents: Matrix, shares: Matrix, features: Indices, a: Floats, index: SampleIndex, vocabulary: int
 ) -> Iterator[tuple[slice, Ints]]:
     """Some columns at a time, with their sums as columns by entries.
 
@@ -35,21 +35,21 @@ def pair_sums(
     groups = ones(starts, slots)
     weights = a[parents[owners], columns] * (WHOLE / UNIT)
     of_word = sparse.csr_array((weights, (parents[owners], _first_equal(groups))), (len(a), len(owners)))
-    asking = (as_sparse(shares, len(a)) @ of_word).tocsc()
-    askers = Matrix(asking.indptr.astype(np.int64), asking.indices.astype(np.int32), asking.data)
+    uses = (as_sparse(shares, len(a)) @ of_word).tocsc()
+    users = Matrix(uses.indptr.astype(np.int64), uses.indices.astype(np.int32), uses.data)
 
     page, counts = 1 + _MOST_SUMS // (len(documents.features) + 1), np.zeros(vocabulary)
     for first in range(0, a.shape[1], page):
         end = min(first + page, a.shape[1])
         sums = np.zeros((end - first, len(documents.features)), np.int64)
         bounds = np.searchsorted(columns, np.arange(first, end + 1))
-        _add_groups(sums, bounds, groups, index.increments, askers, documents, counts)
+        _add_groups(sums, bounds, groups, index.increments, users, documents, counts)
         yield slice(first, end), sums
 
 
-def _groups(index: Index, parents: Indices) -> tuple[Ints, Indices, Ints, Ints]:
+def _groups(index: SampleIndex, parents: Indices) -> tuple[Ints, Indices, Ints, Ints]:
     """In order of column: where each group starts, their slots, each one's place in `parents`, and its column."""
-    starts, slots = index.holders(parents)
+    starts, slots = index.postings(parents)
     owners, columns = np.repeat(np.arange(len(parents)), np.diff(starts)), index.columns[slots]
     narrow = np.min_scalar_type(columns.max(initial=0))  # which NumPy sorts in linear time
     order = np.argsort(columns.astype(narrow), kind="stable")
@@ -71,20 +71,20 @@ def _add_groups(
     bounds: Ints,
     groups: Matrix,
     samples: Matrix,
-    askers: Matrix,
+    users: Matrix,
     documents: Matrix,
     counts: Floats,
 ) -> None:
     """Column c has the groups from `bounds[c]` to `bounds[c + 1]`. `counts` is all zeros, before and after."""
     for column, row in enumerate(sums):
         for group in range(bounds[column], bounds[column + 1]):
-            if askers.starts[group] == askers.starts[group + 1]:
+            if users.starts[group] == users.starts[group + 1]:
                 continue
             members = groups.features[groups.starts[group] : groups.starts[group + 1]]
             counted = _count(counts, samples, members, 1)
-            for asker in run(askers.starts, group):
-                weight = askers.amounts[asker]
-                for entry in run(documents.starts, askers.features[asker]):
+            for user in run(users.starts, group):
+                weight = users.amounts[user]
+                for entry in run(documents.starts, users.features[user]):
                     row[entry] += np.int64(weight * counts[np.uint32(documents.features[entry])])
             if 8 * counted < len(counts):
                 _count(counts, samples, members, -1)

@@ -16,19 +16,19 @@ from streambayes.models.settings import Counting
 MOST_STEPS = 1e50
 """In a column any wider, one step would be less likely than the floor on a factor, in every class alike."""
 
-Row = dict[str, Value]
+AttributeValues = dict[str, Value]
 
 _MISSING, _TEXT, _MEASURED = range(3)
 _KINDS = {type(None): _MISSING, str: _TEXT, bool: _TEXT}
 
 
-class Nominals(NamedTuple):
+class NominalValues(NamedTuple):
     matrix: Matrix
     """Documents by distinct values."""
     names: list[str]
 
 
-class Numbers(NamedTuple):
+class NumericValues(NamedTuple):
     """The distinct (attribute, step) pairs of a batch, sorted."""
 
     matrix: Matrix
@@ -59,7 +59,7 @@ class Numbers(NamedTuple):
         return [f"{heads[owner]}{step}" for owner, step in pairs]
 
 
-class Factors(NamedTuple):
+class LogLikelihoods(NamedTuple):
     """What a model makes of a batch's distinct values."""
 
     logs: Floats
@@ -67,7 +67,7 @@ class Factors(NamedTuple):
     known: Flags
 
 
-def read(rows: list[Row], counting: Counting) -> tuple[Nominals, Numbers]:
+def read(rows: list[AttributeValues], counting: Counting) -> tuple[NominalValues, NumericValues]:
     """The text values and the measurements of checked rows."""
     starts = offsets(np.fromiter(map(len, rows), np.int64, len(rows)))
     keys: list[str] = reduce(iadd, rows, [])  # quicker than `chain`
@@ -83,11 +83,11 @@ def read(rows: list[Row], counting: Counting) -> tuple[Nominals, Numbers]:
     spelled, merged = numbered(
         [nominal(names[at // len(words)], words[at % len(words)]) for at in pairs.tolist()]
     )
-    nominals = Nominals(ones(offsets(text)[starts], merged[picks]), spelled)
+    nominals = NominalValues(ones(offsets(text)[starts], merged[picks]), spelled)
 
     measured = kinds == _MEASURED
     numeric, places = distinct(owners[measured])
     attributes = [names[owner] for owner in numeric.tolist()]
     precisions = np.array([counting.precision_of(attribute) for attribute in attributes])
     steps = np.rint(listed[measured].astype(np.float64) / precisions[places])
-    return nominals, Numbers.of(offsets(measured)[starts], NUMBER, attributes, places, steps)
+    return nominals, NumericValues.of(offsets(measured)[starts], NUMBER, attributes, places, steps)

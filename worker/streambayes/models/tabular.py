@@ -21,7 +21,14 @@ from streambayes.models.linear import Linear
 from streambayes.models.matrices import in_pages, ones, product, row_numbers, side_by_side
 from streambayes.models.names import NUMBER, readable
 from streambayes.models.nominals import NominalAttributes
-from streambayes.models.readings import MOST_STEPS, Factors, Nominals, Numbers, Row, read
+from streambayes.models.readings import (
+    MOST_STEPS,
+    AttributeValues,
+    LogLikelihoods,
+    NominalValues,
+    NumericValues,
+    read,
+)
 from streambayes.models.samples import Sample
 from streambayes.models.settings import Counting, Settings
 
@@ -56,9 +63,9 @@ class Tabular(Algorithm):
                     )
 
     @classmethod
-    def divide(
+    def split(
         cls, documents: Sequence[Document], counting: Counting
-    ) -> tuple[list[Row], dict[int, Document]]:
+    ) -> tuple[list[AttributeValues], dict[int, Document]]:
         """Each document's attributes; and by place, those that have anything for `word_algorithm`."""
         texts = {
             at: Document(text=document.text, tags=document.tags)
@@ -68,7 +75,7 @@ class Tabular(Algorithm):
         return [document.features or {} for document in documents], texts
 
     @classmethod
-    def terms(cls, words: Matrix, vocabulary: Vocabulary) -> list[Numbers]:
+    def terms(cls, words: Matrix, vocabulary: Vocabulary) -> list[NumericValues]:
         """Any attributes that are made from the words."""
         return []
 
@@ -77,7 +84,7 @@ class Tabular(Algorithm):
         rows, tokens = cls._rows_and_words(samples, counting)
         words = vocabulary.matrix(tokens, add=True)
         parts = [words._replace(amounts=cls.word_algorithm.values(words))]
-        readings: list[Nominals | Numbers] = [*read(rows, counting), *cls.terms(words, vocabulary)]
+        readings: list[NominalValues | NumericValues] = [*read(rows, counting), *cls.terms(words, vocabulary)]
         for part in readings:
             parts.append(part.matrix._replace(features=vocabulary.add(part.names)[part.matrix.features]))
         entries = np.diff(np.sum([part.starts for part in parts], axis=0))
@@ -87,8 +94,10 @@ class Tabular(Algorithm):
         return cls.increments(side_by_side(parts), samples)
 
     @classmethod
-    def _rows_and_words(cls, documents: Sequence[Document], counting: Counting) -> tuple[list[Row], Tokens]:
-        rows, texts = cls.divide(documents, counting)
+    def _rows_and_words(
+        cls, documents: Sequence[Document], counting: Counting
+    ) -> tuple[list[AttributeValues], Tokens]:
+        rows, texts = cls.split(documents, counting)
         tokens = cls.word_algorithm.tokens(list(texts.values()), counting)
         texts_before = np.searchsorted(list(texts), np.arange(len(documents) + 1))
         return rows, replace(tokens, starts=tokens.starts[texts_before])
@@ -100,15 +109,15 @@ class Tabular(Algorithm):
         self._nominals = NominalAttributes(counts, settings.scoring.declared_values)
 
     @abstractmethod
-    def tally(self, cells: Cells, sign: int) -> Flags:
+    def account_numbers(self, cells: Cells, sign: int) -> Flags:
         """Account for the features that are numbers, and say which those are."""
 
     @abstractmethod
-    def factors(self, numbers: Numbers) -> Factors:
+    def log_likelihoods(self, numbers: NumericValues) -> LogLikelihoods:
         """ln p(value | c) for each distinct number."""
 
     def account(self, cells: Cells, sign: int) -> None:
-        attributes = self._nominals.account(cells, sign) | self.tally(cells, sign)
+        attributes = self._nominals.account(cells, sign) | self.account_numbers(cells, sign)
         blank = cells.features == self.counts.vocabulary.find([_ALL_MISSING])
         self.words.account(cells.only(~attributes & ~blank), sign)
 
@@ -128,41 +137,43 @@ class Tabular(Algorithm):
         for page, words in self.words.known_pages(tokens):
             yield self._contributions(rows[page], words, columns[page])
 
-    def _score(self, rows: list[Row], words: Matrix) -> Scores:
+    def _score(self, rows: list[AttributeValues], words: Matrix) -> Scores:
         logs, known = np.tile(self.log_prior(), (len(rows), 1)), np.diff(words.starts)
         if known.any():  # and only those: a text that is missing is not a text that lacks every word
             logs[known > 0] = self.words.log_scores(words)[known > 0]
         for terms in self.terms(words, self.counts.vocabulary):
-            logs += product(terms.matrix, self.factors(terms).logs)
+            logs += product(terms.matrix, self.log_likelihoods(terms).logs)
         seen, values = words.amounts.sum(), 0
-        for part, factors in self._attributes(rows):
-            matrix = part.matrix.where(factors.known[part.matrix.features])
-            logs += product(matrix, factors.logs)
+        for part, likelihoods in self._attributes(rows):
+            matrix = part.matrix.where(likelihoods.known[part.matrix.features])
+            logs += product(matrix, likelihoods.logs)
             known += np.diff(matrix.starts)
             seen, values = seen + len(matrix.features), values + len(part.matrix.features)
         return Scores(logs, known, seen, values)
 
-    def _contributions(self, rows: list[Row], words: Matrix, columns: Ints) -> Contributions:
+    def _contributions(self, rows: list[AttributeValues], words: Matrix, columns: Ints) -> Contributions:
         names, wanted = self.counts.vocabulary.names[words.features].tolist(), columns[row_numbers(words)]
         parts = [ones(words.starts, np.arange(len(names)))]
         added = [self.words.entry_logs(words, wanted) if names else np.zeros((0, 2))]
         for terms in self.terms(words, self.counts.vocabulary):
-            added[0] += self.factors(terms).logs[terms.matrix.features[:, None], wanted]
-        for part, factors in self._attributes(rows):
-            known = part.matrix.where(factors.known[part.matrix.features])
+            added[0] += self.log_likelihoods(terms).logs[terms.matrix.features[:, None], wanted]
+        for part, likelihoods in self._attributes(rows):
+            known = part.matrix.where(likelihoods.known[part.matrix.features])
             parts.append(ones(known.starts, len(names) + np.arange(len(known.features))))
-            added.append(factors.logs[known.features[:, None], columns[row_numbers(known)]])
+            added.append(likelihoods.logs[known.features[:, None], columns[row_numbers(known)]])
             spelled = [readable(name, self.settings.counting) for name in part.names]
             names += map(spelled.__getitem__, known.features.tolist())
         matrix = side_by_side(parts)
         return Contributions(matrix, np.array(names, object), np.concatenate(added)[matrix.features])
 
-    def _attributes(self, rows: list[Row]) -> Iterator[tuple[Nominals | Numbers, Factors]]:
+    def _attributes(
+        self, rows: list[AttributeValues]
+    ) -> Iterator[tuple[NominalValues | NumericValues, LogLikelihoods]]:
         most = min(budget.CELLS // self.width, _MOST_ATTRIBUTES)
         if max(map(len, rows), default=0) > most:
             rows = [dict(islice((each for each in row.items() if each[1] is not None), most)) for row in rows]
         nominals, numbers = read(rows, self.settings.counting)
         if nominals.names:
-            yield nominals, self._nominals.factors(nominals.names)
+            yield nominals, self._nominals.log_likelihoods(nominals.names)
         if numbers.attributes:
-            yield numbers, self.factors(numbers)
+            yield numbers, self.log_likelihoods(numbers)
