@@ -76,6 +76,8 @@ class Algorithm(ABC):
     """Whether scoring needs the samples too. Overriding `follow` sets it."""
     dense: ClassVar[bool] = False
     """Whether a feature takes work for every class, and not just for those that have it."""
+    by_presence: ClassVar[bool] = False
+    """Whether a feature counts once in a document, however often it occurs."""
     most_classes: ClassVar[int | None] = None
     initial_scale: ClassVar[float] = 1.0
     """What scores are multiplied by before the softmax, until a model is calibrated."""
@@ -126,7 +128,7 @@ class Algorithm(ABC):
     @classmethod
     def values(cls, matrix: Matrix) -> Floats:
         """What each entry adds to its counter in a sample of weight 1."""
-        return matrix.amounts
+        return np.ones(len(matrix.features)) if cls.by_presence else matrix.amounts
 
     @classmethod
     def count(cls, samples: Sequence[Sample], counting: Counting, vocabulary: Vocabulary) -> Matrix:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from streambayes.compiled import Floats, Ints
-from streambayes.features.vocabulary import Matrix
 from streambayes.models.counts import UNIT, Cells, Counts
 from streambayes.models.linear import Linear
 from streambayes.models.settings import Settings
@@ -16,15 +15,13 @@ class Bernoulli(Linear):
     only its own features, however large the vocabulary.
     """
 
+    by_presence = True
+
     def __init__(self, counts: Counts, settings: Settings) -> None:
         super().__init__(counts, settings)
         self.alpha = settings.scoring.alpha
         self.vocabulary = 0
         self.histogram = CounterHistogram(self.width)
-
-    @classmethod
-    def values(cls, matrix: Matrix) -> Floats:
-        return np.ones(len(matrix.features))
 
     def tally(self, cells: Cells, sign: int) -> None:
         self.vocabulary += sign * int(cells.seen.sum())

@@ -41,6 +41,7 @@ class Binned(Tabular):
     derived on reading, so they follow the stream and ignore its order.
     """
 
+    by_presence = True
     word_algorithm = _Presence
 
     def __init__(self, counts: Counts, settings: Settings) -> None:

@@ -14,7 +14,6 @@ from streambayes.models.counts import UNIT
 from streambayes.models.model import Model
 from streambayes.models.names import COUNT, NOMINAL, NUMBER, attribute_of, meant_by, readable
 
-_BY_PRESENCE = {"bernoulli", "bags", "fisher", "binned"}
 _UNSEEN = UNIT / 2
 """The count that the other classes are taken to have beyond their own, so that a ratio to it is finite."""
 
@@ -116,6 +115,6 @@ def _evidence(model: Model, features: list[int], totals: np.ndarray) -> Iterator
     ):
         name = counts.vocabulary.names[feature]
         tabular = counting.name == "mixed" and name.startswith((NOMINAL, NUMBER))
-        whole = counts.sizes if tabular or counting.name in _BY_PRESENCE else totals / UNIT
+        whole = counts.sizes if tabular or model.algorithm.by_presence else totals / UNIT
         probability = float(count / whole[column])
         yield Evidence(readable(name, counting), counts.roster.spellings[column], count, probability, share)

@@ -7,7 +7,6 @@ from scipy.special import chdtr, chdtrc
 
 from streambayes.compiled import Floats, Ints
 from streambayes.features.records import Document
-from streambayes.features.vocabulary import Matrix
 from streambayes.models.algorithm import Algorithm, Contributions, Scores
 from streambayes.models.classes import class_of, spelling_of
 from streambayes.models.counts import Cells, Counts
@@ -31,6 +30,7 @@ class Fisher(Algorithm):
     The score stands as the probability of spam.
     """
 
+    by_presence = True
     most_classes = 2
 
     def __init__(self, counts: Counts, settings: Settings) -> None:
@@ -39,10 +39,6 @@ class Fisher(Algorithm):
         spam = roster.classes.index(name) if name in roster.classes else roster.column_of.get(name)
         self._has_spam = spam is not None
         self._spam = spam or 0
-
-    @classmethod
-    def values(cls, matrix: Matrix) -> Floats:
-        return np.ones(len(matrix.features))
 
     def account(self, cells: Cells, sign: int) -> None:
         """Nothing is summed over the vocabulary."""
