@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 
 
 def by_class(samples: list[dict]) -> list[list[dict]]:
@@ -31,7 +32,12 @@ def known_words(article: dict, known: set[str]) -> dict[str, int]:
 
 
 def holding(samples: list[dict], *wanted: str) -> list[dict]:
-    return [sample for sample in samples if set(wanted) <= set(sample["text"].split())]
+    return [sample for sample in samples if _distinct(sample["text"]).issuperset(wanted)]
+
+
+@cache
+def _distinct(text: str) -> frozenset[str]:
+    return frozenset(text.split())
 
 
 def presence(own: list[dict], known: set[str], alpha: float) -> dict[str, float]:

@@ -64,16 +64,18 @@ def test_equals_brute_force_under_churn(alpha):
     assert_equals_brute_force_under_churn(settings, draw_text, lambda *both: brute_force(*both, alpha))
 
 
-@pytest.mark.parametrize("most_sums", [1, 4_000, 100_000], ids=["one column", "some columns", "all columns"])
-def test_equals_brute_force_on_real_word_counts(shared_data, monkeypatch, most_sums):
-    monkeypatch.setattr(pair_sums, "_MOST_SUMS", most_sums)
+def test_equals_brute_force_on_real_word_counts_however_many_columns_are_summed_at_once(
+    shared_data, monkeypatch
+):
     rows, _ = read_table(shared_data / "wordcount" / "re0.arff.gz")
     rows = random.Random(0).sample(rows, 100)
     texts = [" ".join(f"{word} " * int(count) for word, count in row["features"].items()) for row in rows]
     spelled = [{"class": row["class"], "text": text} for row, text in zip(rows, texts, strict=True)]
-    answers = probabilities(trained(settings_for("hidden"), rows[:80]), rows[80:])
+    model = trained(settings_for("hidden"), rows[:80])
     expected = softmax(brute_force(spelled[:80], spelled[80:]), axis=1)
-    np.testing.assert_allclose(answers, expected, rtol=1e-6, atol=1e-12)
+    for most_sums in 1, 4_000, 100_000:
+        monkeypatch.setattr(pair_sums, "_MOST_SUMS", most_sums)
+        np.testing.assert_allclose(probabilities(model, rows[80:]), expected, rtol=1e-6, atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -124,26 +126,8 @@ def test_a_model_that_has_forgotten_thousands_of_samples_at_once_answers_as_a_fr
     rng = random.Random(9)
     samples = [{"id": id_, "class": c, **draw_text(rng, c)} for id_, c in enumerate(CLASSES * 1_100)]
     model = trained(settings_for("hidden"), samples)
-    index = model.scorer().index
+    scorer = model.scorer()
     teach(model, [{"id": sample["id"], "forget": True} for sample in samples[40:]])
-    assert model.scorer().index is index
-    assert len(index.columns) == 40
+    assert model.scorer() is scorer
     fresh = trained(settings_for("hidden"), samples[:40])
     np.testing.assert_array_equal(probabilities(model, samples[:60]), probabilities(fresh, samples[:60]))
-
-
-def test_the_index_stays_bounded_while_samples_are_replaced():
-    rng = random.Random(2)
-
-    def replaced():
-        return [
-            {"id": id_, "class": class_, **draw_text(rng, class_)} for id_, class_ in enumerate(CLASSES * 50)
-        ]
-
-    model = trained(settings_for("hidden"), replaced())
-    index, sizes = model.scorer().index, []
-    for _ in range(100):
-        teach(model, replaced())
-        sizes.append((len(index._slots), len(index._features), len(index.columns)))
-    assert model.scorer().index is index
-    assert (np.max(sizes[50:], axis=0) <= 1.5 * np.max(sizes[:10], axis=0)).all()

@@ -8,6 +8,9 @@ from streambayes.models.settings import ALGORITHMS
 from tests.models.building import CLASSES, draw_row, draw_text, results, settings_for, teach, trained
 from tests.services.waiting import eventually
 
+OF_EACH_KIND = {"weighted", "hidden", "mixed"}
+"""What reaches a classifier differs: a fitted scale, the samples, or counters alone."""
+
 
 def draw(rng, class_, algorithm):
     row = (
@@ -16,7 +19,10 @@ def draw(rng, class_, algorithm):
     return draw_text(rng, class_) | row
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize(
+    "algorithm",
+    [pytest.param(name, marks=() if name in OF_EACH_KIND else pytest.mark.long) for name in ALGORITHMS],
+)
 def test_a_live_model_answers_as_one_in_memory_through_corrections_and_forgetting(live, algorithm):
     worker = live.start("both", "--algorithm", algorithm, "--word-pairs", "--top", 0)
     rng, classes = random.Random(7), CLASSES[: 2 if algorithm == "fisher" else 3]

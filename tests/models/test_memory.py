@@ -67,6 +67,26 @@ def test_learning_answering_and_replacing_a_scorer_leave_nothing_for_the_cycle_c
         gc.enable()
 
 
+@pytest.mark.parametrize("algorithm", ["hidden", "bags"])
+def test_memory_stays_level_while_samples_are_replaced(algorithm):
+    rng = random.Random(2)
+    rounds = [
+        [{"id": at, "class": c, **draw_text(rng, c)} for at, c in enumerate(CLASSES * 50)] for _ in range(2)
+    ]
+    model = trained(settings_for(algorithm), rounds[0])
+    scorer, held = model.scorer(), []
+    probabilities(teach(model, rounds[1]), rounds[1][:1])
+    tracemalloc.start()
+    try:
+        for records in rounds * 30:
+            probabilities(teach(model, records), records[:1])
+            held.append(tracemalloc.get_traced_memory()[0])
+    finally:
+        tracemalloc.stop()
+    assert model.scorer() is scorer
+    assert max(held[50:]) < 1.2 * max(held[:30])
+
+
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_long_articles_in_a_thousand_classes_are_explained_in_bounded_memory(algorithm):
     classes = 2 if algorithm == "fisher" else 1_000

@@ -72,10 +72,12 @@ def weka_answers(shared_data):
     return dict(zip(RUNS, weka.run_weka(RUNS), strict=True))
 
 
+@pytest.mark.long
 def test_weka_answers_for_every_table(weka_answers, shared_data):
     assert {run.path for run in weka_answers} == set((shared_data / "tabular").iterdir())
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.path.name}-{run.estimator}-{run.mode}")
 def test_matches_weka_on_a_real_table(weka_answers, run):
     assert_matches_weka(run, weka_answers[run]["posteriors"])
@@ -84,6 +86,7 @@ def test_matches_weka_on_a_real_table(weka_answers, run):
 def test_matches_weka_with_weights_missing_values_and_declarations_that_no_row_has(tmp_path):
     (path := tmp_path / "awkward.arff").write_text(AWKWARD)
     runs = [weka.Run(path, estimator) for estimator in ESTIMATORS]
+    runs += [run for run in RUNS if run.path.name == "labor.arff"]  # and a small real table, if it is there
     for run, answer in zip(runs, weka.run_weka(runs), strict=True):
         assert_matches_weka(run, answer["posteriors"])
 

@@ -85,10 +85,8 @@ class Hidden(Algorithm):
         w = self._word_weights()[features]
         parents = Matrix(words.starts, places, w[places])
         parents = parents.where(parents.amounts > 0)
-        (samples, entries), classes = (
-            self.index.posting_sizes(features),
-            self._holding.lengths(features)[parents.features],
-        )
+        samples, entries = self.index.posting_sizes(features)
+        classes = self._holding.lengths(features)[parents.features]
         listed = samples[w > 0].sum() + classes.sum()
         if rows.stop - rows.start > 1 and (len(w) * self.width > budget.CELLS or listed > _LISTED):
             middle = (rows.start + rows.stop) // 2
