@@ -11,8 +11,9 @@ import tempfile
 import time
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
 from streambayes import limits
@@ -25,6 +26,8 @@ _CUT = LONGEST_ROW + 8
 _CHUNK_BYTES = 1 << 16
 _PIPE_IN_MEMORY = 32 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
+
+unmarked: Callable[[bytes], bytes] = methodcaller("removeprefix", codecs.BOM_UTF8)
 
 
 class InputFile:
@@ -76,8 +79,9 @@ class InputFile:
             if after_return:
                 chunk = chunk.removeprefix(b"\n")
             after_return = chunk.endswith(b"\r")
-            ended = chunk.splitlines()
-            rest = ended.pop() if chunk and not chunk.endswith((b"\r", b"\n")) else b""
+            if b"\r" in chunk:
+                chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            *ended, rest = chunk.split(b"\n")
             if ended:
                 ended[0], held = b"".join((held, ended[0])), bytearray()
                 yield from ended if raw else map(unmarked, ended)  # on any line, as files get concatenated
@@ -88,7 +92,7 @@ class InputFile:
 
     def text_lines(self) -> Iterator[str]:
         for number, line in enumerate(self.lines(), 1):
-            yield self.text(line, number) + "\n"
+            yield (line.decode() if line.isascii() else self.text(line, number)) + "\n"
 
     def text(self, line: bytes, number: int) -> str:
         try:
@@ -146,10 +150,6 @@ def _unzipped(file: io.BufferedReader[Any]) -> Iterator[bytes]:
     stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
     while chunk := stream.read1(_CHUNK_BYTES):
         yield chunk
-
-
-def unmarked(content: bytes) -> bytes:
-    return content.removeprefix(codecs.BOM_UTF8)
 
 
 def too_long(what: str, most: int = LONGEST_ROW) -> BadRecord:

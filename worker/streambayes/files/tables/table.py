@@ -77,9 +77,11 @@ def read_table(
             survey.numbers[name] = profile.distinct_numbers
     schema.notes = columns.notes
 
+    all_text = not columns.features and columns.fields <= {"id", "class", "text", "source"}
+
     def parse(row: TableRow) -> Any:
         record = columns.record(row)
-        return options.record(record and cells.typed(record))
+        return options.record(record if all_text or not record else cells.typed(record))
 
     return Contents(schema, rows, parse)
 
