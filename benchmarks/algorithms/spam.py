@@ -10,8 +10,7 @@ from pathlib import Path
 from benchmarks.algorithms.running import Rows, answers, learned
 from benchmarks.tables import Table
 from streambayes.features.records import Statement
-from streambayes.files.reader import open_source
-from streambayes.files.settings import Reading
+from streambayes.files.intake import open_file
 from tests.data import SHARED_DATA
 from tests.models.bogofilter import Bogofilter, verdict
 from tests.models.building import settings_for
@@ -23,8 +22,7 @@ def spam() -> Table:
         folder = Path(scratch)
         with tarfile.open(SHARED_DATA / "spam" / "spamassassin.tar.gz") as archive:
             archive.extractall(folder / "mail", filter="data")
-        with open_source(folder / "mail", Reading(), None, Statement) as source:
-            read = sorted((row.place, row.record) for row in source)
+        read = sorted((row.place, row.record) for row in open_file(folder / "mail", Statement)[1])
         random.Random(0).shuffle(read)
         paths, mails = [Path(place.rpartition(":")[0]) for place, _ in read], [mail for _, mail in read]
         bogofilter = Bogofilter(folder)

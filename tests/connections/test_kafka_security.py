@@ -53,7 +53,7 @@ def test_worker_with_just_the_printed_rights_serves_and_shows_no_secret(broker, 
     args += ["--classifier-group", f"team.{model}.c", "--transactional-id-prefix", f"tx.{model}"]
     refused = check(broker.address, redis_url, model, *args)
     rights = refused.lines("kafka")
-    assert len(refused.lines("problem")) == len(rights) == 8, refused.output
+    assert (len(refused.lines("problem")), len(rights)) == (8, 9), refused.output
     assert f"topic {outside}: DescribeConfigs, Read" in rights
     assert rights[-3:] == [
         f"group team.{model}.l: Read",

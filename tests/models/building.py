@@ -9,9 +9,8 @@ import numpy as np
 
 from streambayes.errors import BadRecord
 from streambayes.features.records import Article, Statement
-from streambayes.files.formats.base import Schema
-from streambayes.files.reader import open_source
-from streambayes.files.settings import Reading
+from streambayes.files.intake import open_file
+from streambayes.files.schema import Schema
 from streambayes.models.claims import Claims
 from streambayes.models.local import LocalModel
 from streambayes.models.results import Result
@@ -59,8 +58,8 @@ def added(model: LocalModel, record: dict, columns: Sequence[int] = (0, 1)) -> n
 
 
 def read_table(path: Path) -> tuple[list[dict], Schema]:
-    with open_source(path, Reading(), None, Statement) as source:
-        return [msgspec.to_builtins(row.record) for row in source], source.schema
+    schema, rows = open_file(path, Statement)
+    return [msgspec.to_builtins(row.record) for row in rows], schema
 
 
 def draw_text(rng: random.Random, class_: str) -> dict:

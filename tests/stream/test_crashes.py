@@ -13,7 +13,7 @@ from tests.services.topics import end_offsets
 from tests.services.waiting import eventually
 from tests.services.workers import PlainWorker
 
-ROLES = {"classifier": "articles"}
+ROLES = {"classifier": "articles", "learner": "samples"}
 WITH_A_FAULT = """
 import os, runpy
 from streambayes.stream.role import RoleLoop

@@ -118,7 +118,7 @@ def _learn_live(config: Config, opened: _Opener) -> dict[str, Any]:
     files = opened(Attributes(known))
     report = files.report
     state = await_model(store, report)
-    if config.given.adopt(state.settings).scoring != state.settings.scoring:
+    if state.settings_for(config.given).scoring != state.settings.scoring:
         report.note("Scoring settings do not change a live model here: give them to `run` or `classify`.")
     if not store.classes().spellings and config[Counting].derive_precision != "never":
         _refuse_collapsing_columns(files, state.settings)

@@ -39,8 +39,7 @@ class LocalModel(Model):
             else:
                 self.entries[id_] = entry
         if change.samples or change.aliases is not None:
-            samples = change.samples if self.algorithm.reads_samples else None
-            self.update(change.increments, add=True, aliases=change.aliases, samples=samples)
+            self.update(change.increments, add=True, aliases=change.aliases, samples=change.samples)
             self.token = new_token()
 
     def restore(self, entries: Mapping[str, Entry]) -> None:

@@ -13,7 +13,7 @@ from redis.retry import Retry
 from redis.sentinel import MasterNotFoundError
 
 from streambayes.credentials import masked
-from streambayes.errors import Loss, Misconfigured, Outage
+from streambayes.errors import Denied, Loss, Misconfigured, Outage
 from streambayes.settings import Services
 from streambayes.store.url import Url
 
@@ -43,10 +43,6 @@ _MISTAKES = {
     "unknown command": "lacks a command; if it is a sentinel, start --redis with redis+sentinel://",
     "Error compiling script": "is too old; Redis 7.0 or later, or Valkey, is needed",
 }
-
-
-class Denied(Misconfigured):
-    """The user lacks the right to a command or a key."""
 
 
 class Connection:

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from streambayes.errors import Denied
 from streambayes.settings import Role
-from streambayes.store.connection import Denied
 from streambayes.store.store import Store
 
 # Each command with arguments that would do, where KEY is a key of the model.

@@ -2,23 +2,22 @@
 
 import secrets
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from typing import NamedTuple, Self
 
 import msgspec
-from confluent_kafka import TopicPartition
 
 from streambayes.errors import BadRecord, Cause, Misconfigured, Outage
 from streambayes.features.records import Statement
-from streambayes.models.bookkeeping import Offsets, Partition, now_ms
+from streambayes.models.bookkeeping import Offsets, now_ms
 from streambayes.models.paging import Progress
 from streambayes.settings import Services
 from streambayes.store.state import State
 from streambayes.store.store import Full, Store
 from streambayes.stream.archive import Archive
 from streambayes.stream.claims import CLOCK_ERROR
-from streambayes.stream.clients import TIMEOUT, Kafka
+from streambayes.stream.clients import Kafka
 from streambayes.stream.topics import EARLIEST, LATEST, Topics
 from streambayes.stream.writer import TooLarge, Writer
 
@@ -106,13 +105,13 @@ class Publisher(ExitStack):
         self.confirm()
         kept = " What was sent is in Kafka, and takes effect once they work." if self.sent else ""
         self.topics.ensure([self.topic])
-        return self._wait_for(self._ends([self.topic]), progress, kept)
+        return self._wait_for(self.topics.ends(self.topics.partitions([self.topic])), progress, kept)
 
     def wait_for_backlog(self, progress: Progress = lambda done, total: None) -> State:
         """As `wait`, for all that is now in any topic that the model learns from."""
         self.confirm()
         topics = filter(self.topics.exists, {self.topic, *self.store.live_state().topic_ids})
-        return self._wait_for(self._ends(topics), progress, "")
+        return self._wait_for(self.topics.ends(self.topics.partitions(topics)), progress, "")
 
     def rejected(self) -> Iterator[Rejected]:
         """Those of the records sent that the learners rejected. Complete once `wait` has returned."""
@@ -120,16 +119,6 @@ class Publisher(ExitStack):
             mark = dict(reject.headers).get(_HEADER) or b""
             if mark.startswith(self._token):
                 yield Rejected(mark.removeprefix(self._token).decode(), reject.cause, reject.reason)
-
-    def _ends(self, topics: Iterable[str]) -> dict[Partition, int]:
-        """Past the last record, even if another producer's open transaction hides that from readers for now."""
-        consumer = self._kafka.uncommitted_consumer(self.services.group("learner"))
-        with closing(consumer), self._kafka.errors():
-            asked = [TopicPartition(*partition, LATEST) for partition in self.topics.partitions(topics)]
-            answers = consumer.offsets_for_times(asked, 3 * TIMEOUT) if asked else []
-        if any(answer.error is not None or answer.offset < 0 for answer in answers):
-            raise Outage(f"Kafka at {self.services.kafka} did not say where the samples end; try again")
-        return {Partition(answer.topic, answer.partition): answer.offset for answer in answers}
 
     def _wait_for(self, ends: Offsets, progress: Progress, kept: str) -> State:
         firsts = self.topics.offsets(ends, EARLIEST)

@@ -1,3 +1,0 @@
-from streambayes.files.schema import Schema
-
-__all__ = ["Schema"]
