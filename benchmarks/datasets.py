@@ -6,9 +6,9 @@ from itertools import cycle
 from statistics import fmean
 from typing import Self
 
-from streambayes.models.settings import ALGORITHMS
+from streambayes.model.settings import ALGORITHMS
+from tests.algorithms.building import read_table
 from tests.data import SHARED_DATA, load
-from tests.models.building import read_table
 
 LANGUAGES = {"ag_news": "en", "20ng": "en", "toutiao": "zh", "cnews": "zh"}
 OTHERS = {"reuters_r52": "en", "bbc": "en", "thucnews_titles": "zh"}

@@ -19,9 +19,9 @@ from benchmarks.peers.environments import timed
 from benchmarks.peers.training import durations
 from benchmarks.tables import Table, progress, rate
 from streambayes import Classifier, settings
-from streambayes.features.records import Statement
-from streambayes.models.claims import Claims
-from streambayes.models.lesson import Lesson
+from streambayes.learning.batch import Lesson
+from streambayes.learning.operations import Claims
+from streambayes.records.types import Statement
 from streambayes.store.store import Store
 
 _MODEL, _OURS = "benchmark", "streambayes.Classifier"

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import regex
 
-from streambayes.features import characters as c
+from streambayes.text import characters as c
 
 IGNORED = regex.compile(r"[\u00ad\u200c\u200d\u2060\p{Variation_Selector}]")
 COMPOSES_BACKWARDS = regex.compile(r"\p{NFKC_QC=M}")

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 FUZZED = [
-    "features/test_decoding.py",
-    "features/test_structure.py",
-    "features/test_tokens.py",
+    "records/test_decoding.py",
+    "records/test_nesting.py",
+    "text/test_tokens.py",
     "store/test_feed.py",
-    "models/test_table.py",
+    "model/test_table.py",
 ]
 OVERRUN = (
     "import numpy as np; from streambayes.compiled import run_sums; run_sums(np.array([0, 9]), np.ones(3))"

@@ -21,7 +21,7 @@ from markdown_it.token import Token
 
 from streambayes import Classifier
 from streambayes.cli import main
-from streambayes.models.settings import ALGORITHMS
+from streambayes.model.settings import ALGORITHMS
 from tests.docs import DOCS, Examples, blocks
 from tests.live import Live
 from tests.services.needs import require

@@ -21,12 +21,12 @@ from benchmarks.algorithms.running import (
     table,
 )
 from benchmarks.tables import Table, percent, rate
-from streambayes.models.claims import Claims, Forget
-from streambayes.models.precision import with_precisions
-from streambayes.models.settings import Settings
+from streambayes.algorithms.tabular.precision import with_precisions
+from streambayes.learning.operations import Claims, Forget
+from streambayes.model.settings import Settings
+from tests.algorithms.building import settings_for
+from tests.algorithms.references import weka
 from tests.data import SHARED_DATA
-from tests.models import weka
-from tests.models.building import settings_for
 
 ELEC2 = SHARED_DATA / "tabular" / "elec2.arff.gz"
 

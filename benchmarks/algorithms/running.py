@@ -9,12 +9,12 @@ from statistics import fmean
 
 import msgspec
 
-from streambayes.features.records import Article, Statement
-from streambayes.models.claims import Claims
-from streambayes.models.local import LocalModel
-from streambayes.models.settings import Settings
+from streambayes.learning.local_model import LocalModel
+from streambayes.learning.operations import Claims
+from streambayes.model.settings import Settings
+from streambayes.records.types import Article, Statement
+from tests.algorithms.building import read_table
 from tests.data import SHARED_DATA, load
-from tests.models.building import read_table
 
 BATCH = 2_000
 

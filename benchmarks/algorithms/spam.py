@@ -9,11 +9,11 @@ from pathlib import Path
 
 from benchmarks.algorithms.running import Rows, answers, learned
 from benchmarks.tables import Table
-from streambayes.features.records import Statement
 from streambayes.files.intake import open_file
+from streambayes.records.types import Statement
+from tests.algorithms.building import settings_for
+from tests.algorithms.references.bogofilter import Bogofilter, verdict
 from tests.data import SHARED_DATA
-from tests.models.bogofilter import Bogofilter, verdict
-from tests.models.building import settings_for
 
 
 def spam() -> Table:

@@ -11,11 +11,12 @@ from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.algorithms.running import Rows, accuracy, answers, fastest, learned, table, text_set
 from benchmarks.tables import KEPT, Table, percent, rate
-from streambayes.models.claims import Claims
-from streambayes.models.lesson import Lesson, Standing
-from streambayes.models.local import LocalModel
-from streambayes.models.settings import ALGORITHMS, Settings
-from tests.models.building import settings_for
+from streambayes.learning.batch import Lesson
+from streambayes.learning.local_model import LocalModel
+from streambayes.learning.operations import Claims
+from streambayes.learning.rules import Standing
+from streambayes.model.settings import ALGORITHMS, Settings
+from tests.algorithms.building import settings_for
 
 TEXT_SETS = [
     "en/20ng",

@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 
 from streambayes.errors import BadRecord
-from streambayes.features.records import Article, Statement
-from streambayes.models.claims import Claims
-from streambayes.models.local import LocalModel
-from streambayes.models.settings import ALGORITHMS, Given
+from streambayes.learning.local_model import LocalModel
+from streambayes.learning.operations import Claims
+from streambayes.model.settings import ALGORITHMS, Given
+from streambayes.records.types import Article, Statement
 
 CLASSES = ["spam", "ham"]
 OPTIONS = {

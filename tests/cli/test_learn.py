@@ -9,8 +9,8 @@ from contextlib import suppress
 
 import pytest
 
-from streambayes.files.saved import load_local
-from streambayes.models.settings import Given
+from streambayes.learning.local_file import load_local
+from streambayes.model.settings import Given
 from tests import reference
 from tests.commands import Commands, jsonl, mail_like, on_file
 from tests.data import load

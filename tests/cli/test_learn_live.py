@@ -11,10 +11,10 @@ import msgspec
 import pytest
 
 import streambayes
-from streambayes.models.settings import ALGORITHMS
+from streambayes.admin import learn as backfill
+from streambayes.model.settings import ALGORITHMS
 from streambayes.settings import Services
 from streambayes.store.store import Store
-from streambayes.stream import backfill
 from tests import reference
 from tests.commands import Commands, jsonl, mail_like, on_file, on_live
 from tests.docs import Examples

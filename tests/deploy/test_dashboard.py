@@ -1,4 +1,4 @@
-"""The dashboard's file. tests/monitoring/test_prometheus.py runs its queries."""
+"""The dashboard's file. tests/roles/monitoring/test_prometheus.py runs its queries."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from grafana_foundation_sdk.cog.plugins import register_default_plugins
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from deploy.generate import generated
-from tests.monitoring.prometheus import DASHBOARD, PANELS
+from tests.roles.monitoring.prometheus import DASHBOARD, PANELS
 
 
 def through_grafanas_models(board: dict) -> dict:

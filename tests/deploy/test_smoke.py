@@ -9,7 +9,7 @@ import pytest
 from streambayes.demo.processes import LOOPBACK, free_port
 from tests.deploy.containers import compose
 from tests.live import Live
-from tests.monitoring.prometheus import PANELS, Queries
+from tests.roles.monitoring.prometheus import PANELS, Queries
 from tests.services.containers import has_docker
 from tests.services.waiting import eventually
 

@@ -17,7 +17,7 @@ from streambayes.evaluation.corpus import Corpus, settle
 from streambayes.files.report import Report
 from streambayes.files.samples import SampleFiles
 from streambayes.files.settings import Reading
-from streambayes.models.settings import ALGORITHMS, Counting
+from streambayes.model.settings import ALGORITHMS, Counting
 from streambayes.settings import Mappings
 from tests.evaluation.running import evaluate, noise, topics
 

@@ -4,10 +4,10 @@ from itertools import islice
 
 import click
 
-from tests.faults.faults import SHARES, change_window, deal
-from tests.faults.judge import ALGORITHMS
-from tests.faults.rig import PROTOCOLS, TRANSACTIONS, Rig
-from tests.faults.run import run
+from tests.faults.harness.faults import SHARES, change_window, deal
+from tests.faults.harness.judge import ALGORITHMS
+from tests.faults.harness.rig import PROTOCOLS, TRANSACTIONS, Rig
+from tests.faults.harness.run import run
 from tests.services.kafka import KafkaServer
 
 BROKER = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 10_000}

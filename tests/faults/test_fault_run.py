@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import streambayes
-from tests.faults import faults
-from tests.faults.judge import Wrong
-from tests.faults.rig import PROTOCOLS, TRANSACTIONS, Rig
-from tests.faults.run import run
+from tests.faults.harness import faults
+from tests.faults.harness.judge import Wrong
+from tests.faults.harness.rig import PROTOCOLS, TRANSACTIONS, Rig
+from tests.faults.harness.run import run
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -33,9 +33,14 @@ def test_the_consumer_group_protocol_gives_exactly_once_through_zombies_kills_an
 @pytest.mark.parametrize(
     ("file", "check", "fault", "verdict"),
     [
-        ("store/commit.lua", 'return { "conflict", "cursor" }', faults.lose_tail, "Redis's counters differ"),
         (
-            "store/replica.py",
+            "store/scripts/commit.lua",
+            'return { "conflict", "cursor" }',
+            faults.lose_tail,
+            "Redis's counters differ",
+        ),
+        (
+            "store/mirror.py",
             'raise BrokenFeed("the feed was trimmed or rolled back")',
             faults.trim_feed,
             "a mirror differs",

@@ -9,7 +9,7 @@ from tests import reference
 from tests.faults.helpers import state, trained
 from tests.live import BASE
 
-FORMAT_1 = json.loads(Path(__file__).with_name("format_1.json").read_text("utf-8"))
+FORMAT_1 = json.loads(Path(__file__).parent.joinpath("stored", "format_1.json").read_text("utf-8"))
 """The keys that a learner made of `statements`, with bytes as Latin-1. Later versions must go on reading them."""
 
 
@@ -46,7 +46,7 @@ def test_a_stored_model_of_format_1_answers_as_it_should_and_goes_on_learning(li
 
 
 def test_a_stored_model_whose_window_is_stuck_in_the_future_comes_right(live):
-    stored = json.loads(Path(__file__).with_name("format_1_future.json").read_text("utf-8"))
+    stored = json.loads(Path(__file__).parent.joinpath("stored", "format_1_future.json").read_text("utf-8"))
     restore(live, stored)
     _, f1, f2, f3, f4, _, _, _ = stored["statements"]
     live.start("learner").wait_ready()

@@ -9,14 +9,14 @@ import pytest
 from confluent_kafka import Producer
 
 from streambayes.errors import Outage
+from streambayes.kafka.clients import Kafka
+from streambayes.kafka.writer import Writer
 from streambayes.settings import Services
-from streambayes.stream.clients import Kafka
-from streambayes.stream.writer import Writer
 from tests.services.topics import create_topic
 
 
 def test_a_call_that_never_returns_is_an_outage_and_its_transaction_is_never_committed(monkeypatch):
-    monkeypatch.setattr("streambayes.stream.writer._TRANSACTION_SECONDS", 0)
+    monkeypatch.setattr("streambayes.kafka.writer._TRANSACTION_SECONDS", 0)
     kafka, released = Mock(properties={}, errors=nullcontext), threading.Event()
     producer = kafka.producer.return_value
     producer.send_offsets_to_transaction = lambda *_: released.wait()

@@ -1,8 +1,8 @@
 import pytest
 
-from streambayes.features.records import Statement
 from streambayes.files.intake import open_file
 from streambayes.files.settings import Reading
+from streambayes.records.types import Statement
 from streambayes.settings import Mappings
 
 

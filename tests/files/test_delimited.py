@@ -7,7 +7,7 @@ import pytest
 
 from streambayes import limits
 from streambayes.errors import Misconfigured
-from streambayes.features.records import Article
+from streambayes.records.types import Article
 
 CLEAN = 'class,text\nsport,"goal, match"\nlaw,"vote\nbill"\n'
 

@@ -7,12 +7,12 @@ import time
 import pytest
 
 from streambayes.errors import Misconfigured
-from streambayes.features.records import Article
 from streambayes.files.input_file import InputFile
 from streambayes.files.report import Report
 from streambayes.files.samples import SampleFiles
 from streambayes.files.settings import Reading
-from streambayes.models.settings import Given
+from streambayes.model.settings import Given
+from streambayes.records.types import Article
 from streambayes.settings import Mappings
 
 GOAL = '{"class": "sport", "text": "goal"}\n'

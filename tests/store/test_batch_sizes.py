@@ -6,18 +6,19 @@ import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streambayes.features.records import Statement
-from streambayes.models.bookkeeping import Window, now_ms
-from streambayes.models.claims import Claims
-from streambayes.models.lesson import Lesson
-from streambayes.models.settings import Counting, Settings
+from streambayes.learning.batch import Lesson
+from streambayes.learning.operations import Claims
+from streambayes.model.metadata import Window
+from streambayes.model.settings import Counting, Settings
+from streambayes.records.times import now_ms
+from streambayes.records.types import Statement
+from streambayes.roles.learner.drafting import Drafter
 from streambayes.settings import Services
 from streambayes.store.store import Store
 from streambayes.store.window import Trimmer
-from streambayes.stream.drafting import Drafter
+from tests.admin.helpers import holds
 from tests.live import Live
-from tests.upkeep.helpers import holds
-from tests.upkeep.plain_model import PlainModel
+from tests.roles.learner.plain_model import PlainModel
 
 HOUR = 3_600_000
 COUNTING = Counting(algorithm="multinomial")

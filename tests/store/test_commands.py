@@ -4,14 +4,15 @@ from signal import SIGCONT, SIGSTOP
 
 import pytest
 
+from streambayes.admin.drop import drop_model
 from streambayes.errors import Outage
-from streambayes.models.bookkeeping import Window
-from streambayes.models.claims import Learn
-from streambayes.models.lesson import Lesson, Standing
-from streambayes.models.samples import Sample
+from streambayes.learning.batch import Lesson
+from streambayes.learning.operations import Learn
+from streambayes.learning.rules import Standing
+from streambayes.model.metadata import Window
+from streambayes.model.samples import Sample
 from streambayes.settings import Services
 from streambayes.store import durability
-from streambayes.store.dropping import drop_model
 from streambayes.store.store import Store
 from streambayes.store.window import Trimmer
 from tests.services.redis import RedisCluster, RedisServer

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streambayes.features.records import Article
-from streambayes.models.counts import Counters
-from streambayes.models.model import Model
-from streambayes.models.samples import Sample
-from streambayes.models.settings import Counting, Settings
+from streambayes.model.count_table import Counters
+from streambayes.model.model import Model
+from streambayes.model.samples import Sample
+from streambayes.model.settings import Counting, Settings
+from streambayes.records.types import Article
 from streambayes.store.feed import BrokenFeed, FeedEntry, joined, pack_names, pack_samples
 
 COUNTERS = Counters(

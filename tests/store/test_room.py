@@ -5,10 +5,10 @@ from redis import Redis
 
 from streambayes.settings import Services
 from streambayes.store.store import Full, Store
+from tests.admin.helpers import command, holds, samples, started
 from tests.commands import jsonl
 from tests.live import BASE, Live
 from tests.services.redis import RedisServer
-from tests.upkeep.helpers import command, holds, samples, started
 
 
 def test_a_server_that_does_not_tell_its_memory_has_room(redis_url, model, monkeypatch):

@@ -13,24 +13,24 @@ from typing import Any, Self
 import msgspec
 from msgspec import Struct
 
+from streambayes.algorithms.tabular.precision import measures, with_precisions
 from streambayes.errors import BadRecord, Misconfigured
-from streambayes.features.objects import Converter, plain
-from streambayes.features.records import Article, Statement
-from streambayes.files.model_file import Header
-from streambayes.files.replacing import locked
-from streambayes.files.saved import load_local, save_model
-from streambayes.models.answering import answer
-from streambayes.models.bookkeeping import now_ms
-from streambayes.models.claims import Claim, Claims
-from streambayes.models.lesson import Outcome
-from streambayes.models.local import LocalModel
-from streambayes.models.model import Model
-from streambayes.models.precision import measures, with_precisions
-from streambayes.models.refitting import refitted
-from streambayes.models.results import Contribution, Result
-from streambayes.models.settings import Counting, Given, Scoring
+from streambayes.learning.local_file import load_local, save_model
+from streambayes.learning.local_model import LocalModel
+from streambayes.learning.operations import Claim, Claims
+from streambayes.learning.precision import refitted
+from streambayes.learning.rules import Outcome
+from streambayes.model.answering import answer
+from streambayes.model.file.atomic_write import locked
+from streambayes.model.file.format import Header
+from streambayes.model.model import Model
+from streambayes.model.results import Contribution, Result
+from streambayes.model.settings import Counting, Given, Scoring
+from streambayes.records.objects import Converter, plain
+from streambayes.records.times import now_ms
+from streambayes.records.types import Article, Statement
 from streambayes.settings import Answering, Services
-lazy from streambayes.store.follower import Follower
+lazy from streambayes.store.on_demand import Follower
 lazy from streambayes.store.store import Store
 
 __all__ = ["Classifier", "Contribution", "LiveClassifier", "Result"]

@@ -2,7 +2,18 @@
 
 import click
 
-from streambayes.cli import check, classify, demo, evaluate, learn, repair, run, status, transfer, upkeep
+from streambayes.cli.commands import (
+    check,
+    classify,
+    demo,
+    evaluate,
+    learn,
+    repair,
+    run,
+    status,
+    transfer,
+    upkeep,
+)
 
 _COMMANDS = {
     "demo": demo.demo,

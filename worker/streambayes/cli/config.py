@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from streambayes.errors import Misconfigured
 from streambayes.files.settings import ModelFile, Reading
-from streambayes.models.settings import Counting, Given, Scoring
+from streambayes.model.settings import Counting, Given, Scoring
 from streambayes.settings import Answering, Mappings, Outside, Running, Services
 
 GROUPS: tuple[type[Struct], ...] = (

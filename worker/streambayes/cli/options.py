@@ -3,7 +3,7 @@
 import click
 
 from streambayes.errors import BadRecord, Misconfigured
-lazy from streambayes.models.claims import milliseconds
+lazy from streambayes.records.times import milliseconds
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the outcome as one JSON object.")

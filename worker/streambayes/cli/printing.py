@@ -7,7 +7,7 @@ import click
 import msgspec
 lazy from rich.cells import cell_len
 
-lazy from streambayes.models.classes import Roster
+lazy from streambayes.model.classes import Roster
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 

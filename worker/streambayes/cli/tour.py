@@ -12,12 +12,12 @@ from streambayes.cli.printing import by_size, plain, print_table
 from streambayes.cli.terminal import Terminal
 from streambayes.demo.site import MODEL, Site
 from streambayes.errors import Misconfigured
-from streambayes.features.records import Statement
 from streambayes.files.samples import SampleFiles
 from streambayes.files.settings import Reading
-from streambayes.models.classes import class_of, roster, spelling_of
-from streambayes.models.results import Result
-from streambayes.models.settings import Counting, Given
+from streambayes.model.classes import class_of, roster, spelling_of
+from streambayes.model.results import Result
+from streambayes.model.settings import Counting, Given
+from streambayes.records.types import Statement
 from streambayes.settings import Mappings
 from streambayes.wording import counted
 

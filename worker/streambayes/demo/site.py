@@ -10,20 +10,20 @@ from typing import Self
 
 import msgspec
 
+from streambayes.admin.learn import backfill
+from streambayes.admin.publisher import Publisher
 from streambayes.demo.processes import Process, ProcessFailed, free_port
 from streambayes.demo.services import embedded_broker, local_redis
-from streambayes.features.records import Article, Statement
 from streambayes.files.samples import SampleFiles
-from streambayes.models.lesson import Outcome
-from streambayes.models.results import Result
-from streambayes.models.settings import Counting
+from streambayes.kafka.clients import Kafka
+from streambayes.kafka.reader import Reader
+from streambayes.kafka.topics import LATEST
+from streambayes.kafka.writer import TooLarge, Writer
+from streambayes.learning.rules import Outcome
+from streambayes.model.results import Result
+from streambayes.model.settings import Counting
+from streambayes.records.types import Article, Statement
 from streambayes.settings import Role, Services
-from streambayes.stream.backfill import backfill
-from streambayes.stream.clients import Kafka
-from streambayes.stream.publisher import Publisher
-from streambayes.stream.reader import Reader
-from streambayes.stream.topics import LATEST
-from streambayes.stream.writer import TooLarge, Writer
 
 MODEL = "news"
 _PATIENCE = 300.0

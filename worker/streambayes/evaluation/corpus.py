@@ -13,12 +13,13 @@ import xxhash
 from streambayes.compiled import Ints
 from streambayes.errors import BadRecord, Cause, Misconfigured
 from streambayes.files.samples import SampleFiles
-from streambayes.models.algorithm import algorithm_for
-from streambayes.models.claims import Claim, Learn
-from streambayes.models.classes import class_of, roster
-from streambayes.models.lesson import Lesson, Standing
-from streambayes.models.samples import Body, Entry
-from streambayes.models.settings import Counting
+from streambayes.learning.batch import Lesson
+from streambayes.learning.operations import Claim, Learn
+from streambayes.learning.rules import Standing
+from streambayes.model.algorithm import algorithm_for
+from streambayes.model.classes import class_of, roster
+from streambayes.model.samples import Body, Entry
+from streambayes.model.settings import Counting
 
 _BATCH_SAMPLES, _BATCH_BYTES = 5_000, 2 << 20
 _encode = msgspec.msgpack.Encoder(order="sorted").encode

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from streambayes.compiled import Flags, Floats, Ints
-from streambayes.models.classes import class_of
-from streambayes.models.results import UNLIKELY, Answers
+from streambayes.model.classes import class_of
+from streambayes.model.results import UNLIKELY, Answers
 
 NO_CLASS = -1
 

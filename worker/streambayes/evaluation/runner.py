@@ -13,10 +13,10 @@ from streambayes.evaluation.predictions import Predictions
 from streambayes.evaluation.report import EvaluationReport
 from streambayes.evaluation.splits import Round, Split, growing
 from streambayes.files.samples import SampleFiles
-from streambayes.models.change import Tally
-from streambayes.models.local import LocalModel
-from streambayes.models.samples import Body, Entry
-from streambayes.models.settings import Given, Settings
+from streambayes.learning.change import Tally
+from streambayes.learning.local_model import LocalModel
+from streambayes.model.samples import Body, Entry
+from streambayes.model.settings import Given, Settings
 
 TOO_EARLY = "fewer than two classes learned"
 _STRETCHES, _SHORTEST_STRETCH = 40, 50

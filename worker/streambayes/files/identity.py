@@ -3,7 +3,7 @@
 import msgspec
 import xxhash
 
-from streambayes.features.records import Statement
+from streambayes.records.types import Statement
 
 _encode = msgspec.msgpack.Encoder(order="sorted").encode
 

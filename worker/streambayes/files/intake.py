@@ -10,8 +10,6 @@ from typing import Any
 from msgspec import Struct
 
 from streambayes.errors import BadRecord, Cause, Misconfigured
-from streambayes.features.mapping import Mapping
-from streambayes.features.records import Article, Statement
 from streambayes.files import folders, formats
 from streambayes.files.formats import FORMATS
 from streambayes.files.identity import Identities
@@ -20,6 +18,8 @@ from streambayes.files.report import Report
 from streambayes.files.schema import Contents, Options, Schema
 from streambayes.files.settings import Reading
 from streambayes.files.tables.attributes import Attributes
+from streambayes.records.mapping import Mapping
+from streambayes.records.types import Article, Statement
 from streambayes.settings import Mappings
 lazy from streambayes.files.formats.mail import looks_like_mail
 

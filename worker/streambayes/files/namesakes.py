@@ -13,10 +13,10 @@ import msgspec
 import xxhash
 
 from streambayes.errors import Misconfigured
-from streambayes.features.records import Statement
 from streambayes.files.intake import FileRow, FileRows, batches
 from streambayes.files.report import Report
-from streambayes.models.samples import Entry
+from streambayes.model.samples import Entry
+from streambayes.records.types import Statement
 
 type Lookup = Callable[[list[str]], Mapping[str, Entry]]
 """Gives what a model holds under some ids."""

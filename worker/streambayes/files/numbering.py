@@ -8,11 +8,11 @@ import numpy as np
 
 from streambayes.compiled import Flags, Floats, Ints
 from streambayes.errors import Misconfigured
-from streambayes.models.change import Tally
-from streambayes.models.claims import Claim, Learn
-from streambayes.models.matrices import as_sparse, ones
-from streambayes.models.samples import Entry, Sample
-from streambayes.models.settings import Counting
+from streambayes.learning.change import Tally
+from streambayes.learning.operations import Claim, Learn
+from streambayes.model.samples import Entry, Sample
+from streambayes.model.settings import Counting
+from streambayes.text.matrices import as_sparse, ones
 
 _KEPT_BY_AN_EDIT = 0.5
 _NEIGHBOURS = 3

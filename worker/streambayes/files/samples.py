@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from streambayes.algorithms.tabular.precision import measures, with_declared, with_precisions
 from streambayes.errors import BadRecord, Cause, Misconfigured
-from streambayes.features.records import Document, Statement
 from streambayes.files.intake import FileRow, FileRows, batches, open_files
 from streambayes.files.namesakes import Lookup, Namesakes
 from streambayes.files.numbering import Numbering
@@ -15,13 +15,13 @@ from streambayes.files.report import Report
 from streambayes.files.settings import Reading
 from streambayes.files.tables.attributes import Attributes
 from streambayes.files.tables.profile import FeatureSurvey
-from streambayes.models.bookkeeping import now_ms
-from streambayes.models.claims import Claim, Claims, Forget, Merge, milliseconds
-from streambayes.models.lesson import Outcome
-from streambayes.models.local import LocalModel
-from streambayes.models.precision import measures, with_declared, with_precisions
-from streambayes.models.samples import Entry
-from streambayes.models.settings import Counting, Given, Settings
+from streambayes.learning.local_model import LocalModel
+from streambayes.learning.operations import Claim, Claims, Forget, Merge
+from streambayes.learning.rules import Outcome
+from streambayes.model.samples import Entry
+from streambayes.model.settings import Counting, Given, Settings
+from streambayes.records.times import milliseconds, now_ms
+from streambayes.records.types import Document, Statement
 from streambayes.settings import Mappings
 
 

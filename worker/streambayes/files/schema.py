@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from streambayes import limits
 from streambayes.errors import BadRecord
-from streambayes.features.decoding import Decoder
-from streambayes.features.mapping import Mapping
-from streambayes.features.records import Article, Document, Statement, Value
 from streambayes.files.input_file import InputFile, too_long
 from streambayes.files.settings import Reading
 from streambayes.files.tables.attributes import Attributes
 from streambayes.files.tables.profile import FeatureSurvey
+from streambayes.records.decoding import Decoder
+from streambayes.records.mapping import Mapping
+from streambayes.records.types import Article, Document, Statement, Value
 
 
 class Options[Record: (Article, Statement)]:

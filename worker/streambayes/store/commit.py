@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import msgpack
 
 from streambayes import limits
-from streambayes.models.algorithm import algorithm_for
-from streambayes.models.bookkeeping import Partition, new_token
-from streambayes.models.change import Change
-from streambayes.models.lesson import class_limit
-from streambayes.models.samples import HEADER_BYTES
+from streambayes.learning.change import Change
+from streambayes.learning.rules import class_limit
+from streambayes.model.algorithm import algorithm_for
+from streambayes.model.metadata import new_token
+from streambayes.model.samples import HEADER_BYTES
+from streambayes.offsets import Moves
 from streambayes.settings import Running
 from streambayes.store import feed
 from streambayes.store.keys import Keys
@@ -19,15 +20,6 @@ from streambayes.store.state import State, state_fields
 PAUSE = "pause"
 """The lease that holds back every commit that changes samples."""
 _RULES = {"settings", "window", "windows_ended"}
-
-
-class Move(NamedTuple):
-    start: int | None
-    """The cursor that the records were read from, which need not be the first one's offset. None for no cursor."""
-    end: int
-
-
-Moves = Mapping[Partition, Move]
 
 
 class Commit(NamedTuple):

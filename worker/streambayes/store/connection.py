@@ -185,4 +185,4 @@ class _Sentinels(redis.Sentinel):
 def _source(script: str, when_full: bool) -> str:
     # With this first line, Redis refuses a script as a whole when it is full or a replica, not at its first write.
     flags = " flags=allow-oom" if when_full else ""
-    return f"#!lua{flags}\n" + files(__package__).joinpath(f"{script}.lua").read_text("utf-8")
+    return f"#!lua{flags}\n" + files(__package__).joinpath("scripts", f"{script}.lua").read_text("utf-8")

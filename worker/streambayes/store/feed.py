@@ -8,8 +8,8 @@ import msgspec
 import numpy as np
 
 from streambayes import limits
-from streambayes.models.counts import Counters
-from streambayes.models.samples import Sample
+from streambayes.model.count_table import Counters
+from streambayes.model.samples import Sample
 
 _Total = Annotated[int, msgspec.Meta(ge=0, le=limits.MODEL_MASS)]
 _NAMES = msgspec.msgpack.Decoder(list[tuple[str, list[str]]])

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from streambayes.errors import Conflict
-from streambayes.models.bookkeeping import FORMAT, now_ms
-from streambayes.models.change import Change
-from streambayes.models.redating import Redating
+from streambayes.learning.change import Change
+from streambayes.model.file.future_times import Redating
+from streambayes.model.metadata import FORMAT
+from streambayes.records.times import now_ms
 from streambayes.store.state import State
 from streambayes.store.store import Store
 

@@ -1,114 +1,90 @@
-"""The model that a worker answers from. It follows Redis, and stays as it is while Redis has no whole model."""
+"""A copy of a model in Redis: loaded by a scan, and then kept current from the feed."""
 
-import logging
-import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
-from streambayes.loop import Loop, Timer
-from streambayes.models.model import Model
-from streambayes.models.settings import Given
-from streambayes.monitoring.metrics import Metrics
-from streambayes.store.feed import BrokenFeed
-from streambayes.store.replica import Replica
+from streambayes.model.count_table import Counters
+from streambayes.model.model import Model
+from streambayes.model.settings import Given
+from streambayes.store.feed import BrokenFeed, FeedEntry, joined
 from streambayes.store.state import State
 from streambayes.store.store import Store
 
-log = logging.getLogger(__name__)
 
-_REST = 0.05
-"""Each update outdates the derived weights, so commits are gathered for this long."""
+class Replica:
+    """After `load`, and after each `apply`, the model is exactly the stored one as of `state.token`."""
 
-
-class Mirror(Loop):
-    name = "mirror"
-
-    def __init__(self, store: Store, given: Given, metrics: Metrics, stop: threading.Event) -> None:
-        super().__init__(stop, store.running.check_interval)
+    def __init__(self, store: Store, fields: dict[bytes, bytes], given: Given) -> None:
         self._store = store
-        self._given = given
-        self._metrics = metrics
-        self._lock = threading.Lock()
-        self._replica: Replica | None = None
-        self._following = False
-        self._measure = Timer(1)
-        self.waiting_for: str | None = "the model to load"
-        """Why there is nothing to answer from."""
+        self._fields = dict(fields)
+        self.state = State.read(fields)
+        self.model = Model(self.state.settings_for(given))
+        self.apply([])
 
-    @property
-    def loaded(self) -> bool:
-        return self._replica is not None
+    def load(self, go_on: Callable[[], object] = lambda: None) -> None:
+        """Raises `BrokenFeed` or `Outage` if the load must start over. Calls `go_on` between pages.
 
-    @property
-    def state(self) -> State | None:
-        """That of the model that is answering, which Redis may have left behind."""
-        return replica.state if (replica := self._replica) else None
+        Pages are of different ages, but whatever changed meanwhile is in the feed. Reading it between pages
+        keeps a busy feed from being trimmed past us.
+        """
+        heads: list[State | None] = []
+        for page in self._store.scan_counters(heads.append):
+            self.model.update(page)
+            self._reach(heads.pop())
+            go_on()
+        if self.model.algorithm.reads_samples:
+            for entries in self._store.scan_entries(heads.append):
+                samples = {id_: entry.body.sample() for id_, entry in entries.items() if entry.body}
+                self.model.update(Counters(), samples=samples)
+                self._reach(heads.pop())
+                go_on()
+        if not self._is_whole():
+            raise self._store.damaged("its counters do not add up to what was committed")
 
-    @contextmanager
-    def model(self) -> Iterator[Model | None]:
-        """The model, which does not change inside the block. None while it cannot answer."""
-        with self._lock:
-            yield self._replica.model if self._replica and self._replica.model.can_answer else None
+    def _is_whole(self) -> bool:
+        model, state = self.model, self.state
+        if model.algorithm.reads_samples and len(model.samples) != state.samples:
+            return False
+        return (model.counts.mass, sum(model.counts.spellings.values())) == (state.mass, state.samples)
 
-    def step(self) -> None:
-        fields = self._store.state_fields()
-        head = self._store.parse(fields)
+    def catch_up(self) -> None:
+        """Apply the feed at least as far as its head is now."""
+        self._reach(self._store.state())
+
+    def _reach(self, head: State | None) -> None:
+        """A page may hold commits that Redis has lost since. Then the feed never leads to the head it was read at."""
+        if head is None:
+            raise BrokenFeed("the model is gone")
+        passed = [self.state.token]
+        while head.token not in passed:
+            entries = self.next_entries(head)
+            self.apply(entries)
+            passed = [entry.token for entry in entries]
+
+    def next_entries(self, head: State | None, wait: float = 0) -> list[FeedEntry]:
+        """The entries that follow on. `head` must have been read before the call. Raises `BrokenFeed`."""
+        if head is None or (head.generation, head.settings) != (self.state.generation, self.state.settings):
+            raise BrokenFeed("the model is gone or was replaced")
+        entries = self._store.feed(self.state.position, wait if head.token == self.state.token else 0)
+        if not entries and head.token != self.state.token:
+            raise BrokenFeed("Redis no longer has the last commit")
+        token = self.state.token
+        for entry in entries:
+            if entry.parent != token:
+                raise BrokenFeed("the feed was trimmed or rolled back")
+            if b"settings" in entry.state:  # since `head` was read
+                raise BrokenFeed("the model's settings have changed")
+            token = entry.token
+        return entries
+
+    def apply(self, entries: Sequence[FeedEntry]) -> None:
+        for entry in entries:
+            self._fields |= entry.state
         try:
-            if head and head.dropped:
-                self._hold(None, "a model, since this one was dropped")
-            elif self._replica and self._following and not self._would_answer_early(head):
-                self._follow(self._replica, head)
-            elif head is None:
-                self._hold(self._replica, "a learner to create the model")
-            elif not head.can_replace(self.state):
-                head.settings_for(self._given)
-                self._following = False
-                self._hold(self._replica, "the learners to catch up with the samples")
-            else:
-                self._load(fields)
-        except BrokenFeed as broken:
-            log.warning("the mirror must load again", extra={"reason": str(broken)})
-            self._following = False
-        self.stop.wait(_REST)
-
-    def _would_answer_early(self, head: State | None) -> bool:
-        """An empty model that turns out to have a backlog must not start answering halfway through it."""
-        return bool(head and not head.caught_up and self.waiting_for)
-
-    def _load(self, fields: dict[bytes, bytes]) -> None:
-        replica = Replica(self._store, fields, self._given)
-        replica.load(self.beat)
-        if replica.model.can_answer:
-            replica.model.scorer()
-        self._hold(replica)
-        self._following = True
-        self._metrics.mirror_loads.inc()
-        self._metrics.model_size(replica.model)
-        log.info(
-            "loaded the model", extra={"version": replica.model.version, "samples": replica.state.samples}
-        )
-
-    def _follow(self, replica: Replica, head: State | None) -> None:
-        asked = time.time()
-        entries = replica.next_entries(head, wait=0.5)
-        if entries:
-            with self._lock:
-                replica.apply(entries)
-            self._hold(replica)
-        if head and replica.state.position >= head.position:
-            self._metrics.mirror_current(asked)
-        if self._measure.due():
-            self._metrics.model_size(replica.model)
-
-    def _hold(self, replica: Replica | None, lacking: str | None = None) -> None:
-        with self._lock:
-            self._replica = replica
-        if replica is None:
-            self._following, self.waiting_for = False, lacking
-        elif replica.model.can_answer:
-            self.waiting_for = None
-        else:
-            self.waiting_for = (
-                f"samples of two classes; the model has {len(replica.model.counts.roster.classes)}"
-            )
+            self.state = State.read(self._fields)
+        except ValueError:
+            raise BrokenFeed("an entry's state cannot be read") from None
+        totals, samples = joined(entries)
+        aliases = None if self.state.aliases == self.model.aliases else self.state.aliases
+        self.model.update(totals, aliases=aliases, samples=samples)
+        self.model.scale = self.state.scale or self.model.algorithm.initial_scale
+        self.model.token = self.state.token

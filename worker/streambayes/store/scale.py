@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from itertools import batched
 
-from streambayes.models import calibration
-from streambayes.models.model import Model
+from streambayes.algorithms.weighted import calibration
+from streambayes.model.model import Model
 from streambayes.store.store import Store
 
 _IDS_AT_ONCE = 10_000

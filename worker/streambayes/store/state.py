@@ -8,9 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from streambayes.errors import Misconfigured
-from streambayes.models.bookkeeping import FORMAT, FormerWindow, Horizons, Offsets, Partition, Place, Window
-from streambayes.models.classes import Alias
-from streambayes.models.settings import Given, Settings
+from streambayes.model.classes import Alias
+from streambayes.model.metadata import FORMAT, FormerWindow, Horizons, Place, Window
+from streambayes.model.settings import Given, Settings
+from streambayes.offsets import Offsets, Partition
 
 
 class State(Struct, frozen=True, kw_only=True):

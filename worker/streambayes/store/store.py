@@ -10,13 +10,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from streambayes.errors import Conflict, Loss, Misconfigured, Outage
-from streambayes.models.bookkeeping import FORMAT, Place, new_token
-from streambayes.models.change import Change
-from streambayes.models.counts import Counters
-from streambayes.models.lesson import Standing
-from streambayes.models.samples import Entry
+from streambayes.learning.change import Change
+from streambayes.learning.rules import Standing
+from streambayes.model.count_table import Counters
+from streambayes.model.metadata import FORMAT, Place, new_token
+from streambayes.model.samples import Entry
+from streambayes.offsets import Moves
 from streambayes.settings import Running, Services
-from streambayes.store.commit import PAUSE, Commit, Moves, pack_commit
+from streambayes.store.commit import PAUSE, Commit, pack_commit
 from streambayes.store.connection import START_OVER, Connection
 from streambayes.store.feed import FeedEntry
 from streambayes.store.keys import Keys

@@ -6,12 +6,13 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from streambayes.errors import Conflict
-from streambayes.models.bookkeeping import FormerWindow, Horizons, Place, Window, later, now_ms
-from streambayes.models.change import Tally
-from streambayes.models.lesson import Standing
-from streambayes.models.paging import Progress
-from streambayes.models.window import Oldest
-from streambayes.store.commit import Move
+from streambayes.learning.change import Tally
+from streambayes.learning.rules import Standing
+from streambayes.learning.window import Oldest
+from streambayes.model.metadata import FormerWindow, Horizons, Place, Window, later
+from streambayes.offsets import Move
+from streambayes.progress import Progress
+from streambayes.records.times import now_ms
 from streambayes.store.durability import replicated
 from streambayes.store.migration import migrate
 from streambayes.store.state import State

@@ -5,9 +5,9 @@ from typing import Any
 
 from streambayes import limits
 from streambayes.errors import BadRecord, Misconfigured
-from streambayes.features.decoding import Decoder
 from streambayes.files.input_file import InputFile, too_long
 from streambayes.files.schema import Contents, Options, Schema
+from streambayes.records.decoding import Decoder
 
 
 def read_jsonl(file: InputFile, options: Options[Any]) -> Contents[tuple[int, bytes]]:

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from streambayes.errors import Misconfigured
-from streambayes.features.mapping import Mapping
 from streambayes.files.schema import Options
 from streambayes.files.tables.profile import ColumnProfile
+from streambayes.records.mapping import Mapping
 
 _NAMES_SHOWN = 12
 _LIKELY_CLASSES = ("label", "target", "category", "y", "类别", "分类", "标签")

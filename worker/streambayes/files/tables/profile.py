@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from streambayes.features.records import Document
+from streambayes.records.types import Document
 
 _WORD = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]{2}|[^\W\d_]{2,}")
 """Two characters count as a word in the scripts that have no spaces."""

@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 from streambayes.errors import BadRecord, Misconfigured
-from streambayes.features.mapping import ARTICLE_FIELDS, FIELDS
 from streambayes.files.schema import Contents, Options, Schema
 from streambayes.files.tables.cells import CellTypes
 from streambayes.files.tables.columns import Columns
 from streambayes.files.tables.profile import ColumnProfile, FeatureSurvey
+from streambayes.records.mapping import ARTICLE_FIELDS, FIELDS
 
 type TableRow = dict[str, str | None]
 """Column name → cell, or None for an empty one."""

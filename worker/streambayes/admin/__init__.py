@@ -1,0 +1,1 @@
+"""What the operator commands do to a live model."""

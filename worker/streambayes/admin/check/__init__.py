@@ -1,0 +1,1 @@
+"""Trying the services as a worker would use them."""

@@ -1,0 +1,109 @@
+"""A topic's latest records as the model would see them. Nothing is committed, to Redis or to a group."""
+
+import heapq
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from streambayes.admin.check.findings import Findings
+from streambayes.errors import BadRecord
+from streambayes.kafka.clients import Kafka
+from streambayes.kafka.range_reader import Archive
+from streambayes.kafka.rejects import place_of
+from streambayes.kafka.topics import EARLIEST, LATEST, Topics
+from streambayes.learning.batch import Lesson
+from streambayes.learning.operations import Forget, Learn, Relabel
+from streambayes.model.count_table import UNIT
+from streambayes.model.settings import Counting
+from streambayes.records.markup import without_markup
+from streambayes.records.types import Article
+from streambayes.roles.inputs import CONTENT, Inputs
+from streambayes.roles.learner.decoding import RecordClaims
+from streambayes.wording import counted
+
+Kind = Literal["sample", "relabel", "forget", "merge", "article", "filtered", "rejected"]
+_View = tuple[Kind, dict[str, Any]]
+
+
+class Seen(NamedTuple):
+    place: str
+    kind: Kind
+    fields: dict[str, Any]
+    """The record after mapping and without markup, or the `reason` of a reject."""
+
+
+class Peek:
+    def __init__(self, kafka: Kafka, topics: Topics, counting: Counting) -> None:
+        self._kafka = kafka
+        self._topics = topics
+        self._counting = counting
+
+    def at(self, inputs: Inputs[Any], topic: str, count: int) -> list[Seen]:
+        """The latest `count` records by timestamp, oldest first."""
+        latest = heapq.nlargest(count, self._tails(topic, count), lambda m: (m.timestamp()[1], m.offset()))
+        claims = RecordClaims(inputs, self._kafka.services.model, self._counting, self._topics.ids([topic]))
+        seen = []
+        for message in reversed(latest):
+            try:
+                kind, fields = self._sample(claims, message) if inputs.learns else _article(inputs, message)
+            except BadRecord as bad:
+                kind, fields = "rejected", {"reason": bad.reason}
+            shown = {name: value for name, value in fields.items() if value is not None}
+            seen.append(Seen(place_of(message), kind, shown))
+        return seen
+
+    def _tails(self, topic: str, count: int) -> Iterator[Any]:
+        ends = self._topics.offsets(self._topics.partitions([topic]), LATEST)
+        firsts = self._topics.offsets(ends, EARLIEST)
+        # Twice as far back, since a transaction's marker takes an offset too.
+        starts = {partition: max(firsts[partition], end - 2 * count) for partition, end in ends.items()}
+        return Archive(self._kafka, self._topics).read(starts, ends)
+
+    def _sample(self, claims: RecordClaims, message: Any) -> _View:
+        match claim := claims.of(message, message.value()):
+            case None:
+                return "filtered", {}
+            case Learn(id_, when, sample):
+                if isinstance(mass := Lesson([claim], self._counting).masses[0], BadRecord):
+                    raise mass
+                about = {"id": id_, "class": sample.spelling, "time": when, "weight": sample.weight / UNIT}
+                content = {"tags": sample.tags, "features": sample.features, "text": sample.text}
+                return "sample", about | {"source": sample.source} | content
+            case Relabel():
+                return "relabel", {"id": claim.id, "class": claim.spelling, "time": claim.time}
+            case Forget():
+                return "forget", {"id": claim.id, "time": claim.time}
+            case _:
+                return "merge", {"class": claim.class_, "into": claim.into, "time": claim.time}
+
+
+def _article(inputs: Inputs[Article], message: Any) -> _View:
+    topic, value = message.topic(), message.value()
+    if value is None and topic != inputs.own:
+        return "filtered", {}
+    if (article := inputs.decoders[topic].decode(value or b"", message.key())) is None:
+        return "filtered", {}
+    text = article.text and without_markup(article.text)
+    return "article", {"id": article.id, "tags": article.tags, "features": article.features, "text": text}
+
+
+def judge(inputs: Inputs[Any], topic: str, seen: list[Seen], findings: Findings) -> None:
+    """A topic none of whose latest records can be used is taken to be misconfigured."""
+    what = f"the latest {counted(len(seen), 'record')} of {topic!r}"
+    role = "samples" if inputs.learns else "articles"
+    rejected = [each for each in seen if each.kind == "rejected"]
+    used = [each for each in seen if each.kind in ("sample", "relabel", "article")]
+    mapping = inputs.decoders[topic].mapping
+    # With no content mapped, a samples topic may well be one of corrections.
+    wants_content = not inputs.learns or (mapping and any(map(mapping.fields.get, CONTENT)))
+    if not seen:
+        findings.note(f"topic {topic!r} holds no {role} yet")
+    elif rejected:
+        place, _, fields = rejected[-1]
+        say = findings.note if used else findings.problem
+        say(f"as {role}, {len(rejected)} of {what} would be rejected. {place}: {fields['reason']}")
+    elif all(each.kind == "filtered" for each in seen):
+        findings.note(f"as {role}, {what} would be filtered out; see whether --where is right")
+    elif wants_content and used and not any(each.fields.get(name) for each in used for name in CONTENT):
+        findings.problem(f"as {role}, {what} would have no text, tags or features; fill them with --map")
+    else:
+        findings.ok(f"{what} can be read as {role}")

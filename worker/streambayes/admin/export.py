@@ -1,0 +1,81 @@
+"""From a model in Redis to a model file."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+
+from streambayes.errors import Outage
+from streambayes.model.file.format import Header, ModelWriter, writing
+from streambayes.model.metadata import new_token
+from streambayes.model.settings import Given
+from streambayes.progress import Progress
+from streambayes.store.feed import BrokenFeed
+from streambayes.store.leases import paused
+from streambayes.store.mirror import Replica
+from streambayes.store.on_demand import load_replica
+from streambayes.store.scale import fitted_scale
+from streambayes.store.state import State
+from streambayes.store.store import Store
+
+
+def exportable(store: Store) -> State:
+    """Raises unless the model is whole: half a model must not take the place of a good export."""
+    state = store.live_state()
+    if not state.caught_up:
+        raise Outage(
+            f"model {store.name!r} is still being filled from Kafka; try again once the learners have caught up"
+        )
+    store.check_whole(state)
+    return state
+
+
+def export_model(store: Store, path: Path, progress: Progress) -> State:
+    """Write the model as of one moment, and give its state then. Learning pauses while the samples are read."""
+    exportable(store)
+    try:
+        with writing(path) as file:
+            replica = load_replica(store, Given())
+            with paused(store) as (_, renew):
+                state = exportable(store)
+                replica.catch_up()
+                file.header(_header(store, state, replica, renew))
+                file.counters(replica.model.counts.totals())
+                _copy_entries(store, state, file, progress, renew)
+    except BrokenFeed as broken:
+        raise Outage(f"the model changed beyond following while it was read ({broken}); try again") from None
+    return state
+
+
+def _header(store: Store, state: State, replica: Replica, renew: Callable[[], None]) -> Header:
+    """The replica may be ahead of `state` by a merge, which does no harm when it is learned again."""
+    model = replica.model
+    # The learners' scale may be a moment old, and a file would keep it for good.
+    scale = fitted_scale(store, lambda: nullcontext(model), renew) or replica.state.scale
+    return Header(
+        settings=model.settings,
+        token=model.token if scale == replica.state.scale else new_token(),
+        name=store.name,
+        aliases=dict(model.aliases),
+        scale=scale,
+        window=state.window,
+        horizon=state.horizon,
+        marker_horizon=state.marker_horizon,
+        cursors=state.cursors,
+        starts=state.starts,
+        topic_ids=state.topic_ids,
+    )
+
+
+def _copy_entries(
+    store: Store,
+    state: State,
+    file: ModelWriter,
+    progress: Progress,
+    renew: Callable[[], None],
+) -> None:
+    done = 0
+    for page in store.scan_entries():
+        renew()
+        file.entries(page)
+        done += sum(1 for entry in page.values() if entry.body)
+        progress(min(done, state.samples), state.samples)

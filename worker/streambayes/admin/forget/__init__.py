@@ -1,0 +1,1 @@
+"""Removing samples, and undoing statements."""

@@ -1,0 +1,154 @@
+"""What a model would hold had some statements never been made, worked out from its topics."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from itertools import batched, chain
+from typing import NamedTuple
+
+from streambayes.admin.forget.selection import entries_of
+from streambayes.admin.publisher import Publisher
+from streambayes.errors import BadRecord
+from streambayes.kafka.topics import EARLIEST, LATEST
+from streambayes.learning.batch import Lesson
+from streambayes.learning.operations import Forget, Learn, Merge, Relabel
+from streambayes.learning.rules import Standing
+from streambayes.model.classes import class_of
+from streambayes.model.samples import Entry
+from streambayes.progress import Progress
+from streambayes.records.types import Selection, Statement
+from streambayes.roles.inputs import Inputs
+from streambayes.roles.learner.decoding import RecordClaims
+from streambayes.store.state import State
+
+_IDS_AT_ONCE = 2_000
+
+
+class Reversal(NamedTuple):
+    removed: dict[str, Entry]
+    """Id → its present entry."""
+    restored: dict[str, tuple[Entry, Entry]]
+    """Id → its present entry, and the one that it would have."""
+    unknown: list[str]
+    """The ids whose earlier state the topics do not show."""
+
+
+class _Past(NamedTuple):
+    """A statement on a topic."""
+
+    claim: Learn | Relabel | Forget
+    source: str | None
+    final: bool
+    """An operator's forget is never withdrawn."""
+
+    def is_in(self, selection: Selection) -> bool:
+        claim = self.claim
+        named = claim.sample if isinstance(claim, Learn) else claim
+        class_ = None if isinstance(named, Forget) else class_of(named.spelling)
+        times = claim.time, min(claim.time, claim.made)
+        return not self.final and selection.selects(claim.id, self.source, class_, *times)
+
+
+class History:
+    def __init__(
+        self, publisher: Publisher, state: State, inputs: Inputs[Statement], progress: Progress
+    ) -> None:
+        self._publisher, self._state, self._progress = publisher, state, progress
+        topics = publisher.topics
+        ids = topics.ids(
+            [topic for topic in inputs.topics if topic in state.topic_ids and topics.exists(topic)]
+        )
+        firsts = topics.offsets(topics.partitions(ids), EARLIEST)
+        self._starts = {
+            p: first if state.imported else max(first, state.starts.get(p, 0)) for p, first in firsts.items()
+        }
+        self._claims = RecordClaims(inputs, publisher.services.model, state.settings.counting, ids)
+        self._withdrawals: list[tuple[int, Selection]] = []
+        self.gap: str | None = None
+        """Why the topics may not hold all that the model has learned."""
+        for topic in state.topic_ids:
+            if topic not in inputs.topics:
+                self.gap = f"topic {topic!r} is not read without --samples-from and its mapping, as for `run`"
+            elif topic not in ids or any(
+                at > state.starts.get(p, 0) for p, at in firsts.items() if p.topic == topic
+            ):
+                self.gap = f"retention has removed records of topic {topic!r}"
+            elif "compact" in (topics.setting(topic, "cleanup.policy") or ""):
+                self.gap = f"topic {topic!r} is compacted"
+        if state.imported:
+            self.gap = "the model holds samples that were imported, or that the topics have lost"
+
+    def without(self, selection: Selection, found: Collection[str]) -> Reversal:
+        """`found` are the ids whose present sample is selected. Takes two passes over the topics."""
+        ids = {past.claim.id for past in self._read() if past.is_in(selection)}.union(found)
+        held = dict(chain.from_iterable(page.items() for page in entries_of(self._publisher.store, ids)))
+        pasts: defaultdict[str, list[_Past]] = defaultdict(list)
+        for past in self._read():
+            if (entry := held.get(past.claim.id)) and past.claim.made >= entry.entered:
+                pasts[past.claim.id].append(past)
+
+        reversal = Reversal({}, {}, [])
+        pasts.update({id_: self._not_withdrawn(said) for id_, said in pasts.items()})
+        touched = (id_ for id_ in held if id_ in found or any(past.is_in(selection) for past in pasts[id_]))
+        for page in batched(touched, _IDS_AT_ONCE):
+            said = sorted((past for id_ in page for past in pasts[id_]), key=lambda past: past.claim.made)
+            replayed = self._replay(said) if self.gap else held
+            wanted = self._replay([past for past in said if not past.is_in(selection)])
+            for id_ in page:
+                now, earlier = held[id_], wanted.get(id_)
+                shown = id_ in replayed and _digest(replayed[id_]) == _digest(now)
+                had_another = now.replaced or (now.restated and selection.by_time)
+                if shown and earlier and earlier.body and (had_another or self._is_in_window(id_, earlier)):
+                    if _digest(earlier) != _digest(now):
+                        reversal.restored[id_] = now, earlier
+                elif not (shown or id_ in found):
+                    continue
+                elif self.gap and not (shown and earlier) and (had_another or not now.body):
+                    reversal.unknown.append(id_)
+                elif now.body:
+                    reversal.removed[id_] = now
+        return reversal
+
+    def _not_withdrawn(self, said: list[_Past]) -> list[_Past]:
+        """Of one id's statements. A later copy of a withdrawn one is withdrawn too."""
+        for at, selection in self._withdrawals:
+            times = {past.claim.time for past in said if past.claim.made <= at and past.is_in(selection)}
+            said = [past for past in said if not (past.claim.time in times and past.is_in(selection))]
+        return said
+
+    def _is_in_window(self, id_: str, entry: Entry) -> bool:
+        return self._state.horizon is None or (entry.time, id_) > self._state.horizon
+
+    def _replay(self, said: Sequence[_Past]) -> dict[str, Entry]:
+        lesson = Lesson([past.claim for past in said], self._state.settings.counting)
+        entries = lesson.settle({}, Standing(max_classes=len(said)))[0].entries
+        return {id_: entry for id_, entry in entries.items() if entry}
+
+    def _read(self) -> Iterator[_Past]:
+        """Also notes the earlier withdrawals."""
+        ends = self._publisher.topics.offsets(self._starts, LATEST)
+        total = sum(ends.values()) - sum(self._starts.values())
+        for done, message in enumerate(self._publisher.archive.read(self._starts, ends)):
+            if done % 10_000 == 0:
+                self._progress(done, total)
+            with suppress(BadRecord):  # the learners have rejected it
+                statement: Statement | None
+                if (value := message.value()) is None:
+                    statement, claim = Statement(), self._claims.of(message, None)
+                elif statement := self._claims.statement(message, value):
+                    claim = self._claims.claim(message, statement)
+                else:
+                    continue
+                upkeep = statement.upkeep
+                if (
+                    upkeep
+                    and upkeep.withdraws
+                    and (noted := (message.timestamp()[1], upkeep.withdraws)) not in self._withdrawals
+                ):
+                    self._withdrawals.append(noted)
+                if claim and not isinstance(claim, Merge) and not (upkeep and upkeep.reverts):
+                    yield _Past(claim, statement.source, bool(upkeep and statement.forget))
+
+
+def _digest(entry: Entry) -> int | None:
+    return entry.body.digest if entry.body else None

@@ -1,0 +1,1 @@
+"""The ways to count and to score. Pure."""

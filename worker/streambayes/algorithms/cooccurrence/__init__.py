@@ -1,0 +1,1 @@
+"""`hidden` and `bags`, which score by what occurs together, and the index of samples that tells them."""

@@ -1,0 +1,1 @@
+"""`mixed` and `binned`, for attributes that are measurements."""

@@ -1,0 +1,1 @@
+"""Options and output. The work is done elsewhere."""

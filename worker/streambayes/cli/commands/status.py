@@ -1,0 +1,159 @@
+"""`streambayes status`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from streambayes.cli.command import command
+from streambayes.cli.config import Config
+from streambayes.cli.options import json_option
+from streambayes.cli.printing import by_size, plain, print_json, print_table, size
+from streambayes.cli.terminal import Terminal
+from streambayes.errors import StreambayesError
+from streambayes.files.report import Report
+from streambayes.files.settings import ModelFile
+from streambayes.model.settings import Counting, Scoring
+from streambayes.settings import Answering, Mappings, Outside, Running, Services
+from streambayes.wording import counted
+lazy from streambayes.algorithms.cooccurrence.bag_list import bags_of
+lazy from streambayes.algorithms.tabular.precision import collapsed_columns
+lazy from streambayes.model import description as describe
+lazy from streambayes.model.classes import merged
+lazy from streambayes.model.description import Evidence
+lazy from streambayes.model.file.format import Header
+lazy from streambayes.model.file.loading import load_model
+lazy from streambayes.model.model import Model
+lazy from streambayes.roles.config import Plan
+lazy from streambayes.roles.lag import backlogs
+lazy from streambayes.store.on_demand import load_replica
+lazy from streambayes.store.state import State
+lazy from streambayes.store.store import Store
+
+Facts = dict[str, Any]
+
+
+@command(ModelFile, Services, Outside, Scoring, Counting)
+@click.option("--class", "class_", metavar="NAME", help="Show this class's most telling features.")
+@click.option("--feature", metavar="NAME", help="Show a word's, tag's or attribute's counts, and its bags.")
+@click.option(
+    "--limit", type=click.IntRange(1), default=20, show_default=True, help="The rows of those lists."
+)
+@json_option
+def status(config: Config, class_: str | None, feature: str | None, limit: int, as_json: bool) -> None:
+    """Show a model's classes, samples, vocabulary, lag and memory."""
+    overview = class_ is None and feature is None
+    with Terminal() as terminal:
+        if path := config[ModelFile].model_file:
+            model, header = load_model(Path(path), config.given)
+            facts = _facts(header.name, model, header) | {"file_bytes": Path(path).stat().st_size}
+        else:
+            store = Store(config[Services])
+            replica = load_replica(store, config.given, lambda: terminal.progress("loading", 0, None))
+            model, facts = replica.model, _facts(store.name, replica.model, replica.state)
+            if not replica.state.caught_up:
+                facts["waiting_for"] = "the learners to catch up with the samples"
+            if overview:
+                facts |= _services(config, store, replica.state, terminal)
+        if class_ is not None:
+            facts["telling"] = _listed(describe.telling(model, class_, limit))
+        if feature is not None:
+            facts["counts"] = _listed(describe.occurrences(model, feature)[:limit])
+            if model.settings.counting.name == "bags" and model.can_answer:
+                facts["bags"] = [bag._asdict() for bag in bags_of(model, feature, limit)]
+    if as_json:
+        print_json(facts)
+    else:
+        (_print_overview if overview else _print_lists)(facts)
+
+
+def _facts(name: str, model: Model, kept: State | Header) -> Facts:
+    classes = by_size(model.counts.roster)
+    return {
+        "model": name,
+        "version": model.version,
+        "algorithm": model.settings.counting.name,
+        "settings": msgspec.to_builtins(model.settings.counting)
+        | msgspec.to_builtins(model.settings.scoring),
+        "samples": sum(classes.values()),
+        "classes": classes,
+        "vocabulary": model.counts.features,
+        "counters": len(model.counts),
+        "scale": model.scale,
+        "merged": merged(model.aliases),
+        "window": msgspec.to_builtins(kept.window),
+        "coarse_attributes": collapsed_columns(model),
+        "waiting_for": None if model.can_answer else f"samples of two classes; the model has {len(classes)}",
+    }
+
+
+def _services(config: Config, store: Store, state: State, report: Report) -> Facts:
+    """The model is in Redis, so trouble with Kafka costs only the lag."""
+    services, outside = config[Services], config[Outside]
+    learned = {*outside.samples_from, *state.topic_ids} - {services.topic("samples")}
+    outside = msgspec.structs.replace(outside, samples_from=tuple(sorted(learned)))
+    try:
+        waiting = backlogs(Plan(services, Running(), config.given, outside, Mappings(), Answering()), store)
+        lag = {"samples": waiting["learner"], "articles": waiting["classifier"]}
+    except StreambayesError as error:
+        report.note(f"The lag is unknown: {error}")
+        lag = None
+    memory = store.memory()
+    return {"lag": lag, "memory": {"used_bytes": memory.used, "limit_bytes": memory.limit or None}}
+
+
+def _listed(found: list[Evidence]) -> list[Facts]:
+    return [
+        dict(zip(("feature", "class", "count", "probability", "share"), one, strict=True)) for one in found
+    ]
+
+
+def _print_overview(facts: Facts) -> None:
+    def pairs(table: Facts, between: str = "=") -> str:
+        return ", ".join(f"{name}{between}{value}" for name, value in table.items())
+
+    simple = {n: v for n, v in facts["settings"].items() if n != "algorithm" and not isinstance(v, dict)}
+    lines = {
+        "model": f"{facts['model']}, version {facts['version']}",
+        "algorithm": ", ".join(filter(None, [facts["algorithm"], pairs(simple)])),
+        "samples": f"{facts['samples']:,}",
+        "vocabulary": f"{counted(facts['vocabulary'], 'feature')}, {counted(facts['counters'], 'counter')}",
+        "window": pairs(facts["window"]),
+        "merged": pairs(facts["merged"], " into "),
+        "waiting for": facts["waiting_for"],
+    }
+    if "file_bytes" in facts:
+        lines["file"] = size(facts["file_bytes"])
+    else:
+        lag, (used, limit) = facts["lag"], facts["memory"].values()
+        lines["lag"] = (
+            f"{counted(lag['samples'], 'sample')}, {counted(lag['articles'], 'article')}"
+            if lag
+            else "unknown"
+        )
+        lines["memory"] = (
+            f"Redis uses {size(used)} in all, {f'of {size(limit)}' if limit else 'with no limit'}"
+        )
+    if coarse := facts["coarse_attributes"]:
+        lines["coarse"] = (
+            f"{pairs(coarse, ' at precision ')}: under ten steps wide. Unless it is constant, such a column needs "
+            "a model with a finer --attribute-precision"
+        )
+    for name, text in lines.items():
+        if text:
+            click.echo(f"{name:<13}{plain(text)}")
+    if facts["classes"]:
+        click.echo()
+        print_table(("class", "samples"), facts["classes"].items())
+
+
+def _print_lists(facts: Facts) -> None:
+    for key in "telling", "counts":
+        if key in facts:
+            titles = "feature", "class", "count", "P(feature|class)", "share"
+            print_table(titles, (row.values() for row in facts[key]))
+    if "bags" in facts:
+        click.echo()
+        bags = ((", ".join(bag["features"]), bag["support"], bag["confidence"]) for bag in facts["bags"])
+        print_table(("bag", "support", "confidence"), bags)

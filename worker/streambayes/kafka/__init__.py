@@ -1,0 +1,1 @@
+"""Clients, topics, reading and writing. It knows no model."""

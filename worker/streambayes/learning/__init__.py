@@ -1,0 +1,1 @@
+"""From statements and stored samples to one change. It knows no service."""

@@ -1,0 +1,44 @@
+"""From a model file to a model that can go on learning, and back."""
+
+from itertools import batched
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from streambayes.model.file.format import Header, reading, writing
+from streambayes.model.file.loading import _counted
+from streambayes.model.metadata import Horizons
+from streambayes.model.settings import Given
+lazy from streambayes.learning.local_model import LocalModel
+
+_PAGE_ENTRIES = 2_000
+
+
+def load_local(path: Path, given: Given) -> tuple[LocalModel, Header]:
+    """A model that can go on learning."""
+
+    with reading(path) as file:
+        model = _counted(LocalModel, file, given)
+        model.horizons = Horizons(file.header.horizon, file.header.marker_horizon)
+        for page in file.entries():
+            model.restore(page)
+        return model, file.header
+
+
+def save_model(path: Path, model: LocalModel, header: Header | None = None) -> None:
+    """`header` gives what the model does not know: its name, its window and an export's cursors."""
+    with writing(path) as file:
+        file.header(
+            replace(
+                header or Header(settings=model.settings, token=model.token),
+                settings=model.settings,
+                token=model.token,
+                aliases=dict(model.aliases),
+                scale=model.scale,
+                horizon=model.horizons.samples,
+                marker_horizon=model.horizons.markers,
+            )
+        )
+        file.counters(model.counts.totals())
+        for page in batched(model.entries.items(), _PAGE_ENTRIES):
+            file.entries(dict(page))

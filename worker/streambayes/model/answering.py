@@ -1,0 +1,70 @@
+"""From articles to their results, for the worker, commands and programs."""
+
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import batched
+
+from streambayes.errors import BadRecord
+from streambayes.model.model import Model
+from streambayes.model.results import Answers, Result
+from streambayes.records.types import Article
+
+_CELLS = 2_000_000
+"""Articles times classes that are scored at once."""
+_ARTICLES = 2_000
+
+
+def most_at_once(model: Model) -> int:
+    return min(1 + _CELLS // max(len(model.counts.roster.classes), 1), _ARTICLES)
+
+
+def in_turn[Part: Sequence[Article]](
+    model: Model, parts: Iterable[Part], count: int
+) -> Generator[tuple[Part, Answers]]:
+    """So many parts, each with its answers. A second thread tokenises the next, so the model must not change."""
+    if count < 2:
+        yield from ((part, model.classify(part)) for part in parts)
+        return
+    with ThreadPoolExecutor(1, "ahead") as ahead:
+        started = ((part, model.scorer().start(part, ahead)) for part in parts)
+        part, finish = next(started)
+        for following in started:
+            yield part, model.answers(finish())
+            part, finish = following
+        yield part, model.answers(finish())
+
+
+def results_of(
+    model: Model, articles: Sequence[Article], answers: Answers, name: str, top: int, *, explain: bool
+) -> list[Result]:
+    results = answers.results([article.id for article in articles], name, top)
+    if asking := [at for at, article in enumerate(articles) if explain or article.explain is True]:
+        explanations = model.explain_all([articles[at] for at in asking], answers.best(2)[0][asking])
+        for at, explanation in zip(asking, explanations, strict=True):
+            results[at].explanation = explanation
+    return results
+
+
+def answer(
+    model: Model,
+    articles: Sequence[Article | tuple[Article, BadRecord]],
+    name: str,
+    top: int,
+    *,
+    explain: bool,
+) -> list[Result]:
+    """One result for each article that has passed `Model.check`, and for each that comes with why it has not."""
+    good = [article for article in articles if isinstance(article, Article)]
+    parts = [some[page] for some in batched(good, most_at_once(model)) for page in model.scorer().pages(some)]
+    results = []
+    for part, answers in in_turn(model, parts, len(parts)):
+        results += results_of(model, part, answers, name, top, explain=explain)
+    if len(good) == len(articles):
+        return results
+    answered = iter(results)
+    return [
+        next(answered)
+        if isinstance(article, Article)
+        else Result(article[0].id, None, None, {}, name, model.version, f"bad row: {article[1].reason}")
+        for article in articles
+    ]

@@ -1,0 +1,128 @@
+"""Counters and an algorithm: the thing that answers."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from streambayes.compiled import Ints
+from streambayes.errors import BadRecord, StreambayesError
+from streambayes.model.algorithm import Algorithm, Scores, algorithm_for
+from streambayes.model.classes import Aliases
+from streambayes.model.count_table import Counters, Counts
+from streambayes.model.explanations import explanations
+from streambayes.model.results import Answers, Contribution
+from streambayes.model.samples import Sample
+from streambayes.model.settings import Settings, fingerprint
+from streambayes.records.markup import ENTITY_START, TAG_START, without_markup
+from streambayes.records.types import Document
+
+
+class Model:
+    """Not thread-safe, even for reading: scoring fills caches."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.algorithm = algorithm_for(settings.counting)
+        self.counts = Counts()
+        self.aliases: Aliases = {}
+        self.samples: dict[str, Sample] = {}
+        """Kept only if the algorithm reads them."""
+        self.scale = self.algorithm.initial_scale
+        self.token = ""
+        """Names the counters, aliases and scale as they stand. Whoever changes those sets it."""
+        self._scoring = fingerprint(settings.scoring)
+        self._scorer: Algorithm | None = None
+
+    @property
+    def version(self) -> str:
+        return f"{self.token}-{self._scoring}"
+
+    @property
+    def can_answer(self) -> bool:
+        return len(self.counts.roster.classes) >= 2
+
+    def update(
+        self,
+        counters: Counters,
+        *,
+        add: bool = False,
+        aliases: Aliases | None = None,
+        samples: Mapping[str, Sample | None] | None = None,
+    ) -> None:
+        """Set counters to new totals, or add to them. Costs about as much as the features that it touches."""
+        counts, columns = self.counts, self.counts.roster.column_of
+        numbered = {class_: counts.number(names) for class_, (names, _) in counters.features.items()}
+        if self._scorer:
+            touched = np.unique(np.concatenate([np.zeros(0, np.int32), *numbered.values()]))
+            self._scorer.account(counts.cells(touched), -1)
+
+        for class_, (_, values) in counters.features.items():
+            counts.store(class_, numbered[class_], values, add=add)
+        if counters.classes or counters.spellings or aliases is not None:
+            self.aliases = self.aliases if aliases is None else aliases
+            counts.store_classes(counters, self.aliases, add=add)
+        samples = samples if samples and self.algorithm.reads_samples else {}
+        for id_, sample in samples.items():
+            if sample is None:
+                self.samples.pop(id_, None)
+            else:
+                self.samples[id_] = sample
+
+        shrank = any((values <= 0).any() for _, values in counters.features.values())
+        if (shrank and counts.prune()) or aliases is not None or counts.roster.column_of != columns:
+            self._scorer = None
+        if self._scorer:
+            self._scorer.account(counts.cells(touched), 1)
+            self._scorer.follow(samples)
+
+    def scorer(self) -> Algorithm:
+        """The algorithm at work on these counters. Made anew, by a pass over them all, when the classes change."""
+        if not self.can_answer:
+            classes = len(self.counts.roster.classes)
+            raise StreambayesError(
+                f"the model needs samples of two classes before it can answer, and has {classes}"
+            )
+        if self._scorer is None:
+            scorer = self.algorithm(self.counts, self.settings)
+            for cells in self.counts.all_cells():
+                scorer.account(cells, 1)
+            scorer.follow(self.samples)
+            self._scorer = scorer
+        return self._scorer
+
+    def check[AnyDocument: Document](self, document: AnyDocument) -> AnyDocument:
+        """Ready a document for `classify`, in place: remove its markup, or raise `BadRecord`."""
+        if document.text:
+            document.text = without_markup(document.text)
+        if document.features:
+            self.algorithm.check(document.features, self.settings.counting)
+        return document
+
+    def check_all(self, documents: Sequence[Document]) -> dict[int, BadRecord]:
+        """`check` each, and give the places of the bad ones."""
+        bad_ones = {}
+        for at, document in enumerate(documents):
+            if document.features or ((text := document.text) and (TAG_START in text or ENTITY_START in text)):
+                try:
+                    self.check(document)
+                except BadRecord as bad:
+                    bad_ones[at] = bad
+        return bad_ones
+
+    def classify(self, documents: Sequence[Document]) -> Answers:
+        """Answer for documents that have passed `check`."""
+        return self.answers(self.scorer().score_all(documents))
+
+    def answers(self, scores: Scores) -> Answers:
+        least = self.settings.scoring.min_probability
+        return Answers.of(scores, self.scale, least, self.counts.roster.spellings, self.version)
+
+    def explain(self, document: Document, most: int = 10) -> list[Contribution]:
+        """The features that did most to decide between the document's two likeliest classes."""
+        return self.explain_all([document], self.classify([document]).best(2)[0], most)[0]
+
+    def explain_all(
+        self, documents: Sequence[Document], columns: Ints, most: int = 10
+    ) -> list[list[Contribution]]:
+        """As `explain`, between the two columns that are given for each document."""
+        return explanations(self.scorer(), documents, columns, self.scale, most)

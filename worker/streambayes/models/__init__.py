@@ -1,1 +1,0 @@
-"""Counting and scoring. Pure: the same code serves files and topics."""

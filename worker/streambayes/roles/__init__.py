@@ -1,0 +1,1 @@
+"""The worker: its two roles, and what they share."""

@@ -1,0 +1,1 @@
+"""From samples in Kafka to commits in Redis."""
