@@ -19,8 +19,8 @@ from benchmarks.peers.environments import timed
 from benchmarks.peers.training import durations
 from benchmarks.tables import Table, progress, rate
 from streambayes import Classifier, settings
-from streambayes.learning.batch import Lesson
-from streambayes.learning.operations import Claims
+from streambayes.learning.batch import PreparedBatch
+from streambayes.learning.operations import Validator
 from streambayes.records.types import Statement
 from streambayes.store.store import Store
 
@@ -75,13 +75,15 @@ def _redis_alone(on: Services, data: DataSet, batch: int, commits: int = 6) -> f
     """Commits of the learner's size into its model, with nothing else running, by Redis's own clock."""
     store = Store(settings.Services(redis=on.redis_url, model=_MODEL))
     state = store.live_state()
-    claims = Claims(state.settings.counting)
+    operations = Validator(state.settings.counting)
     samples = [row | {"id": f"x{row['id']}"} for row in data.samples(batch * commits)]
     on.redis.config_resetstat()
     for first in range(0, len(samples), batch):
         statements = msgspec.convert(samples[first : first + batch], list[Statement])
-        lesson = Lesson([claims.of(each, "", 0) for each in statements], state.settings.counting)
-        store.commit(state, lesson.settle({}, store.standing(state))[0])
+        prepared = PreparedBatch(
+            [operations.validate(each, "", 0) for each in statements], state.settings.counting
+        )
+        store.commit(state, prepared.settle({}, store.summary(state))[0])
     return 1e6 * len(samples) / on.redis.info("commandstats")["cmdstat_eval"]["usec"]
 
 

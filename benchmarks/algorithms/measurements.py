@@ -22,7 +22,7 @@ from benchmarks.algorithms.running import (
 )
 from benchmarks.tables import Table, percent, rate
 from streambayes.algorithms.tabular.precision import with_precisions
-from streambayes.learning.operations import Claims, Forget
+from streambayes.learning.operations import Forget, Validator
 from streambayes.model.settings import Settings
 from tests.algorithms.building import settings_for
 from tests.algorithms.references import weka
@@ -129,12 +129,15 @@ def weka_differences() -> Table:
 
 def test_then_train(settings: Settings, rows: Rows, window: int | None, step: int) -> float:
     model, classes = learned(settings, rows[:step]), []
-    claims = Claims(settings.counting)
+    operations = Validator(settings.counting)
     for first in range(step, len(rows), step):
         batch = rows[first : first + step]
         classes += answers(model, batch) if model.can_answer else [None] * len(batch)
         oldest = rows[max(first - window, 0) : max(first + len(batch) - window, 0)] if window else []
         model.learn(
-            [*(claims.of(row, "", 0) for row in batch), *(Forget(row.id, row.time) for row in oldest)]
+            [
+                *(operations.validate(row, "", 0) for row in batch),
+                *(Forget(row.id, row.time) for row in oldest),
+            ]
         )
     return accuracy(classes, rows[step:])

@@ -10,7 +10,7 @@ from statistics import fmean
 import msgspec
 
 from streambayes.learning.local_model import LocalModel
-from streambayes.learning.operations import Claims
+from streambayes.learning.operations import Validator
 from streambayes.model.settings import Settings
 from streambayes.records.types import Article, Statement
 from tests.algorithms.building import read_table
@@ -38,9 +38,9 @@ def table(name: str) -> Rows:
 
 
 def learned(settings: Settings, rows: Rows) -> LocalModel:
-    model, claims = LocalModel(settings), Claims(settings.counting)
+    model, operations = LocalModel(settings), Validator(settings.counting)
     for batch in batched(rows, BATCH):
-        model.learn([claims.of(row, "", 0) for row in batch])
+        model.learn([operations.validate(row, "", 0) for row in batch])
     return model
 
 

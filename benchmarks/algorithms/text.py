@@ -11,10 +11,10 @@ from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.algorithms.running import Rows, accuracy, answers, fastest, learned, table, text_set
 from benchmarks.tables import KEPT, Table, percent, rate
-from streambayes.learning.batch import Lesson
+from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.local_model import LocalModel
-from streambayes.learning.operations import Claims
-from streambayes.learning.rules import Standing
+from streambayes.learning.operations import Validator
+from streambayes.learning.rules import ModelSummary
 from streambayes.model.settings import ALGORITHMS, Settings
 from tests.algorithms.building import settings_for
 
@@ -108,10 +108,11 @@ def while_learning(model: LocalModel, samples: Rows, test: Rows, speed: float) -
     """Articles classified, and the CPU seconds taken, when the model is updated as a classifier's mirror is."""
     counting, changes = model.settings.counting, []
     for batch in islice(batched(samples, SAMPLES_AN_UPDATE), SECONDS * UPDATES_A_SECOND):
-        claims = [
-            Claims(counting).of(msgspec.structs.replace(row, id=f"new {row.id}"), "", 0) for row in batch
+        operations = [
+            Validator(counting).validate(msgspec.structs.replace(row, id=f"new {row.id}"), "", 0)
+            for row in batch
         ]
-        changes.append(Lesson(claims, counting).settle({}, Standing(model.counts.classes))[0])
+        changes.append(PreparedBatch(operations, counting).settle({}, ModelSummary(model.counts.classes))[0])
     stream, classified, applied, start = cycle(test), 0, 0, time.process_time()
     while (seconds := time.process_time() - start) < SECONDS:
         while applied < seconds * UPDATES_A_SECOND:

@@ -8,15 +8,15 @@ import msgspec
 
 from streambayes.errors import BadRecord
 from streambayes.learning.local_model import LocalModel
-from streambayes.learning.operations import Claims
-from streambayes.model.settings import ALGORITHMS, Given
+from streambayes.learning.operations import Validator
+from streambayes.model.settings import ALGORITHMS, ModelOverrides
 from streambayes.records.types import Article, Statement
 
 CLASSES = ["spam", "ham"]
 OPTIONS = {
-    "weighted": [Given({"word_pairs": True})],
-    "mixed": [Given(scoring={"estimator": "kernel"})],
-    "binned": [Given({"term_weights": True})],
+    "weighted": [ModelOverrides({"word_pairs": True})],
+    "mixed": [ModelOverrides(scoring={"estimator": "kernel"})],
+    "binned": [ModelOverrides({"term_weights": True})],
 }
 """The settings that reach loops which the defaults do not."""
 
@@ -29,13 +29,16 @@ def document(number: int, tabular: bool) -> dict[str, Any]:
     return {"text": f"{words} all of c{own} Ｃafé 比赛{own}", "tags": [f"T{own}"], "features": {"count": 2}}
 
 
-def exercise(given: Given) -> None:
+def exercise(given: ModelOverrides) -> None:
     model = LocalModel(given.new())
-    claims, tabular = Claims(model.settings.counting), model.settings.counting.name in ("mixed", "binned")
+    operations, tabular = (
+        Validator(model.settings.counting),
+        model.settings.counting.name in ("mixed", "binned"),
+    )
 
     def learn_and_answer(records: list[dict[str, Any]]) -> None:
         statements = msgspec.convert(records, list[Statement])
-        for outcome in model.learn([claims.of(statement, "", 0) for statement in statements]):
+        for outcome in model.learn([operations.validate(statement, "", 0) for statement in statements]):
             if isinstance(outcome, BadRecord):
                 raise outcome
         articles = [model.check(msgspec.convert(document(n, tabular), Article)) for n in range(20)]
@@ -56,8 +59,8 @@ def exercise(given: Given) -> None:
 
 def main(*algorithms: str) -> None:
     for algorithm in algorithms or ALGORITHMS:
-        for option in Given(), *OPTIONS.get(algorithm, []):
-            exercise(Given({"algorithm": algorithm, **option.counting}, option.scoring))
+        for option in ModelOverrides(), *OPTIONS.get(algorithm, []):
+            exercise(ModelOverrides({"algorithm": algorithm, **option.counting}, option.scoring))
 
 
 if __name__ == "__main__":

@@ -11,9 +11,9 @@ from streambayes.errors import BadRecord
 from streambayes.files.intake import open_file
 from streambayes.files.schema import Schema
 from streambayes.learning.local_model import LocalModel
-from streambayes.learning.operations import Claims
+from streambayes.learning.operations import Validator
 from streambayes.model.results import Result
-from streambayes.model.settings import Counting, Given, Settings
+from streambayes.model.settings import Counting, ModelOverrides, Settings
 from streambayes.records.types import Article, Statement
 
 CLASSES = ["ham", "spam", "veal", "wurst"]
@@ -22,14 +22,16 @@ CLASSES = ["ham", "spam", "veal", "wurst"]
 def settings_for(algorithm: str, **others) -> Settings:
     counting = {name: value for name, value in others.items() if name in Counting.__struct_fields__}
     scoring = {name: value for name, value in others.items() if name not in counting}
-    return Given({"algorithm": algorithm, **counting}, scoring).new()
+    return ModelOverrides({"algorithm": algorithm, **counting}, scoring).new()
 
 
 def teach(model: LocalModel, records: Iterable[dict]) -> LocalModel:
     """Learn one batch, and raise the first reject."""
-    claims, first = Claims(model.settings.counting), len(model.entries)
+    operations, first = Validator(model.settings.counting), len(model.entries)
     statements = msgspec.convert(list(records), list[Statement])
-    for outcome in model.learn([claims.of(each, f"#{at}", 0) for at, each in enumerate(statements, first)]):
+    for outcome in model.learn(
+        [operations.validate(each, f"#{at}", 0) for at, each in enumerate(statements, first)]
+    ):
         if isinstance(outcome, BadRecord):
             raise outcome
     return model

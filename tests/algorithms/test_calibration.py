@@ -22,9 +22,9 @@ def claims_of(records):
     ]
 
 
-def learned(claims, settings=None):
+def learned(operations, settings=None):
     model = LocalModel(settings or Settings())
-    model.learn(claims)
+    model.learn(operations)
     return model
 
 
@@ -51,20 +51,20 @@ def assorted():
 @pytest.mark.parametrize("prior", ["learned", "uniform"])
 @pytest.mark.parametrize("merges", [[], [Merge("d", 1, "a")]])
 def test_leaving_a_sample_out_equals_forgetting_it(prior, merges):
-    claims = assorted()
-    model = learned(claims + merges, Settings(scoring=Scoring(prior=prior)))
-    found = calibration.held_out(model, [claim.sample for claim in claims])
+    operations = assorted()
+    model = learned(operations + merges, Settings(scoring=Scoring(prior=prior)))
+    found = calibration.held_out(model, [operation.sample for operation in operations])
 
     logs, columns = [], []
-    classes, column_of = model.counts.roster.classes, model.counts.roster.column_of
-    for claim in claims:
-        model.learn([Forget(claim.id, 1)])
-        scores = model.scorer().score([claim.sample])
-        if model.counts.roster.classes == classes and scores.known[0]:
+    classes, column_of = model.counts.class_index.classes, model.counts.class_index.column_of
+    for operation in operations:
+        model.learn([Forget(operation.id, 1)])
+        scores = model.scorer().score([operation.sample])
+        if model.counts.class_index.classes == classes and scores.known[0]:
             logs.append(scores.logs[0])
-            columns.append(column_of[claim.sample.spelling])
-        model.learn([claim])
-    assert len(logs) == len(claims) - 2
+            columns.append(column_of[operation.sample.spelling])
+        model.learn([operation])
+    assert len(logs) == len(operations) - 2
     np.testing.assert_allclose(found.logs, logs, atol=1e-9)
     assert found.columns.tolist() == columns
 

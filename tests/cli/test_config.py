@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from streambayes.cli import main
 from streambayes.cli.config import Config
 from streambayes.errors import Misconfigured
-from streambayes.settings import Outside, Running, Services
+from streambayes.settings import ExternalTopics, Services, WorkerSettings
 from tests.commands import Commands
 
 
@@ -38,7 +38,7 @@ def test_tables_are_merged_and_variables_take_one_value_a_line(toml, monkeypatch
         "sasl.username": "ann",
         "linger.ms": "2",
     }
-    assert config[Outside].samples_from == ("one", "two")
+    assert config[ExternalTopics].samples_from == ("one", "two")
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_wrong_setting_is_named(toml, text, message):
 def test_an_unknown_variable_is_an_error_unless_kubernetes_set_it(monkeypatch):
     monkeypatch.setenv("STREAMBAYES_REDIS_SERVICE_HOST", "10.0.0.1")
     monkeypatch.setenv("STREAMBAYES_METRICS_PORT", "tcp://10.0.0.1:9464")
-    assert Config({}, None)[Running].metrics_port == 9464
+    assert Config({}, None)[WorkerSettings].metrics_port == 9464
     monkeypatch.setenv("STREAMBAYES_KAFAK", "x")
     with pytest.raises(Misconfigured, match="did you mean kafka"):
         Config({}, None)

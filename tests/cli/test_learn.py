@@ -10,7 +10,7 @@ from contextlib import suppress
 import pytest
 
 from streambayes.learning.local_file import load_local
-from streambayes.model.settings import Given
+from streambayes.model.settings import ModelOverrides
 from tests import reference
 from tests.commands import Commands, jsonl, mail_like, on_file
 from tests.data import load
@@ -45,7 +45,7 @@ def write(tmp_path):
 
 
 def counters(path):
-    totals = load_local(path, Given())[0].counts.totals()
+    totals = load_local(path, ModelOverrides())[0].counts.totals()
     named = {
         c: dict(zip(names, values.tolist(), strict=True)) for c, (names, values) in totals.features.items()
     }

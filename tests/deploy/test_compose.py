@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from streambayes.demo.processes import LOOPBACK, free_port
-from streambayes.settings import Running
+from streambayes.settings import WorkerSettings
 from tests.deploy.containers import DEPLOY, IMAGE_PORT, PATH, Container, output, replaced, services
 from tests.live import Live
 from tests.services.java import has_java
@@ -48,7 +48,7 @@ def test_workers_can_be_scaled_and_are_the_services_that_prometheus_looks_up(def
     (job,) = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())["scrape_configs"]
     (lookup,) = job["dns_sd_configs"]
     assert sorted(lookup["names"]) == sorted(workers)
-    assert lookup["port"] == IMAGE_PORT == Running().metrics_port
+    assert lookup["port"] == IMAGE_PORT == WorkerSettings().metrics_port
     assert not any({"ports", "container_name"} & service.keys() for service in workers.values())
 
 

@@ -11,7 +11,7 @@ from streambayes.files.input_file import InputFile
 from streambayes.files.report import Report
 from streambayes.files.samples import SampleFiles
 from streambayes.files.settings import Reading
-from streambayes.model.settings import Given
+from streambayes.model.settings import ModelOverrides
 from streambayes.records.types import Article
 from streambayes.settings import Mappings
 
@@ -88,7 +88,7 @@ def test_progress_counts_bytes_on_disk(write, source):
 )
 def test_rows_with_the_same_features_and_no_text_are_measurements(write, second, expected):
     files = sample_files(write("a.jsonl", '{"features": {"a": 1}}\n{' + second + "}"))
-    assert (files.settings(Given()).counting.name == "mixed") is expected
+    assert (files.settings(ModelOverrides()).counting.name == "mixed") is expected
     assert [len(rows) for _, rows in files.batches()] == [2]
 
 
@@ -97,7 +97,7 @@ def test_rows_with_the_same_features_and_no_text_are_measurements(write, second,
 def test_where_an_odd_row_stands_does_not_decide_what_a_file_is(write, at, odd, expected):
     rows = ['{"features": {"a": 1, "b": 2}}\n'] * 150
     files = sample_files(write("a.jsonl", "".join([*rows[:at], odd, *rows[at:]])))
-    assert (files.settings(Given()).counting.name == "mixed") is expected
+    assert (files.settings(ModelOverrides()).counting.name == "mixed") is expected
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_one_pass_settles_the_columns_the_algorithm_and_the_precisions(
 
     monkeypatch.setattr(InputFile, "lines", counted)
     path = write(name, top + "".join(row % (n / 10_000) for n in range(40)))
-    counting = sample_files(path, **mappings).settings(Given()).counting
+    counting = sample_files(path, **mappings).settings(ModelOverrides()).counting
     assert (counting.name, counting.attribute_precision, len(passes)) == ("mixed", {"x": 1e-5}, 1)
 
 

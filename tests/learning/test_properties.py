@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from streambayes.errors import BadRecord
 from streambayes.learning.local_model import LocalModel
 from streambayes.model.algorithm import algorithm_for
-from streambayes.model.answering import in_turn
+from streambayes.model.answering import classify_pipelined
 from streambayes.model.settings import ALGORITHMS
 from tests.algorithms.building import CLASSES, articles, results, settings_for, teach
 from tests.reference import survivors
@@ -182,6 +182,6 @@ def test_parts_that_are_read_ahead_get_the_answers_of_one_batch(name, data):
     asked = articles(model, ASKED)
     whole = model.classify(asked).probabilities.tolist()
     parts = [asked[:1], [], asked[1:]]
-    found = list(in_turn(model, parts, len(parts)))
+    found = list(classify_pipelined(model, parts, len(parts)))
     assert [part for part, _ in found] == parts
     assert [row for _, answers in found for row in answers.probabilities.tolist()] == whole

@@ -6,7 +6,7 @@ import pytest
 from streambayes import Classifier
 from streambayes.errors import BadRecord
 from streambayes.learning.local_model import LocalModel
-from streambayes.learning.operations import Claims, Forget
+from streambayes.learning.operations import Forget, Validator
 from streambayes.model.settings import Settings
 from streambayes.records.times import now_ms
 from streambayes.records.types import Statement
@@ -25,10 +25,10 @@ def test_a_sample_from_the_future_can_be_corrected_and_forgotten_and_its_copies_
 
 
 def test_a_time_in_the_wrong_zone_does_not_undo_a_correction_once_that_time_has_come():
-    model, claims = LocalModel(Settings()), Claims(Settings().counting)
+    model, operations = LocalModel(Settings()), Validator(Settings().counting)
     early = SAMPLE | {"time": 9 * HOUR}
     said = [(early, HOUR), ({"id": "x", "class": "ham"}, 2 * HOUR), (early, 24 * HOUR)]
-    made = [claims.of(msgspec.convert(fields, Statement), "", at, made=at) for fields, at in said]
+    made = [operations.validate(msgspec.convert(fields, Statement), "", at, made=at) for fields, at in said]
     assert model.learn(made) == ["learned", "corrected", "stale"]
 
 
@@ -41,6 +41,6 @@ def test_a_kafka_timestamp_far_ahead_is_refused_unless_the_record_has_a_sound_ti
 
 
 def test_a_tombstone_after_a_forget_keeps_out_a_sample_from_between_them():
-    model, claims = LocalModel(Settings()), Claims(Settings().counting)
-    between = claims.of(msgspec.convert(SAMPLE, Statement), "", 20, key=b"x")
+    model, operations = LocalModel(Settings()), Validator(Settings().counting)
+    between = operations.validate(msgspec.convert(SAMPLE, Statement), "", 20, key=b"x")
     assert model.learn([Forget("x", 10), Forget("x", 30, tombstone=True), between])[-1] == "stale"

@@ -17,7 +17,7 @@ from streambayes.model.file.format import Header, reading, writing
 from streambayes.model.file.loading import load_model
 from streambayes.model.metadata import Horizons, Window
 from streambayes.model.samples import Body, Sample
-from streambayes.model.settings import ALGORITHMS, Counting, Given, Settings
+from streambayes.model.settings import ALGORITHMS, Counting, ModelOverrides, Settings
 from streambayes.offsets import Partition
 from streambayes.records.times import now_ms
 from streambayes.records.types import Document
@@ -54,14 +54,14 @@ def path(tmp_path):
 def test_a_loaded_model_gives_the_same_answers_under_the_same_version(algorithm, path):
     model = small(algorithm)
     save_model(path, model)
-    (frozen, _), (local, _) = load_model(path, Given()), load_local(path, Given())
+    (frozen, _), (local, _) = load_model(path, ModelOverrides()), load_local(path, ModelOverrides())
     assert answers(frozen) == answers(local) == answers(model)
     assert (local.entries, local.aliases) == (model.entries, model.aliases)
 
 
 def test_classifying_reads_no_sample(path, monkeypatch):
     monkeypatch.delattr(Body, "sample")
-    model, _ = load_model(path, Given())
+    model, _ = load_model(path, ModelOverrides())
     asked = [Document(text="lunch notes"), Document(text="cheap pills")]
     assert [result.class_ for result in model.classify(asked).results([1, 2], "m", 0)] == ["ham", "Spam"]
 
@@ -77,7 +77,7 @@ def test_an_export_keeps_its_window_and_cursors_through_more_learning(path):
         "topic_ids": {"t": "x"},
     }
     save_model(path, model, Header(settings=model.settings, token="", **kept))
-    model, header = load_local(path, Given())
+    model, header = load_local(path, ModelOverrides())
     sample = Sample(text="late", spelling="ham", weight=1000)
     outcomes = model.learn([Learn("old", 3, sample), Learn("gone", 8, sample), Learn("new", 8, sample)])
     assert outcomes == [Outcome.STALE, Outcome.STALE, Outcome.LEARNED]
@@ -88,19 +88,19 @@ def test_an_export_keeps_its_window_and_cursors_through_more_learning(path):
 
 def test_future_times_in_a_file_of_format_1_no_longer_outrank_what_is_said_now():
     """The release exported it, of the statements in faults/format_1_future.json."""
-    model, _ = load_local(FORMAT_1.with_stem("format_1_future"), Given())
+    model, _ = load_local(FORMAT_1.with_stem("format_1_future"), ModelOverrides())
     now, sample = now_ms() + 1, Sample(text="new", spelling="law", weight=1000)
-    claims = [
+    operations = [
         Learn("new", now, sample),
         Learn("f1", now, sample),
         Forget("last", now),
         Merge("games", now, None),
     ]
-    assert model.learn(claims) == [Outcome.LEARNED, Outcome.CORRECTED, Outcome.FORGOTTEN, Outcome.MERGED]
+    assert model.learn(operations) == [Outcome.LEARNED, Outcome.CORRECTED, Outcome.FORGOTTEN, Outcome.MERGED]
 
 
 def test_a_file_of_format_1_still_opens():
-    model, _ = load_local(FORMAT_1, Given())
+    model, _ = load_local(FORMAT_1, ModelOverrides())
     assert model.counts.spellings == {"Spam": 2, "ham": 2}
     assert [entry.body and entry.body.sample().text for entry in model.entries.values()] == [
         *(text for _, text in TEXTS),
@@ -126,13 +126,13 @@ def test_every_cut_and_every_flipped_byte_is_noticed(path):
     for at in range(1, len(whole)):
         path.write_bytes(whole[:at])
         with pytest.raises(Misconfigured, match="cut short"):
-            load_model(path, Given())
+            load_model(path, ModelOverrides())
         path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
         with pytest.raises(
             Misconfigured,
             match={19: "in format 3"}.get(at, "is damaged" if at > 18 else "not a streambayes model"),
         ):
-            load_model(path, Given())
+            load_model(path, ModelOverrides())
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_every_cut_and_every_flipped_byte_is_noticed(path):
 def test_other_files_are_refused_by_name(path, content, message):
     path.write_bytes(content)
     with pytest.raises(Misconfigured, match=message):
-        load_model(path, Given())
+        load_model(path, ModelOverrides())
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(path):
@@ -178,7 +178,7 @@ def test_saving_keeps_a_link_and_the_permissions(path):
     save_model(link, small("bernoulli"))
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o600
-    assert load_model(path, Given())[0].settings.counting.name == "bernoulli"
+    assert load_model(path, ModelOverrides())[0].settings.counting.name == "bernoulli"
 
 
 def test_a_file_of_another_kind_is_never_replaced(tmp_path):

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from streambayes.algorithms import weight_cache as weights
 from streambayes.model.count_table import Cells
-from streambayes.model.sparse_table import Table
+from streambayes.model.sparse_table import SparseTable
 from streambayes.text.vocabulary import Matrix, Vocabulary
 
 
 @given(st.integers(0, 1000))
 def test_the_table_equals_a_dictionary_through_growth_and_removal(seed):
-    random, table, plain = np.random.default_rng(seed), Table(), Counter()
+    random, table, plain = np.random.default_rng(seed), SparseTable(), Counter()
     for _ in range(40):
         class_, add = int(random.integers(30)), bool(random.integers(2))
         features, values = random.permutation(100)[:60].astype(np.int32), random.integers(0, 3, 60)
@@ -30,7 +30,7 @@ def test_the_table_equals_a_dictionary_through_growth_and_removal(seed):
 
 
 def test_the_table_tells_apart_more_classes_than_two_bytes_can_number():
-    table, feature = Table(), np.zeros(1, np.int32)
+    table, feature = SparseTable(), np.zeros(1, np.int32)
     table.store(1, feature, np.array([5]), add=True)
     table.store(65_537, feature, np.array([7]), add=True)
     _, columns, counts = table.gather(feature, np.arange(65_538, dtype=np.int32))

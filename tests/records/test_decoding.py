@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from streambayes import limits
 from streambayes.errors import BadRecord
 from streambayes.learning.local_model import LocalModel
-from streambayes.learning.operations import Claims
+from streambayes.learning.operations import Validator
 from streambayes.learning.rules import Outcome
 from streambayes.model.settings import Counting, Settings
 from streambayes.records.decoding import Decoder
@@ -31,7 +31,9 @@ def sample(**fields):
 
 def learn(value, algorithm="multinomial"):
     model = LocalModel(Settings(Counting(algorithm=algorithm)))
-    (outcome,) = model.learn([Claims(model.settings.counting).of(Decoder(Statement).decode(value), "id", 0)])
+    (outcome,) = model.learn(
+        [Validator(model.settings.counting).validate(Decoder(Statement).decode(value), "id", 0)]
+    )
     if isinstance(outcome, BadRecord):
         assert len(model.counts) == len(model.counts.classes) == 0
         raise outcome

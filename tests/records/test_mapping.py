@@ -1,7 +1,7 @@
 import pytest
 
 from streambayes.errors import BadRecord, Misconfigured
-from streambayes.records.mapping import Mapping
+from streambayes.records.mapping import FieldMapping
 
 EDIT = {
     "op": "u",
@@ -16,7 +16,7 @@ EDIT = {
         "tags": [{"name": "bank"}],
     },
 }
-CHANGES = Mapping(
+CHANGES = FieldMapping(
     {
         "id": "after.id || before.id",
         "class": "after.sections[].slug",
@@ -31,7 +31,7 @@ DELETION = {"op": "d", "before": {"id": 8812}, "after": None}
 
 
 def mapped(field, expression, record, key=None):
-    return Mapping({field: expression}, None, only_mapped=True).apply(record, key).get(field)
+    return FieldMapping({field: expression}, None, only_mapped=True).apply(record, key).get(field)
 
 
 def test_an_outside_record_gives_only_its_mapped_fields():
@@ -54,19 +54,19 @@ def test_a_deletion_passes_the_filter_as_a_forget_but_not_as_an_article():
 
 
 def test_only_true_itself_forgets():
-    mapping = Mapping({"forget": "deleted"}, "live", only_mapped=True)
+    mapping = FieldMapping({"forget": "deleted"}, "live", only_mapped=True)
     assert mapping.apply({"deleted": "false", "live": False}) is None
 
 
 def test_unmapped_fields_keep_their_names_in_a_file_and_under_a_filter_alone():
     record = {"id": 1, "class": "old", "weight": 0, "desk": "law"}
-    in_file = Mapping({"class": "desk", "weight": ""}, None, only_mapped=False)
+    in_file = FieldMapping({"class": "desk", "weight": ""}, None, only_mapped=False)
     assert in_file.apply(record) == {"id": 1, "class": "law", "desk": "law"}
-    assert Mapping({}, "weight", only_mapped=True).apply(record) == record
+    assert FieldMapping({}, "weight", only_mapped=True).apply(record) == record
 
 
 def test_a_mapped_field_that_is_missing_does_not_fall_back_on_its_own_name():
-    assert Mapping({"class": "desk"}, None, only_mapped=False).apply({"class": "old"}) == {}
+    assert FieldMapping({"class": "desk"}, None, only_mapped=False).apply({"class": "old"}) == {}
 
 
 @pytest.mark.parametrize("name", ["类别", "Article Text", "sub-section", "2024", "after.desk"])
@@ -131,11 +131,11 @@ def test_a_failure_on_one_record_is_a_bad_record(field, expression, reason):
 )
 def test_a_mistake_in_the_mapping_is_refused_at_once(fields, where, message):
     with pytest.raises(Misconfigured, match=message):
-        Mapping(fields, where, only_mapped=True)
+        FieldMapping(fields, where, only_mapped=True)
 
 
 @pytest.mark.parametrize("expression", ["key().id", "to_number(serial)"])
 @pytest.mark.parametrize(("number", "id_"), [(2**64 - 1, 2**64 - 1), (2**64, str(2**64))])
 def test_an_id_too_large_for_a_messagepack_result_becomes_text(expression, number, id_):
-    mapping = Mapping({"id": expression}, None, only_mapped=True)
+    mapping = FieldMapping({"id": expression}, None, only_mapped=True)
     assert mapping.apply({"serial": str(number)}, b'{"id": %d}' % number) == {"id": id_}

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from streambayes import limits
 from streambayes.errors import BadRecord
 from streambayes.records.decoding import Decoder
-from streambayes.records.mapping import Mapping
+from streambayes.records.mapping import FieldMapping
 from streambayes.records.objects import Converter
 from streambayes.records.types import Article
 
@@ -30,7 +30,7 @@ def framed(depth, field="x"):
 
 
 def decoder(**fields):
-    return Decoder(Article, Mapping(fields, None, only_mapped=True) if fields else None)
+    return Decoder(Article, FieldMapping(fields, None, only_mapped=True) if fields else None)
 
 
 @pytest.fixture(params=[256 << 10, 8 << 20, 1 << 30], ids=["small stack", "usual stack", "vast stack"])

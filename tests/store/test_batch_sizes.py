@@ -6,8 +6,8 @@ import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streambayes.learning.batch import Lesson
-from streambayes.learning.operations import Claims
+from streambayes.learning.batch import PreparedBatch
+from streambayes.learning.operations import Validator
 from streambayes.model.metadata import Window
 from streambayes.model.settings import Counting, Settings
 from streambayes.records.times import now_ms
@@ -41,14 +41,18 @@ def test_any_batches_leave_what_single_statements_leave_in_the_reference(redis_u
         trimmer.apply(Window(*window))
         model.window(*window, made)
         for batch in batches:
-            claims = []
+            operations = []
             for id_, content, hours in batch:
                 made += 1
                 statement = {"id": id_, **content, **({"time": start + hours * HOUR} if hours else {})}
                 statement |= {"text": f"{id_} {content['text']}"} if "text" in content else {}
                 model.hear(statement, made)
-                claims.append(Claims(COUNTING).of(msgspec.convert(statement, Statement), "", made, made=made))
-            store.send(drafter.settle(Lesson(claims, COUNTING), {}, store.live_state(), None).commit)
+                operations.append(
+                    Validator(COUNTING).validate(msgspec.convert(statement, Statement), "", made, made=made)
+                )
+            store.send(
+                drafter.settle(PreparedBatch(operations, COUNTING), {}, store.live_state(), None).commit
+            )
             while trimmer.step(store.live_state(), made, ending=False)[0]:
                 pass
             holds(live, model.samples(), "multinomial")

@@ -6,9 +6,9 @@ import pytest
 
 from streambayes.admin.drop import drop_model
 from streambayes.errors import Outage
-from streambayes.learning.batch import Lesson
+from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.operations import Learn
-from streambayes.learning.rules import Standing
+from streambayes.learning.rules import ModelSummary
 from streambayes.model.metadata import Window
 from streambayes.model.samples import Sample
 from streambayes.settings import Services
@@ -23,8 +23,8 @@ def filled(url, model):
     store = Store(Services(redis=url, model=model))
     store.create()
     state = store.live_state()
-    claims = [Learn(class_, 5, Sample(text="goal", spelling=class_, weight=1000)) for class_ in "ab"]
-    store.commit(state, Lesson(claims, state.settings.counting).settle({}, Standing())[0])
+    operations = [Learn(class_, 5, Sample(text="goal", spelling=class_, weight=1000)) for class_ in "ab"]
+    store.commit(state, PreparedBatch(operations, state.settings.counting).settle({}, ModelSummary())[0])
     return store
 
 

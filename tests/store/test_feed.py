@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streambayes.model.count_table import Counters
+from streambayes.model.count_table import CounterBatch
 from streambayes.model.model import Model
 from streambayes.model.samples import Sample
 from streambayes.model.settings import Counting, Settings
 from streambayes.records.types import Article
 from streambayes.store.feed import BrokenFeed, FeedEntry, joined, pack_names, pack_samples
 
-COUNTERS = Counters(
+COUNTERS = CounterBatch(
     {"a": (["x", "y"], np.array([1000, 2000])), "b": (["y"], np.array([1000]))},
     {"a": 1000, "b": 1000},
     {"A": 1, "b": 1},

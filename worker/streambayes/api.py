@@ -17,7 +17,7 @@ from streambayes.algorithms.tabular.precision import measures, with_precisions
 from streambayes.errors import BadRecord, Misconfigured
 from streambayes.learning.local_file import load_local, save_model
 from streambayes.learning.local_model import LocalModel
-from streambayes.learning.operations import Claim, Claims
+from streambayes.learning.operations import Operation, Validator
 from streambayes.learning.precision import refitted
 from streambayes.learning.rules import Outcome
 from streambayes.model.answering import answer
@@ -25,12 +25,12 @@ from streambayes.model.file.atomic_write import locked
 from streambayes.model.file.format import Header
 from streambayes.model.model import Model
 from streambayes.model.results import Contribution, Result
-from streambayes.model.settings import Counting, Given, Scoring
+from streambayes.model.settings import Counting, ModelOverrides, Scoring
 from streambayes.records.objects import Converter, plain
 from streambayes.records.times import now_ms
 from streambayes.records.types import Article, Statement
 from streambayes.settings import Answering, Services
-lazy from streambayes.store.on_demand import Follower
+lazy from streambayes.store.on_demand import OnDemandMirror
 lazy from streambayes.store.store import Store
 
 __all__ = ["Classifier", "Contribution", "LiveClassifier", "Result"]
@@ -62,8 +62,8 @@ class _Answerer(ABC):
     def classes(self) -> dict[str, int]:
         """Class → its number of samples."""
         with self._lock:
-            roster = self._current().counts.roster
-            return dict(zip(roster.spellings, roster.samples, strict=True))
+            class_index = self._current().counts.class_index
+            return dict(zip(class_index.spellings, class_index.samples, strict=True))
 
     @property
     def algorithm(self) -> str:
@@ -119,7 +119,7 @@ class Classifier(_Answerer):
         super().__init__()
         self.name = _stated({"model": name}, Services)[0]["model"]
         self._model = LocalModel(
-            Given(*_stated({"algorithm": algorithm, **settings}, Counting, Scoring)).new()
+            ModelOverrides(*_stated({"algorithm": algorithm, **settings}, Counting, Scoring)).new()
         )
         self._header = Header(settings=self._model.settings, token=self._model.token)
         self._statements = Converter(Statement)
@@ -131,7 +131,9 @@ class Classifier(_Answerer):
     def load(cls, path: str | os.PathLike[str], **settings: Any) -> Self:
         """Open a file from `save`, `learn --model-file` or `export`. Scoring settings may be changed."""
         self = cls()
-        self._model, self._header = load_local(Path(path), Given(*_stated(settings, Counting, Scoring)))
+        self._model, self._header = load_local(
+            Path(path), ModelOverrides(*_stated(settings, Counting, Scoring))
+        )
         self.name = self._header.name
         return self
 
@@ -157,7 +159,7 @@ class Classifier(_Answerer):
             if not self._model.entries and measures(self._model.settings.counting):
                 statements = list(statements)
                 self._model = LocalModel(with_precisions(self._model.settings, (s for _, s in statements)))
-            for batch in batched(self._claims(statements, bad), _BATCH):
+            for batch in batched(self._validator(statements, bad), _BATCH):
                 self._changes += len(batch)
                 for (at, _), outcome in zip(batch, self._model.learn([c for _, c in batch]), strict=True):
                     if isinstance(outcome, BadRecord):
@@ -180,14 +182,17 @@ class Classifier(_Answerer):
             except BadRecord as error:
                 bad.append((position, error.with_traceback(None)))
 
-    def _claims(
+    def _validator(
         self, statements: Iterable[tuple[int, Statement]], bad: list[tuple[int, BadRecord]]
-    ) -> Iterator[tuple[int, Claim]]:
-        claims, entries = Claims(self._model.settings.counting), self._model.entries
+    ) -> Iterator[tuple[int, Operation]]:
+        operations, entries = Validator(self._model.settings.counting), self._model.entries
         ids = (id_ for number in self._unnamed if (id_ := f"unnamed-{number}") not in entries)
         for position, statement in statements:
             try:
-                yield position, claims.of(statement, next(ids) if statement.id is None else "", now_ms())
+                yield (
+                    position,
+                    operations.validate(statement, next(ids) if statement.id is None else "", now_ms()),
+                )
             except BadRecord as error:
                 bad.append((position, error.with_traceback(None)))
 
@@ -224,10 +229,12 @@ class LiveClassifier(_Answerer):
         place = {"model": model, "redis": redis, "redis_password_file": redis_password_file}
         self.name = model
         self._store = Store(Services(**_stated(place, Services)[0]))
-        self._follower = Follower(self._store, Given(*_stated(settings, Counting, Scoring)), max_age)
+        self._mirror = OnDemandMirror(
+            self._store, ModelOverrides(*_stated(settings, Counting, Scoring)), max_age
+        )
 
     def _current(self) -> Model:
-        return self._follower.current().model
+        return self._mirror.current().model
 
 
 def _stated(settings: dict[str, Any], *groups: type[Struct]) -> list[dict[str, Any]]:

@@ -68,7 +68,7 @@ class Services(Group, frozen=True, kw_only=True):
         return getattr(self, f"{role}_group") or f"streambayes.{self.model}.{role}"
 
 
-class Input(Group, frozen=True, kw_only=True):
+class InputMapping(Group, frozen=True, kw_only=True):
     """The mapping and filter of one topic or file, in place of `--map` and `--where`."""
 
     map: dict[str, str] = {}
@@ -84,13 +84,13 @@ class Mappings(Group, frozen=True, kw_only=True):
     where: Annotated[
         str | None, Meta(description="Read only the records that pass this JMESPath filter.")
     ] = None
-    inputs: dict[str, Input] = {}
+    inputs: dict[str, InputMapping] = {}
 
-    def of(self, name: str) -> Input:
-        return self.inputs.get(name) or Input(map=self.map, where=self.where)
+    def of(self, name: str) -> InputMapping:
+        return self.inputs.get(name) or InputMapping(map=self.map, where=self.where)
 
 
-class Outside(Group, frozen=True, kw_only=True):
+class ExternalTopics(Group, frozen=True, kw_only=True):
     """Other people's topics, which are read beside the model's own and never written to."""
 
     samples_from: Annotated[tuple[str, ...], Meta(description="Also learn from this topic.")] = ()
@@ -107,7 +107,7 @@ class Answering(Group, frozen=True, kw_only=True):
     explain: Annotated[bool, Meta(description="Add the deciding features to every result.")] = False
 
 
-class Running(Group, frozen=True, kw_only=True):
+class WorkerSettings(Group, frozen=True, kw_only=True):
     """The worker."""
 
     role: Annotated[Literal["learner", "classifier", "both"], Meta(description="What this worker does.")] = (

@@ -66,7 +66,9 @@ def compare(run: Run, posteriors: list[list[float]]) -> Comparison:
     settings = with_precisions(settings, msgspec.convert(rows, list[Document]))
     model = trained(settings, rows)
     # A declared class that has no sample is not among our answers.
-    weka = np.array(posteriors)[:, [schema.classes.index(name) for name in model.counts.roster.spellings]]
+    weka = np.array(posteriors)[
+        :, [schema.classes.index(name) for name in model.counts.class_index.spellings]
+    ]
     reference = Reference(rows, rows, settings)
 
     def having(*differences: str) -> np.ndarray:
@@ -108,12 +110,12 @@ class Reference:
                     factors = [(own[v] + 1) / (own.total() + len(known)) if v in known else 1 for v in values]
                 else:
                     counts = own or (Counter({0: 1}) if SPIKE in differences else pooled)
-                    factors = self._masses(values * h, counts, h, TAIL in differences)
+                    factors = self.sample_masses(values * h, counts, h, TAIL in differences)
                     factors /= h if FLOOR in differences else 1
                 scores[rows, column] += np.log(np.maximum(factors, 1e-75))[picks]
         return scores
 
-    def _masses(self, values: np.ndarray, counts: Counter, h: float, lose_tail: bool) -> np.ndarray:
+    def sample_masses(self, values: np.ndarray, counts: Counter, h: float, lose_tail: bool) -> np.ndarray:
         seen, weights = h * np.array(list(counts)), np.array(list(counts.values()))
         if self._settings.scoring.estimator == "normal":
             mean = np.average(seen, weights=weights)

@@ -36,7 +36,7 @@ def news(folder, split):
 
 def history(stories, chance):
     """Every event about these stories in a random order, and the section of each that stands in the end."""
-    events, standing, sections = [], {}, sorted({section for _, section, _ in stories})
+    events, summary, sections = [], {}, sorted({section for _, section, _ in stories})
     for id_, (_, section, text) in enumerate(stories):
         body = as_html(text, styled=chance.random() < (0.9 if section == "business" else 0.05))
         events.append(edit(id_, section, body, minute=10))
@@ -49,9 +49,9 @@ def history(stories, chance):
         if chance.random() < 0.05:
             events.append(deletion(id_))
         else:
-            standing[id_] = section
+            summary[id_] = section
     chance.shuffle(events)
-    return events, standing
+    return events, summary
 
 
 def test_mapping_and_filter_alone_learn_both_languages(live_on_apache, shared_data, tmp_path):
@@ -60,7 +60,7 @@ def test_mapping_and_filter_alone_learn_both_languages(live_on_apache, shared_da
     stories = [
         s for s in news(shared_data, "train") if s[0] == "zh" or s[1] == "business" or chance.random() < 0.3
     ]
-    events, standing = history(stories, chance)
+    events, summary = history(stories, chance)
     for topic in cms, wire:
         create_topic(live.kafka, topic, PARTITIONS)
     for partition in range(PARTITIONS):
@@ -69,7 +69,7 @@ def test_mapping_and_filter_alone_learn_both_languages(live_on_apache, shared_da
     worker = live.start("both", "--config", settings(tmp_path, cms, wire)).wait_ready()
     live.wait_learned(cms, timeout=180)
     assert live.counters()[0] == {
-        section: 1000 * count for section, count in Counter(standing.values()).items()
+        section: 1000 * count for section, count in Counter(summary.values()).items()
     }
     assert live.run("verify").returncode == 0
     drafts = sum(event["op"] == "u" and event["after"]["status"] == "draft" for event in events)

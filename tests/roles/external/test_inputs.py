@@ -10,7 +10,7 @@ from streambayes.cli.config import Config
 from streambayes.errors import Misconfigured
 from streambayes.records.types import Article, Statement
 from streambayes.roles.inputs import Inputs, check_mappings
-from streambayes.settings import Input, Mappings, Outside, Services
+from streambayes.settings import ExternalTopics, InputMapping, Mappings, Services
 from tests.roles.external.newsroom import deletion, edit, settings
 from tests.services.checking import closed_port
 from tests.services.workers import streambayes
@@ -24,7 +24,7 @@ NEWS = Services(model="news")
 )
 def test_topic_that_cannot_be_an_outside_one_is_refused(topic, message):
     with pytest.raises(Misconfigured, match=message):
-        Inputs(Statement, NEWS, Outside(samples_from=(topic,)), Mappings())
+        Inputs(Statement, NEWS, ExternalTopics(samples_from=(topic,)), Mappings())
 
 
 @pytest.mark.parametrize(
@@ -38,16 +38,18 @@ def test_topic_that_cannot_be_an_outside_one_is_refused(topic, message):
 )
 def test_mapping_that_hides_a_needed_field_is_refused(kind, fields, lacking):
     with pytest.raises(Misconfigured, match=f"map {lacking}"):
-        Inputs(kind, NEWS, Outside(samples_from=("cms",), articles_from=("cms",)), Mappings(map=fields))
+        Inputs(
+            kind, NEWS, ExternalTopics(samples_from=("cms",), articles_from=("cms",)), Mappings(map=fields)
+        )
 
 
 def test_start_that_is_no_time_is_refused():
     with pytest.raises(Misconfigured, match="--start"):
-        Inputs(Article, NEWS, Outside(start="yesterday"), Mappings())
+        Inputs(Article, NEWS, ExternalTopics(start="yesterday"), Mappings())
 
 
 def test_misspelt_input_is_refused_but_one_for_a_file_or_another_worker_is_not():
-    outside, given = Outside(samples_from=("cms",)), Input(where="live")
+    outside, given = ExternalTopics(samples_from=("cms",)), InputMapping(where="live")
     with pytest.raises(Misconfigured, match="'csm'"):
         check_mappings(outside, Mappings(inputs={"csm": given}))
     assert check_mappings(outside, Mappings(inputs={"export.csv": given})) == []
@@ -87,7 +89,9 @@ def test_settings_in_the_manual_split_one_topic_into_samples_and_articles(tmp_pa
     events = [json.loads(event), edit(2, None, "unfiled"), answered, deletion(3)]
 
     def ids(kind):
-        decoder = Inputs(kind, config[Services], config[Outside], config[Mappings]).decoders["cms.articles"]
+        decoder = Inputs(kind, config[Services], config[ExternalTopics], config[Mappings]).decoders[
+            "cms.articles"
+        ]
         return [record and record.id for record in map(decoder.convert, events)]
 
     assert ids(Statement) == [8812, None, None, 3]

@@ -4,13 +4,13 @@ import pytest
 
 from streambayes import limits
 from streambayes.errors import BadRecord, Cause
-from streambayes.learning.batch import Lesson
+from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.operations import Forget, Learn, Merge
 from streambayes.learning.rules import Outcome
 from streambayes.model.samples import Sample
 from streambayes.model.settings import Counting, Settings
 from streambayes.roles.learner.drafting import Drafter
-from streambayes.settings import Running, Services
+from streambayes.settings import Services, WorkerSettings
 from streambayes.store.state import state_fields
 from streambayes.store.store import Store
 
@@ -25,12 +25,12 @@ class Learner:
     def __init__(self, store):
         self.store, self.drafter, self.state = store, Drafter(store), store.state()
 
-    def learn(self, *claims, meanwhile=lambda: None):
+    def learn(self, *operations, meanwhile=lambda: None):
         """Each claim's outcome, and whether the guess was used."""
-        lesson = Lesson(claims, COUNTING)
-        guess = self.drafter.guess(lesson, {}, self.state)
+        prepared = PreparedBatch(operations, COUNTING)
+        guess = self.drafter.guess(prepared, {}, self.state)
         meanwhile()
-        draft = self.drafter.settle(lesson, {}, self.store.state(), guess)
+        draft = self.drafter.settle(prepared, {}, self.store.state(), guess)
         self.store.send(draft.commit)
         return [
             each.cause if isinstance(each, BadRecord) else each for each in draft.outcomes
@@ -40,7 +40,7 @@ class Learner:
 @pytest.fixture
 def learner(redis_url, model):
     """One whose last batches were all new, on a model that has room for one more class."""
-    store = Store(Services(redis=redis_url, model=model), Running(max_classes=2))
+    store = Store(Services(redis=redis_url, model=model), WorkerSettings(max_classes=2))
     store.create(settings=Settings(COUNTING))
     learner = Learner(store)
     assert [learner.learn(learn(id_))[1] for id_ in "abcd"] == [False, False, False, True]

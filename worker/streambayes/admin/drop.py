@@ -14,14 +14,14 @@ TRANSFER = "transfer"
 
 
 @dataclass
-class Occupant:
+class ExistingModel:
     """What Redis holds under a model's name."""
 
     state: State | None
     damaged: bool = False
 
     @classmethod
-    def of(cls, store: Store) -> Occupant:
+    def of(cls, store: Store) -> ExistingModel:
         try:
             state = store.state()
         except Loss:
@@ -39,5 +39,5 @@ class Occupant:
 def drop_model(store: Store) -> None:
     """The marker keeps the cursors, so that an import under this name need not learn the old samples again."""
     with replicated(store), held(store, TRANSFER):
-        state = Occupant.of(store).state
+        state = ExistingModel.of(store).state
         store.drop(**({"cursors": state.cursors, "topic_ids": state.topic_ids} if state else {}))

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from streambayes.errors import Outage
 from streambayes.model.file.format import Header, ModelWriter, writing
-from streambayes.model.metadata import new_token
-from streambayes.model.settings import Given
+from streambayes.model.metadata import random_id
+from streambayes.model.settings import ModelOverrides
 from streambayes.progress import Progress
 from streambayes.store.feed import BrokenFeed
 from streambayes.store.leases import paused
-from streambayes.store.mirror import Replica
-from streambayes.store.on_demand import load_replica
+from streambayes.store.mirror import Mirror
+from streambayes.store.on_demand import load_mirror
 from streambayes.store.scale import fitted_scale
 from streambayes.store.state import State
 from streambayes.store.store import Store
@@ -34,26 +34,26 @@ def export_model(store: Store, path: Path, progress: Progress) -> State:
     exportable(store)
     try:
         with writing(path) as file:
-            replica = load_replica(store, Given())
+            mirror = load_mirror(store, ModelOverrides())
             with paused(store) as (_, renew):
                 state = exportable(store)
-                replica.catch_up()
-                file.header(_header(store, state, replica, renew))
-                file.counters(replica.model.counts.totals())
+                mirror.catch_up()
+                file.header(_header(store, state, mirror, renew))
+                file.counters(mirror.model.counts.totals())
                 _copy_entries(store, state, file, progress, renew)
     except BrokenFeed as broken:
         raise Outage(f"the model changed beyond following while it was read ({broken}); try again") from None
     return state
 
 
-def _header(store: Store, state: State, replica: Replica, renew: Callable[[], None]) -> Header:
+def _header(store: Store, state: State, mirror: Mirror, renew: Callable[[], None]) -> Header:
     """The replica may be ahead of `state` by a merge, which does no harm when it is learned again."""
-    model = replica.model
+    model = mirror.model
     # The learners' scale may be a moment old, and a file would keep it for good.
-    scale = fitted_scale(store, lambda: nullcontext(model), renew) or replica.state.scale
+    scale = fitted_scale(store, lambda: nullcontext(model), renew) or mirror.state.scale
     return Header(
         settings=model.settings,
-        token=model.token if scale == replica.state.scale else new_token(),
+        token=model.token if scale == mirror.state.scale else random_id(),
         name=store.name,
         aliases=dict(model.aliases),
         scale=scale,

@@ -7,7 +7,7 @@ from streambayes.admin.publisher import Publisher
 from streambayes.errors import BadRecord, Cause, Misconfigured
 from streambayes.files.report import Report
 from streambayes.files.samples import SampleBatch, SampleFiles
-from streambayes.learning.batch import Lesson
+from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.operations import Learn
 from streambayes.learning.rules import Outcome
 from streambayes.model.samples import Entry
@@ -40,7 +40,7 @@ def backfill(publisher: Publisher, state: State, files: SampleFiles) -> Counter[
     unusual: dict[str, Outcome] = {}
     """Place → the outcome foreseen for a row that is not simply new. Not kept for repeats, which cannot fail."""
     under_way: set[str] = set()
-    for batch in files.claims(state.settings.counting, live=True, stored=publisher.store.entries):
+    for batch in files.operations(state.settings.counting, live=True, stored=publisher.store.entries):
         ids = Counter(batch.ids)
         if not under_way.isdisjoint(ids):  # what comes of a row depends on an earlier one
             state = publisher.wait()
@@ -77,14 +77,17 @@ def _foresee(
 ) -> list[Outcome]:
     """Learners report only their rejects. Their rules tell the rest, and need not be asked about a new id."""
     doubtful = {
-        at: claim
-        for at, claim in enumerate(batch.claims)
-        if not isinstance(claim, Learn) or claim.id in stored or ids[claim.id] > 1 or state.horizon
+        at: operation
+        for at, operation in enumerate(batch.operations)
+        if not isinstance(operation, Learn)
+        or operation.id in stored
+        or ids[operation.id] > 1
+        or state.horizon
     }
-    foreseen = [Outcome.LEARNED] * len(batch.claims)
+    foreseen = [Outcome.LEARNED] * len(batch.operations)
     if doubtful:
-        lesson = Lesson(list(doubtful.values()), state.settings.counting.named)
-        for at, outcome in zip(doubtful, lesson.outcomes(stored, store.standing(state)), strict=True):
+        prepared = PreparedBatch(list(doubtful.values()), state.settings.counting.named)
+        for at, outcome in zip(doubtful, prepared.outcomes(stored, store.summary(state)), strict=True):
             if not isinstance(outcome, BadRecord):  # the learners have the last word on those
                 foreseen[at] = outcome
     return foreseen

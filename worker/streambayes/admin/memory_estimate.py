@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from streambayes.compiled import Ints
-from streambayes.model.count_table import Counters
+from streambayes.model.count_table import CounterBatch
 from streambayes.model.samples import Entry
 
 _HASH_ENTRY, _SKIPLIST_NODE, _BUCKET = 24, 53, 8
@@ -13,7 +13,7 @@ _COMPACT_FIELDS, _COMPACT_BYTES = 128, 64
 """Up to these, Redis keeps a hash or a sorted set as one plain list."""
 
 
-def footprint(totals: Counters, entries: Mapping[str, Entry]) -> int:
+def footprint(totals: CounterBatch, entries: Mapping[str, Entry]) -> int:
     """Bytes, without the change feed. It follows the layout of Redis 7.0, and fits 8 as well."""
     ids = _lengths(map(str.encode, entries))
     size = _table(ids, _lengths(entry.pack() for entry in entries.values()))

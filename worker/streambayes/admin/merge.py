@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from streambayes import limits
 from streambayes.errors import Misconfigured
-from streambayes.model.classes import Alias, Aliases, class_of, roster, spelling_of
+from streambayes.model.classes import Alias, Aliases, class_index, class_of, spelling_of
 from streambayes.records.types import Statement, Upkeep
 
 
@@ -27,12 +27,12 @@ class Merger:
     def classes_after(self, spellings: Mapping[str, int], aliases: Aliases) -> dict[str, int]:
         """Class → its number of samples."""
         alias = Alias(_next_time(aliases, 0), self._into)
-        after = roster(spellings, {**aliases, **dict.fromkeys(self._names, alias)})
+        after = class_index(spellings, {**aliases, **dict.fromkeys(self._names, alias)})
         return dict(zip(after.spellings, after.samples, strict=True))
 
     def check(self, spellings: Mapping[str, int], aliases: Aliases) -> None:
         """Raises `Misconfigured` for what is likely a mistake."""
-        before = roster(spellings, aliases)
+        before = class_index(spellings, aliases)
         known = aliases.keys() if self._into is None else {*before.classes, *before.column_of, *aliases}
         for class_, spelling in self._names.items():
             if class_ in known:

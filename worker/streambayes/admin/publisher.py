@@ -10,7 +10,7 @@ import msgspec
 
 from streambayes.errors import BadRecord, Cause, Misconfigured, Outage, StreambayesError
 from streambayes.kafka.clients import Kafka
-from streambayes.kafka.range_reader import Archive
+from streambayes.kafka.range_reader import RangeReader
 from streambayes.kafka.topics import EARLIEST, LATEST, Topics
 from streambayes.kafka.writer import TooLarge, Writer
 from streambayes.offsets import Offsets
@@ -57,7 +57,7 @@ class Publisher(ExitStack):
 
     def __enter__(self) -> Self:
         self.topics = self.enter_context(closing(Topics(self._kafka, self.services.group("learner"))))
-        self.archive = Archive(self._kafka, self.topics)
+        self.archive = RangeReader(self._kafka, self.topics)
         self.callback(self._writer.abandon)
         return self
 

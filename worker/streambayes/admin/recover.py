@@ -4,15 +4,15 @@ from contextlib import suppress
 
 from streambayes.errors import Conflict, Loss
 from streambayes.kafka.clients import Kafka
-from streambayes.kafka.range_reader import Archive
+from streambayes.kafka.range_reader import RangeReader
 from streambayes.kafka.topics import EARLIEST, LATEST
 from streambayes.model.metadata import Window
 from streambayes.model.settings import Settings
 from streambayes.offsets import Move, Partition
 from streambayes.records.times import now_ms
 from streambayes.roles.learner.compaction import missed_tombstones
-from streambayes.roles.learner.continuity import Continuity, aiming
-from streambayes.roles.learner.offset_metadata import Note
+from streambayes.roles.learner.continuity import Continuity, catch_up_targets
+from streambayes.roles.learner.offset_metadata import LearnerOffsetMetadata
 from streambayes.store.durability import replicated
 from streambayes.store.state import State
 
@@ -65,7 +65,13 @@ class Recovery(Continuity):
             ends = {partition: move.end for partition, move in moves.items()}
             with replicated(self._store):
                 self._store.commit(
-                    state, None, moves, topic_ids=ids, starts=ends, imported=True, **aiming(ends, state)
+                    state,
+                    None,
+                    moves,
+                    topic_ids=ids,
+                    starts=ends,
+                    imported=True,
+                    **catch_up_targets(ends, state),
                 )
         else:
             self.examine()
@@ -79,7 +85,7 @@ class Recovery(Continuity):
         self._compaction.inspect(state, partitions)
         overdue = self._compaction.overdue
         starts, ends = ({p: stretch[side] for p, stretch in overdue.items()} for side in (0, 1))
-        archive = Archive(Kafka(self._store.services), self._topics)
+        archive = RangeReader(Kafka(self._store.services), self._topics)
         return self._compaction.gaps(overdue, archive.read(starts, ends))
 
     def start_over(self) -> None:
@@ -91,7 +97,7 @@ class Recovery(Continuity):
         except Loss:
             state = None
         if state and not state.dropped:
-            notes = {p: Note.of(state, p) for p in partitions if p in state.cursors}
+            notes = {p: LearnerOffsetMetadata.of(state, p) for p in partitions if p in state.cursors}
             stored: Settings | None = state.stated
             window = state.window
         else:
@@ -103,7 +109,9 @@ class Recovery(Continuity):
             self._store.drop()
             self._make(self._store.state(), ids, starts, settings=settings, window=window)
 
-    def _former_starts(self, notes: dict[Partition, Note], ids: dict[str, str]) -> dict[Partition, int]:
+    def _former_starts(
+        self, notes: dict[Partition, LearnerOffsetMetadata], ids: dict[str, str]
+    ) -> dict[Partition, int]:
         """`--start latest` meant the end of a topic as it was then. Today's end would leave nothing to learn."""
         if self._inputs.start != LATEST:
             return {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from streambayes.learning.change import Tally
+from streambayes.learning.change import BatchCounts
 from streambayes.model.model import Model
 from streambayes.model.samples import Body, Sample
 from streambayes.progress import Progress
@@ -43,12 +43,12 @@ def verify(store: Store, progress: Progress = lambda done, total: None) -> Recou
         recount.counters, mass = len(excess.counts), excess.counts.mass
         seen: set[str] = set()
         for entries in store.scan_entries():
-            tally = Tally(state.settings.counting)
+            counts = BatchCounts(state.settings.counting)
             bodies = {id_: entry.body for id_, entry in entries.items() if entry.body and id_ not in seen}
-            tally.count(_intact(bodies, recount))
+            counts.count(_intact(bodies, recount))
             seen.update(entries)
-            excess.update(tally.increments((), range(len(tally.samples))), add=True)
-            recount.samples += len(tally.samples)
+            excess.update(counts.increments((), range(len(counts.samples))), add=True)
+            recount.samples += len(counts.samples)
             progress(recount.samples, state.samples)
             renew()
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from streambayes.algorithms.linear import Linear
 from streambayes.compiled import Floats, Ints
-from streambayes.model.count_table import UNIT, Cells, Counts
+from streambayes.model.count_table import UNIT, Cells, CountTable
 from streambayes.model.settings import Settings
 
 
@@ -17,13 +17,13 @@ class Bernoulli(Linear):
 
     by_presence = True
 
-    def __init__(self, counts: Counts, settings: Settings) -> None:
+    def __init__(self, counts: CountTable, settings: Settings) -> None:
         super().__init__(counts, settings)
         self.alpha = settings.scoring.alpha
         self.vocabulary = 0
         self.histogram = CounterHistogram(self.width)
 
-    def tally(self, cells: Cells, sign: int) -> None:
+    def update_sums(self, cells: Cells, sign: int) -> None:
         self.vocabulary += sign * int(cells.seen.sum())
         self.histogram.add(cells, sign)
 

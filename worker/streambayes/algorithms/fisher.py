@@ -8,7 +8,7 @@ from scipy.special import chdtr, chdtrc
 from streambayes.compiled import Floats, Ints
 from streambayes.model.algorithm import Algorithm, Contributions, Scores
 from streambayes.model.classes import class_of, spelling_of
-from streambayes.model.count_table import Cells, Counts
+from streambayes.model.count_table import Cells, CountTable
 from streambayes.model.settings import Settings
 from streambayes.records.types import Document
 from streambayes.text.matrices import distinct, ones, product, row_numbers
@@ -33,14 +33,18 @@ class Fisher(Algorithm):
     by_presence = True
     most_classes = 2
 
-    def __init__(self, counts: Counts, settings: Settings) -> None:
+    def __init__(self, counts: CountTable, settings: Settings) -> None:
         super().__init__(counts, settings)
-        name, roster = class_of(spelling_of(settings.scoring.spam_class)), counts.roster
-        spam = roster.classes.index(name) if name in roster.classes else roster.column_of.get(name)
+        name, class_index = class_of(spelling_of(settings.scoring.spam_class)), counts.class_index
+        spam = (
+            class_index.classes.index(name)
+            if name in class_index.classes
+            else class_index.column_of.get(name)
+        )
         self._has_spam = spam is not None
         self._spam = spam or 0
 
-    def account(self, cells: Cells, sign: int) -> None:
+    def update_totals(self, cells: Cells, sign: int) -> None:
         """Nothing is summed over the vocabulary."""
 
     def score(self, documents: Sequence[Document]) -> Scores:

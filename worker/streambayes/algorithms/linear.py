@@ -11,7 +11,7 @@ from streambayes.algorithms.weight_cache import Weights
 from streambayes.compiled import Flags, Floats, Indices, Ints
 from streambayes.model import work_limits as budget
 from streambayes.model.algorithm import Algorithm, Contributions, Scores
-from streambayes.model.count_table import Cells, Counts
+from streambayes.model.count_table import Cells, CountTable
 from streambayes.model.settings import Settings
 from streambayes.records.types import Document
 from streambayes.text.matrices import in_pages, row_numbers, rows_of
@@ -28,12 +28,12 @@ class Linear(Algorithm):
     x is `values` of the known features. Splitting off `unseen` is what keeps the weights as sparse as the counters.
     """
 
-    def __init__(self, counts: Counts, settings: Settings) -> None:
+    def __init__(self, counts: CountTable, settings: Settings) -> None:
         super().__init__(counts, settings)
         self._weights = Weights(self.width)
 
     @abstractmethod
-    def tally(self, cells: Cells, sign: int) -> None:
+    def update_sums(self, cells: Cells, sign: int) -> None:
         """Keep whatever sums the three methods below need. See `Algorithm.account`."""
 
     @abstractmethod
@@ -50,8 +50,8 @@ class Linear(Algorithm):
         """Which of these features count as known."""
         return cells.seen
 
-    def account(self, cells: Cells, sign: int) -> None:
-        self.tally(cells, sign)
+    def update_totals(self, cells: Cells, sign: int) -> None:
+        self.update_sums(cells, sign)
         self._weights.clear()
         self.__dict__.pop("_constants", None)
 

@@ -13,16 +13,16 @@ from msgspec import Struct
 
 from streambayes.errors import Misconfigured
 from streambayes.files.settings import ModelFile, Reading
-from streambayes.model.settings import Counting, Given, Scoring
-from streambayes.settings import Answering, Mappings, Outside, Running, Services
+from streambayes.model.settings import Counting, ModelOverrides, Scoring
+from streambayes.settings import Answering, ExternalTopics, Mappings, Services, WorkerSettings
 
 GROUPS: tuple[type[Struct], ...] = (
     Services,
-    Running,
+    WorkerSettings,
     Counting,
     Scoring,
     Answering,
-    Outside,
+    ExternalTopics,
     Mappings,
     Reading,
     ModelFile,
@@ -115,9 +115,9 @@ class Config:
         return {name: self._values[name] for name in group.__struct_fields__ if name in self._values}
 
     @property
-    def given(self) -> Given:
+    def given(self) -> ModelOverrides:
         """The model's settings, as far as they were stated."""
-        return Given(self.stated(Counting), self.stated(Scoring))
+        return ModelOverrides(self.stated(Counting), self.stated(Scoring))
 
 
 def _file(path: Path | None) -> Iterator[tuple[str, Any, str]]:

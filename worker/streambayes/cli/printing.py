@@ -7,7 +7,7 @@ import click
 import msgspec
 lazy from rich.cells import cell_len
 
-lazy from streambayes.model.classes import Roster
+lazy from streambayes.model.classes import ClassIndex
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -23,9 +23,11 @@ def size(count: int) -> str:
     return f"{count / 1024**power:,.1f} {'KMG'[power - 1]}iB"
 
 
-def by_size(roster: Roster) -> dict[str, int]:
+def by_size(class_index: ClassIndex) -> dict[str, int]:
     """Class → its samples, the largest first."""
-    return dict(sorted(zip(roster.spellings, roster.samples, strict=True), key=lambda pair: -pair[1]))
+    return dict(
+        sorted(zip(class_index.spellings, class_index.samples, strict=True), key=lambda pair: -pair[1])
+    )
 
 
 def print_json(value: object) -> None:

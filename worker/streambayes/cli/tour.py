@@ -14,9 +14,9 @@ from streambayes.demo.site import MODEL, Site
 from streambayes.errors import Misconfigured
 from streambayes.files.samples import SampleFiles
 from streambayes.files.settings import Reading
-from streambayes.model.classes import class_of, roster, spelling_of
+from streambayes.model.classes import class_index, class_of, spelling_of
 from streambayes.model.results import Result
-from streambayes.model.settings import Counting, Given
+from streambayes.model.settings import Counting, ModelOverrides
 from streambayes.records.types import Statement
 from streambayes.settings import Mappings
 from streambayes.wording import counted
@@ -66,7 +66,7 @@ def _correct_a_sample(site: Site) -> None:
 
 def _learn(site: Site, samples: SampleFiles) -> None:
     learned = site.learn(samples).total()
-    classes = by_size(roster(site.store.classes().spellings, {}))
+    classes = by_size(class_index(site.store.classes().spellings, {}))
     if len(classes) < 2:
         raise Misconfigured(f"a model needs samples of two classes, and the file gave {len(classes)}")
     sizes = ", ".join(f"{plain(name)} {size:,}" for name, size in list(classes.items())[:_SHOWN])
@@ -124,7 +124,7 @@ def _step(title: str) -> None:
 
 def _counting(samples: SampleFiles) -> Counting:
     """As for a model file: a table holds measurements, and any other numbers are counts."""
-    return samples.settings(Given({}, {})).counting
+    return samples.settings(ModelOverrides({}, {})).counting
 
 
 def _open(path: str | Path, terminal: Terminal) -> SampleFiles:

@@ -13,11 +13,11 @@ import xxhash
 from streambayes.compiled import Ints
 from streambayes.errors import BadRecord, Cause, Misconfigured
 from streambayes.files.samples import SampleFiles
-from streambayes.learning.batch import Lesson
-from streambayes.learning.operations import Claim, Learn
-from streambayes.learning.rules import Standing
+from streambayes.learning.batch import PreparedBatch
+from streambayes.learning.operations import Learn, Operation
+from streambayes.learning.rules import ModelSummary
 from streambayes.model.algorithm import algorithm_for
-from streambayes.model.classes import class_of, roster
+from streambayes.model.classes import class_index, class_of
 from streambayes.model.samples import Body, Entry
 from streambayes.model.settings import Counting
 
@@ -42,7 +42,7 @@ class Corpus:
             spellings.append(sample.spelling)
             digests.append(xxhash.xxh3_64_intdigest(_encode((sample.text, sample.tags, sample.features))))
             texts.append(bool(sample.text))
-        classes = roster(Counter(spellings), {})
+        classes = class_index(Counter(spellings), {})
         self.classes = classes.spellings
         self.number_of = classes.column_of
         self.truth: Ints = np.array([self.number_of[class_of(name)] for name in spellings], np.int64)
@@ -74,16 +74,16 @@ def settle(files: SampleFiles, countings: Sequence[Counting], *, learned: bool =
     entries: dict[str, Entry] = {}
     classes: set[str] = set()
     mass = 0
-    for batch in files.claims(strictest, *others):
+    for batch in files.operations(strictest, *others):
         batch.check_ids(entries)
-        rows = list(zip(batch.places, batch.claims, strict=True))
+        rows = list(zip(batch.places, batch.operations, strict=True))
         for counting in others:
             rows = _fit_for(counting, rows, files, learned=learned)
-        lesson = Lesson([claim for _, claim in rows], strictest)
+        prepared = PreparedBatch([operation for _, operation in rows], strictest)
         if not learned:
-            lesson.masses = [0] * len(lesson.masses)
-        stored = {id_: entries[id_] for id_ in lesson.ids if id_ in entries}
-        change, outcomes = lesson.settle(stored, Standing(classes, mass))
+            prepared.masses = [0] * len(prepared.masses)
+        stored = {id_: entries[id_] for id_ in prepared.ids if id_ in entries}
+        change, outcomes = prepared.settle(stored, ModelSummary(classes, mass))
         entries.update((id_, entry) for id_, entry in change.entries.items() if entry)
         classes.update(change.increments.classes)
         mass += change.increments.mass
@@ -101,19 +101,19 @@ def settle(files: SampleFiles, countings: Sequence[Counting], *, learned: bool =
 
 
 def _fit_for(
-    counting: Counting, rows: list[tuple[str, Claim]], files: SampleFiles, *, learned: bool
-) -> list[tuple[str, Claim]]:
+    counting: Counting, rows: list[tuple[str, Operation]], files: SampleFiles, *, learned: bool
+) -> list[tuple[str, Operation]]:
     algorithm = algorithm_for(counting)
-    samples = {at: claim for at, (_, claim) in enumerate(rows) if isinstance(claim, Learn)}
+    samples = {at: operation for at, (_, operation) in enumerate(rows) if isinstance(operation, Learn)}
     faults: dict[int, BadRecord] = {}
-    for at, claim in list(samples.items()):
+    for at, operation in list(samples.items()):
         try:
-            algorithm.check(claim.sample.features or {}, counting)
+            algorithm.check(operation.sample.features or {}, counting)
         except BadRecord as fault:
             faults[at] = fault
             del samples[at]
     if learned:
-        masses = zip(samples, Lesson(list(samples.values()), counting).masses, strict=True)
+        masses = zip(samples, PreparedBatch(list(samples.values()), counting).masses, strict=True)
         faults |= {at: mass for at, mass in masses if isinstance(mass, BadRecord)}
     for at in sorted(faults):
         files.report.bad(rows[at][0], faults[at])

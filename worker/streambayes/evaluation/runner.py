@@ -13,10 +13,10 @@ from streambayes.evaluation.predictions import Predictions
 from streambayes.evaluation.report import EvaluationReport
 from streambayes.evaluation.splits import Round, Split, growing
 from streambayes.files.samples import SampleFiles
-from streambayes.learning.change import Tally
+from streambayes.learning.change import BatchCounts
 from streambayes.learning.local_model import LocalModel
 from streambayes.model.samples import Body, Entry
-from streambayes.model.settings import Given, Settings
+from streambayes.model.settings import ModelOverrides, Settings
 
 TOO_EARLY = "fewer than two classes learned"
 _STRETCHES, _SHORTEST_STRETCH = 40, 50
@@ -27,9 +27,9 @@ class Evaluation:
     """Reads the files on creation. With no `algorithms`, it takes the one that `learn` would."""
 
     def __init__(
-        self, files: SampleFiles, tests: SampleFiles, given: Given, algorithms: Sequence[str]
+        self, files: SampleFiles, tests: SampleFiles, given: ModelOverrides, algorithms: Sequence[str]
     ) -> None:
-        stated = [Given(given.counting | {"algorithm": name}, given.scoring) for name in algorithms]
+        stated = [ModelOverrides(given.counting | {"algorithm": name}, given.scoring) for name in algorithms]
         self._settings = [files.settings(one) for one in stated or [given]]
         self._report = files.report
         countings = [settings.counting for settings in self._settings]
@@ -137,7 +137,7 @@ def _hold(model: LocalModel, bodies: dict[str, Body | None]) -> None:
     """Give these ids these samples, or none. They have been checked and settled, so they need no lesson."""
     stored = {id_: model.entries[id_] for id_ in bodies if id_ in model.entries}
     entries = {id_: Entry(0, body) for id_, body in bodies.items()}
-    model.commit(Tally(model.settings.counting).change(stored, entries, {}))
+    model.commit(BatchCounts(model.settings.counting).change(stored, entries, {}))
 
 
 def _stretches(predictions: Predictions) -> list[Point]:

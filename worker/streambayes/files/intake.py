@@ -18,7 +18,7 @@ from streambayes.files.report import Report
 from streambayes.files.schema import Contents, Options, Schema
 from streambayes.files.settings import Reading
 from streambayes.files.tables.attributes import Attributes
-from streambayes.records.mapping import Mapping
+from streambayes.records.mapping import FieldMapping
 from streambayes.records.types import Article, Statement
 from streambayes.settings import Mappings
 lazy from streambayes.files.formats.mail import looks_like_mail
@@ -125,7 +125,7 @@ def open_file[Record: (Article, Statement)](
             f"--encoding {reading.encoding}: there is no such text encoding. Try utf-8 or cp1252."
         ) from None
     given = mappings.of(str(path))
-    mapping = Mapping(given.map, given.where, only_mapped=False)
+    mapping = FieldMapping(given.map, given.where, only_mapped=False)
     rows = FileRows(str(path), Options(kind, reading, mapping, attributes or Attributes()))
     return rows.schema, rows
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from streambayes.compiled import Flags, Floats, Ints
 from streambayes.errors import Misconfigured
-from streambayes.learning.change import Tally
-from streambayes.learning.operations import Claim, Learn
+from streambayes.learning.change import BatchCounts
+from streambayes.learning.operations import Learn, Operation
 from streambayes.model.samples import Entry, Sample
 from streambayes.model.settings import Counting
 from streambayes.text.matrices import as_sparse, ones
@@ -39,9 +39,11 @@ class Numbering:
         self._unrelated: Counter[str | None] = Counter()
         self._by_id_alone = 0
 
-    def check(self, claims: Sequence[Claim], places: Sequence[str], stored: Mapping[str, Entry]) -> None:
+    def check(
+        self, operations: Sequence[Operation], places: Sequence[str], stored: Mapping[str, Entry]
+    ) -> None:
         """Raises `Misconfigured` unless the file's next claims may take effect on these entries."""
-        replacements = self._replacements(claims, places, stored)
+        replacements = self._replacements(operations, places, stored)
         if not replacements:
             return
         unrelated = []
@@ -59,29 +61,32 @@ class Numbering:
                 )
 
     def _replacements(
-        self, claims: Sequence[Claim], places: Sequence[str], stored: Mapping[str, Entry]
+        self, operations: Sequence[Operation], places: Sequence[str], stored: Mapping[str, Entry]
     ) -> list[_Replacement]:
         """The claims that give an id other content. The rest are weighed at once."""
         earlier: dict[str, Sample] = {}
         found = []
-        for claim, place in zip(claims, places, strict=True):
-            if not isinstance(claim, Learn):
+        for operation, place in zip(operations, places, strict=True):
+            if not isinstance(operation, Learn):
                 self._by_id_alone += 1
                 continue
-            old, new = earlier.get(claim.id) or _rival(stored.get(claim.id), claim), claim.sample
-            earlier[claim.id] = new
+            old, new = (
+                earlier.get(operation.id) or _rival(stored.get(operation.id), operation),
+                operation.sample,
+            )
+            earlier[operation.id] = new
             if old is None:
                 continue
             if (old.text, old.tags, old.features) == (new.text, new.tags, new.features):
                 self._related[old.source] += 1
             else:
-                found.append(_Replacement(place, claim.id, old, new))
+                found.append(_Replacement(place, operation.id, old, new))
         return found
 
 
-def _rival(held: Entry | None, claim: Learn) -> Sample | None:
+def _rival(held: Entry | None, operation: Learn) -> Sample | None:
     """A later correction is none: the claim may well be what it corrected."""
-    if held is None or held.body is None or (held.replaced and claim.time < held.time):
+    if held is None or held.body is None or (held.replaced and operation.time < held.time):
         return None
     return held.body.sample()
 
@@ -93,7 +98,7 @@ def _are_edits(replacements: list[_Replacement], counting: Counting) -> Flags:
     """
     count = len(replacements)
     _, ids, olds, news = zip(*replacements, strict=True)
-    matrix = Tally(counting).count([*olds, *news])
+    matrix = BatchCounts(counting).count([*olds, *news])
     has = as_sparse(ones(matrix.starts, matrix.features), int(matrix.features.max(initial=0)) + 1)
     sizes, rows, names = np.diff(matrix.starts), np.arange(count), np.array(ids, object)
 

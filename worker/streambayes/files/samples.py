@@ -16,10 +16,10 @@ from streambayes.files.settings import Reading
 from streambayes.files.tables.attributes import Attributes
 from streambayes.files.tables.profile import FeatureSurvey
 from streambayes.learning.local_model import LocalModel
-from streambayes.learning.operations import Claim, Claims, Forget, Merge
+from streambayes.learning.operations import Forget, Merge, Operation, Validator
 from streambayes.learning.rules import Outcome
 from streambayes.model.samples import Entry
-from streambayes.model.settings import Counting, Given, Settings
+from streambayes.model.settings import Counting, ModelOverrides, Settings
 from streambayes.records.times import milliseconds, now_ms
 from streambayes.records.types import Document, Statement
 from streambayes.settings import Mappings
@@ -32,18 +32,18 @@ class SampleBatch:
     numbering: Numbering | None
     receipts: list[str]
     """Ids to forget before the rows are learned, by whose markers the model will know their file."""
-    claims: list[Claim] = field(default_factory=list)
+    operations: list[Operation] = field(default_factory=list)
     places: list[str] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
 
     @property
     def ids(self) -> list[str]:
-        return [claim.id for claim in self.claims if not isinstance(claim, Merge)]
+        return [operation.id for operation in self.operations if not isinstance(operation, Merge)]
 
     def check_ids(self, stored: Mapping[str, Entry]) -> None:
         """Raises `Misconfigured` if the rows would take the place of unrelated samples. Ask before learning them."""
         if self.numbering:
-            self.numbering.check(self.claims, self.places, stored)
+            self.numbering.check(self.operations, self.places, stored)
 
 
 class SampleFiles:
@@ -67,10 +67,10 @@ class SampleFiles:
     def batches(self) -> Iterator[tuple[FileRows[Statement], list[FileRow[Statement]]]]:
         return batches(self._files, self.report)
 
-    def settings(self, given: Given) -> Settings:
+    def settings(self, given: ModelOverrides) -> Settings:
         """The settings for a new model of these files."""
         if not given.counting.get("algorithm") and all(map(_is_table, self._files)):
-            given = Given(given.counting | {"algorithm": "mixed"}, given.scoring)
+            given = ModelOverrides(given.counting | {"algorithm": "mixed"}, given.scoring)
             self.report.note(
                 "This is a table with no text or tags, so the algorithm is `mixed`, which reads numbers as "
                 "measurements. If they are counts, pass --algorithm weighted."
@@ -95,7 +95,7 @@ class SampleFiles:
         finer = sorted(derived) if settings.counting.derive_precision == "if-coarse" else []
         return settings, [f"{name}={precision:g}" for name, precision in finer]
 
-    def claims(
+    def operations(
         self, counting: Counting, *others: Counting, live: bool = False, stored: Lookup | None = None
     ) -> Iterator[SampleBatch]:
         """The rows as claims for a model, which `others` may learn too. Bad and filtered rows go to the report.
@@ -103,7 +103,7 @@ class SampleFiles:
         Under a default algorithm numbers are counts, unless they are in a table of measurements or are bound
         for a `live` model's topic: those raise `Misconfigured`. So does a namesake of a file that is `stored`.
         """
-        claims, zeros = Claims(counting.named), any(map(measures, (counting, *others)))
+        operations, zeros = Validator(counting.named), any(map(measures, (counting, *others)))
         numberings = {} if self._rewrite else {path: Numbering(path, counting.named) for path in self.paths}
         tables = set(filter(_is_table, self._files)) if counting.algorithm is None else set()
         namesakes = Namesakes(self._files if stored else [], stored or (lambda ids: {}))
@@ -121,12 +121,12 @@ class SampleFiles:
                         continue
                     if doubtful and any(isinstance(v, float) for v in (statement.features or {}).values()):
                         raise _unnamed_algorithm(row.place, table=file in tables, live=live)
-                    batch.claims.append(_claim(statement, claims))
+                    batch.operations.append(_claim(statement, operations))
                     batch.places.append(row.place)
                     batch.statements.append(statement)
                 except BadRecord as error:
                     self.report.bad(row.place, error)
-            if batch.claims or batch.receipts:
+            if batch.operations or batch.receipts:
                 yield batch
         if receipts := [id_ for file in self._files for id_ in namesakes.closing(file)]:
             yield SampleBatch(None, receipts)
@@ -134,13 +134,13 @@ class SampleFiles:
     def learn_into(self, model: LocalModel) -> Counter[Outcome]:
         outcomes: Counter[Outcome] = Counter()
         held = model.entries
-        for batch in self.claims(
+        for batch in self.operations(
             model.settings.counting, stored=lambda ids: {i: held[i] for i in ids if i in held}
         ):
             batch.check_ids(held)
             if batch.receipts:
                 model.learn([Forget(id_, now_ms()) for id_ in batch.receipts])
-            for place, outcome in zip(batch.places, model.learn(batch.claims), strict=True):
+            for place, outcome in zip(batch.places, model.learn(batch.operations), strict=True):
                 if isinstance(outcome, BadRecord):
                     self.report.bad(place, outcome)
                 else:
@@ -166,12 +166,12 @@ def _survey(file: FileRows[Statement], *, until_text: bool = False) -> FeatureSu
     return file.schema.survey
 
 
-def _claim(statement: Statement, claims: Claims) -> Claim:
+def _claim(statement: Statement, operations: Validator) -> Operation:
     """Every statement has been given a time, and each that has content an id."""
     if statement.upkeep:
         raise BadRecord(Cause.INVALID_FIELD, "the field `streambayes` is for upkeep commands, not for files")
     try:
-        return claims.of(statement, "", 0)
+        return operations.validate(statement, "", 0)
     except BadRecord:
         try:
             milliseconds(0 if statement.time is None else statement.time)

@@ -11,14 +11,16 @@ from streambayes.files.settings import Reading
 from streambayes.files.tables.attributes import Attributes
 from streambayes.files.tables.profile import FeatureSurvey
 from streambayes.records.decoding import Decoder
-from streambayes.records.mapping import Mapping
+from streambayes.records.mapping import FieldMapping
 from streambayes.records.types import Article, Document, Statement, Value
 
 
 class Options[Record: (Article, Statement)]:
     """How to read a file, and the kind of record to make. `given` may name fields that articles lack."""
 
-    def __init__(self, kind: type[Record], reading: Reading, given: Mapping, attributes: Attributes) -> None:
+    def __init__(
+        self, kind: type[Record], reading: Reading, given: FieldMapping, attributes: Attributes
+    ) -> None:
         self.kind: type[Record] = kind
         self.reading, self.given, self.attributes = reading, given, attributes
         self.samples = kind is Statement

@@ -56,9 +56,11 @@ class Membership:
         if self._consumer is not None and offsets:
             with self._kafka.errors():
                 if not wait:
-                    self._consumer.commit(offsets=with_notes(offsets, notes), asynchronous=True)
+                    self._consumer.commit(offsets=with_metadata(offsets, notes), asynchronous=True)
                     return
-                for answer in self._consumer.commit(offsets=with_notes(offsets, notes), asynchronous=False):
+                for answer in self._consumer.commit(
+                    offsets=with_metadata(offsets, notes), asynchronous=False
+                ):
                     if answer.error is not None:
                         raise KafkaException(answer.error)
 
@@ -99,5 +101,5 @@ class Membership:
                 consumer.incremental_unassign([])
 
 
-def with_notes(offsets: Offsets, notes: Mapping[Partition, str]) -> list[TopicPartition]:
+def with_metadata(offsets: Offsets, notes: Mapping[Partition, str]) -> list[TopicPartition]:
     return [TopicPartition(*partition, offset, notes[partition]) for partition, offset in offsets.items()]

@@ -17,7 +17,7 @@ _BATCH_BYTES = 4 << 20
 _PATIENCE = 30.0
 
 
-class Archive:
+class RangeReader:
     """Commits no offset, so it disturbs no worker."""
 
     def __init__(self, kafka: Kafka, topics: Topics) -> None:

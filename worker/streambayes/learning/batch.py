@@ -3,60 +3,64 @@
 from collections.abc import Mapping, Sequence
 
 from streambayes.errors import BadRecord
-from streambayes.learning.change import Change, Tally
-from streambayes.learning.operations import Claim, Forget, Learn, Merge, Relabel
-from streambayes.learning.rules import Outcome, Standing, _Ledger, _masses
+from streambayes.learning.change import BatchCounts, Change
+from streambayes.learning.operations import Forget, Learn, Merge, Operation, Relabel
+from streambayes.learning.rules import ModelSummary, Outcome, Rules, sample_masses
 from streambayes.model.metadata import Horizons
 from streambayes.model.samples import Body, Entry
 from streambayes.model.settings import Counting
 
 
-class Lesson:
+class PreparedBatch:
     """Tokenises and packs on creation. That needs nothing from the model, so it can overlap the commit before."""
 
-    def __init__(self, claims: Sequence[Claim], counting: Counting) -> None:
-        self.claims = claims
+    def __init__(self, operations: Sequence[Operation], counting: Counting) -> None:
+        self.operations = operations
         self.counting = counting
-        self.ids = list(dict.fromkeys(claim.id for claim in claims if not isinstance(claim, Merge)))
-        self.tally = Tally(counting)
-        self.masses = _masses(self.tally, [claim.sample for claim in claims if isinstance(claim, Learn)])
-        self.bodies = [Body.of(sample) for sample in self.tally.samples]
+        self.ids = list(
+            dict.fromkeys(operation.id for operation in operations if not isinstance(operation, Merge))
+        )
+        self.counts = BatchCounts(counting)
+        self.masses = sample_masses(
+            self.counts, [operation.sample for operation in operations if isinstance(operation, Learn)]
+        )
+        self.bodies = [Body.of(sample) for sample in self.counts.samples]
 
     def settle(
-        self, stored: Mapping[str, Entry], standing: Standing
+        self, stored: Mapping[str, Entry], summary: ModelSummary
     ) -> tuple[Change, list[Outcome | BadRecord]]:
         """The change to commit, and each claim's outcome. `stored` holds the entries of `ids`, where they exist.
 
         Claims take effect in order, as if each were a batch of its own.
         """
-        ledger, outcomes = self._enter(stored, standing)
-        change = self.tally.change(stored, ledger.written, ledger.rows)
-        change.aliases = None if ledger.aliases == standing.aliases else ledger.aliases
-        horizons = Horizons(ledger.samples.horizon, ledger.markers.horizon)
-        change.horizons = None if horizons == standing.horizons else horizons
+        rules, outcomes = self._enter(stored, summary)
+        change = self.counts.change(stored, rules.written, rules.rows)
+        change.aliases = None if rules.aliases == summary.aliases else rules.aliases
+        horizons = Horizons(rules.samples.horizon, rules.markers.horizon)
+        change.horizons = None if horizons == summary.horizons else horizons
         return change, outcomes
 
-    def outcomes(self, stored: Mapping[str, Entry], standing: Standing) -> list[Outcome | BadRecord]:
+    def outcomes(self, stored: Mapping[str, Entry], summary: ModelSummary) -> list[Outcome | BadRecord]:
         """Those that `settle` would give."""
-        return self._enter(stored, standing)[1]
+        return self._enter(stored, summary)[1]
 
     def _enter(
-        self, stored: Mapping[str, Entry], standing: Standing
-    ) -> tuple[_Ledger, list[Outcome | BadRecord]]:
-        ledger = _Ledger(stored, standing, self.counting)
+        self, stored: Mapping[str, Entry], summary: ModelSummary
+    ) -> tuple[Rules, list[Outcome | BadRecord]]:
+        rules = Rules(stored, summary, self.counting)
         outcomes: list[Outcome | BadRecord] = []
         row = -1
-        for claim in self.claims:
+        for operation in self.operations:
             try:
-                if isinstance(claim, Learn):
+                if isinstance(operation, Learn):
                     row += 1
-                    outcomes.append(ledger.learn(claim, self.bodies[row], self.masses[row], row))
-                elif isinstance(claim, Relabel):
-                    outcomes.append(ledger.relabel(claim))
-                elif isinstance(claim, Forget):
-                    outcomes.append(ledger.forget(claim))
+                    outcomes.append(rules.learn(operation, self.bodies[row], self.masses[row], row))
+                elif isinstance(operation, Relabel):
+                    outcomes.append(rules.relabel(operation))
+                elif isinstance(operation, Forget):
+                    outcomes.append(rules.forget(operation))
                 else:
-                    outcomes.append(ledger.merge(claim))
+                    outcomes.append(rules.merge(operation))
             except BadRecord as bad:
                 outcomes.append(bad.with_traceback(None))
-        return ledger, outcomes
+        return rules, outcomes

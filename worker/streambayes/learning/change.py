@@ -10,7 +10,7 @@ from scipy import sparse
 from streambayes.compiled import Ints
 from streambayes.model.algorithm import algorithm_for
 from streambayes.model.classes import Aliases, class_of
-from streambayes.model.count_table import Counters
+from streambayes.model.count_table import CounterBatch
 from streambayes.model.metadata import Horizons
 from streambayes.model.samples import Entry, Sample
 from streambayes.model.settings import Counting
@@ -22,7 +22,7 @@ from streambayes.text.vocabulary import Matrix, Vocabulary
 class Change:
     """Right only while each id in `entries` is as in `assumed`; an id that is not there is assumed unknown."""
 
-    increments: Counters = field(default_factory=Counters)
+    increments: CounterBatch = field(default_factory=CounterBatch)
     entries: Mapping[str, Entry | None] = field(default_factory=dict)
     """Id → what to store. None removes the id without a trace."""
     assumed: Mapping[str, Entry] = field(default_factory=dict)
@@ -34,7 +34,7 @@ class Change:
     """Both, if either moved."""
 
 
-class Tally:
+class BatchCounts:
     """Counts samples, and sums the counts of any of them, added or taken out, into increments by class."""
 
     def __init__(self, counting: Counting) -> None:
@@ -51,10 +51,10 @@ class Tally:
         self.samples += samples
         return matrix
 
-    def increments(self, added: Sequence[int], removed: Sequence[int] = ()) -> Counters:
+    def increments(self, added: Sequence[int], removed: Sequence[int] = ()) -> CounterBatch:
         rows, signs = [*added, *removed], np.repeat([1, -1], [len(added), len(removed)])
         if not rows:
-            return Counters()
+            return CounterBatch()
         samples = [self.samples[row] for row in rows]
         spellings, spelling_of_row = numbered([sample.spelling for sample in samples])
         classes, class_of_spelling = numbered(list(map(class_of, spellings)))
@@ -71,7 +71,7 @@ class Tally:
             for class_, (start, end) in zip(classes, pairwise(sums.indptr), strict=True)
             if start < end
         }
-        return Counters(
+        return CounterBatch(
             features, _sums(classes, class_of_row, weights), _sums(spellings, spelling_of_row, signs)
         )
 

@@ -6,19 +6,19 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from streambayes.model.file.format import Header, reading, writing
-from streambayes.model.file.loading import _counted
+from streambayes.model.file.loading import counted_model
 from streambayes.model.metadata import Horizons
-from streambayes.model.settings import Given
+from streambayes.model.settings import ModelOverrides
 lazy from streambayes.learning.local_model import LocalModel
 
 _PAGE_ENTRIES = 2_000
 
 
-def load_local(path: Path, given: Given) -> tuple[LocalModel, Header]:
+def load_local(path: Path, given: ModelOverrides) -> tuple[LocalModel, Header]:
     """A model that can go on learning."""
 
     with reading(path) as file:
-        model = _counted(LocalModel, file, given)
+        model = counted_model(LocalModel, file, given)
         model.horizons = Horizons(file.header.horizon, file.header.marker_horizon)
         for page in file.entries():
             model.restore(page)

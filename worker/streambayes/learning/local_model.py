@@ -5,12 +5,12 @@ from itertools import batched
 
 from streambayes.algorithms.weighted import calibration
 from streambayes.errors import BadRecord
-from streambayes.learning.batch import Lesson
+from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.change import Change
-from streambayes.learning.operations import Claim
-from streambayes.learning.rules import Outcome, Standing
-from streambayes.model.count_table import Counters
-from streambayes.model.metadata import Horizons, new_token
+from streambayes.learning.operations import Operation
+from streambayes.learning.rules import ModelSummary, Outcome
+from streambayes.model.count_table import CounterBatch
+from streambayes.model.metadata import Horizons, random_id
 from streambayes.model.model import Model
 from streambayes.model.samples import Entry
 from streambayes.model.settings import Settings
@@ -21,14 +21,14 @@ class LocalModel(Model):
         super().__init__(settings)
         self.entries: dict[str, Entry] = {}
         self.horizons = Horizons()
-        self.token = new_token()
+        self.token = random_id()
 
-    def learn(self, claims: Sequence[Claim]) -> list[Outcome | BadRecord]:
+    def learn(self, operations: Sequence[Operation]) -> list[Outcome | BadRecord]:
         """Take in a batch, and give each claim's outcome."""
-        lesson = Lesson(claims, self.settings.counting)
-        stored = {id_: self.entries[id_] for id_ in lesson.ids if id_ in self.entries}
-        change, outcomes = lesson.settle(
-            stored, Standing(self.counts.classes, self.counts.mass, self.aliases, self.horizons)
+        prepared = PreparedBatch(operations, self.settings.counting)
+        stored = {id_: self.entries[id_] for id_ in prepared.ids if id_ in self.entries}
+        change, outcomes = prepared.settle(
+            stored, ModelSummary(self.counts.classes, self.counts.mass, self.aliases, self.horizons)
         )
         self.commit(change)
         return outcomes
@@ -41,13 +41,15 @@ class LocalModel(Model):
                 self.entries[id_] = entry
         if change.samples or change.aliases is not None:
             self.update(change.increments, add=True, aliases=change.aliases, samples=change.samples)
-            self.token = new_token()
+            self.token = random_id()
 
     def restore(self, entries: Mapping[str, Entry]) -> None:
         """Take in saved entries, whose counts the counters already hold."""
         self.entries.update(entries)
         if self.algorithm.reads_samples:
-            self.update(Counters(), samples={id_: e.body.sample() for id_, e in entries.items() if e.body})
+            self.update(
+                CounterBatch(), samples={id_: e.body.sample() for id_, e in entries.items() if e.body}
+            )
 
     def calibrate(self) -> None:
         """Fit the scale to the samples as they stand, if the algorithm has one. The classes chosen stay."""
@@ -59,4 +61,4 @@ class LocalModel(Model):
             calibration.held_out(self, page) for page in batched(samples, calibration.SLICE)
         )
         if scale != self.scale:
-            self.scale, self.token = scale, new_token()
+            self.scale, self.token = scale, random_id()

@@ -51,24 +51,24 @@ class Merge(Struct, gc=False):
     made: int = limits.TIME
 
 
-Claim = Learn | Relabel | Forget | Merge
+Operation = Learn | Relabel | Forget | Merge
 
 
-class Claims:
+class Validator:
     """Makes claims for a model with these settings."""
 
     def __init__(self, counting: Counting) -> None:
         self._counting = counting
         self._algorithm = algorithm_for(counting)
 
-    def of(
+    def validate(
         self,
         statement: Statement,
         default_id: str,
         default_time: int,
         key: bytes | None = None,
         made: int = 0,
-    ) -> Claim:
+    ) -> Operation:
         """Raises `BadRecord`. The defaults stand in for what the statement lacks. `made` is now unless given."""
         made = made or now_ms()
         time = default_time if statement.time is None else milliseconds(statement.time)

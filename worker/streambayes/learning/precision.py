@@ -3,7 +3,7 @@
 from itertools import batched
 
 from streambayes.algorithms.tabular.precision import collapsed_columns, with_precisions
-from streambayes.learning.change import Change, Tally
+from streambayes.learning.change import BatchCounts, Change
 from streambayes.learning.local_model import LocalModel
 
 _PAGE = 5_000
@@ -21,5 +21,5 @@ def refitted(model: LocalModel) -> LocalModel:
     finer.horizons = model.horizons
     finer.commit(Change(aliases=model.aliases))
     for page in batched(list(model.entries.items()), _PAGE):
-        finer.commit(Tally(settings.counting).change({}, dict(page), {}))
+        finer.commit(BatchCounts(settings.counting).change({}, dict(page), {}))
     return finer

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from streambayes import limits
 from streambayes.errors import BadRecord, Cause
-from streambayes.learning.change import Tally
+from streambayes.learning.change import BatchCounts
 from streambayes.learning.operations import Forget, Learn, Merge, Relabel
 from streambayes.learning.window import Cutoff, Oldest
 from streambayes.model.algorithm import algorithm_for
@@ -31,7 +31,7 @@ class Outcome(StrEnum):
     FILTERED = "filtered"
 
 
-class Standing(Struct, frozen=True):
+class ModelSummary(Struct, frozen=True):
     """What settling needs to know of a model, apart from its entries."""
 
     classes: Collection[str] = ()
@@ -51,54 +51,54 @@ def class_limit(counting: Counting, max_classes: int) -> int:
     return algorithm_for(counting).most_classes or max_classes
 
 
-class _Ledger:
+class Rules:
     """The rules for one claim at a time. For one id the later time wins, and on a tie the later arrival."""
 
-    def __init__(self, stored: Mapping[str, Entry], standing: Standing, counting: Counting) -> None:
+    def __init__(self, stored: Mapping[str, Entry], summary: ModelSummary, counting: Counting) -> None:
         self.written: dict[str, Entry] = {}
         self.rows: dict[str, int] = {}
-        self.aliases = dict(standing.aliases)
+        self.aliases = dict(summary.aliases)
         self._stored = stored
         self._counting = counting
-        self._window = standing.window or None
-        self.samples = Cutoff(standing.window.samples, standing.samples, standing.horizons.samples)
-        self.markers = Cutoff(standing.window.markers, standing.markers, standing.horizons.markers)
-        self._cuts = self._window or any(standing.horizons)
-        self._windowed_until = limits.TIME if self._window else standing.window_ended
-        self._classes = set(standing.classes)
-        self._class_limit = class_limit(counting, standing.max_classes)
-        self._mass = standing.mass
+        self._window = summary.window or None
+        self.samples = Cutoff(summary.window.samples, summary.samples, summary.horizons.samples)
+        self.markers = Cutoff(summary.window.markers, summary.markers, summary.horizons.markers)
+        self._cuts = self._window or any(summary.horizons)
+        self._windowed_until = limits.TIME if self._window else summary.window_ended
+        self._classes = set(summary.classes)
+        self._class_limit = class_limit(counting, summary.max_classes)
+        self._mass = summary.mass
 
-    def learn(self, claim: Learn, body: Body, mass: int | BadRecord, row: int | None) -> Outcome:
+    def learn(self, operation: Learn, body: Body, mass: int | BadRecord, row: int | None) -> Outcome:
         if isinstance(mass, BadRecord):
             raise mass
-        held = self._held(claim)
-        if held and held.keyed and not held.body and not claim.keyed:
+        held = self._held(operation)
+        if held and held.keyed and not held.body and not operation.keyed:
             held = None  # a tombstone's marker, and the tombstone did not mean this sample
-        if (held or self._cuts) and self._is_stale(claim, held):
+        if (held or self._cuts) and self._is_stale(operation, held):
             return Outcome.STALE
         if not (held and held.body):
             outcome = Outcome.LEARNED
         elif (
             held.body.digest == body.digest
-            or replace(held.body.sample(), source=claim.sample.source) == claim.sample
+            or replace(held.body.sample(), source=operation.sample.source) == operation.sample
         ):
             outcome = Outcome.REPEATED
         else:
             outcome = Outcome.CORRECTED
         if outcome is not Outcome.REPEATED:
-            self._admit(claim.sample.spelling, mass)
+            self._admit(operation.sample.spelling, mass)
         # Even a repeat moves the time on, or a statement made in between could undo it.
-        self._write(claim, held, body, claim.keyed)
+        self._write(operation, held, body, operation.keyed)
         if row is None:
-            self.rows.pop(claim.id, None)
+            self.rows.pop(operation.id, None)
         else:
-            self.rows[claim.id] = row
+            self.rows[operation.id] = row
         return outcome
 
-    def relabel(self, claim: Relabel) -> Outcome:
-        held = self._held(claim)
-        if self._is_stale(claim, held):
+    def relabel(self, operation: Relabel) -> Outcome:
+        held = self._held(operation)
+        if self._is_stale(operation, held):
             return Outcome.STALE
         if not (held and held.body):
             raise BadRecord(
@@ -106,47 +106,52 @@ class _Ledger:
             )
         old = held.body.sample()
         new = replace(
-            old, spelling=claim.spelling, weight=claim.weight or old.weight, source=claim.source or old.source
+            old,
+            spelling=operation.spelling,
+            weight=operation.weight or old.weight,
+            source=operation.source or old.source,
         )
-        mass = 0 if new.weight == old.weight else _masses(Tally(self._counting), [new])[0]
-        return self.learn(Learn(claim.id, claim.time, new, held.keyed, claim.made), Body.of(new), mass, None)
+        mass = 0 if new.weight == old.weight else sample_masses(BatchCounts(self._counting), [new])[0]
+        return self.learn(
+            Learn(operation.id, operation.time, new, held.keyed, operation.made), Body.of(new), mass, None
+        )
 
-    def forget(self, claim: Forget) -> Outcome:
-        held = self._held(claim)
-        if claim.tombstone and held and held.body and not held.keyed:
+    def forget(self, operation: Forget) -> Outcome:
+        held = self._held(operation)
+        if operation.tombstone and held and held.body and not held.keyed:
             return Outcome.FILTERED
-        if self._is_stale(claim, held):
+        if self._is_stale(operation, held):
             return Outcome.STALE
-        self._write(claim, held, None, claim.tombstone and (not held or held.keyed))
+        self._write(operation, held, None, operation.tombstone and (not held or held.keyed))
         return Outcome.FORGOTTEN if held and held.body else Outcome.REPEATED
 
-    def merge(self, claim: Merge) -> Outcome:
-        held, time = self.aliases.get(claim.class_), min(claim.time, claim.made)
+    def merge(self, operation: Merge) -> Outcome:
+        held, time = self.aliases.get(operation.class_), min(operation.time, operation.made)
         if held and time < held.time:
             return Outcome.STALE
         if not held and len(self.aliases) >= limits.ALIASES:
             raise BadRecord(Cause.MODEL_LIMIT, f"a model can have {limits.ALIASES:,} merged classes at most")
-        self.aliases[claim.class_] = Alias(time, claim.into)
+        self.aliases[operation.class_] = Alias(time, operation.into)
         return Outcome.MERGED
 
-    def _held(self, claim: _OnId) -> Entry | None:
+    def _held(self, operation: _OnId) -> Entry | None:
         """The id's entry, unless the window has let it go by the time of the claim."""
-        held = self.written.get(claim.id) or self._stored.get(claim.id)
+        held = self.written.get(operation.id) or self._stored.get(operation.id)
         if self._window:
-            self.samples.horizon = self._window.horizon(claim.made, self.samples.horizon)
-        return None if held and self._cutoff(held).has_passed((held.time, claim.id)) else held
+            self.samples.horizon = self._window.horizon(operation.made, self.samples.horizon)
+        return None if held and self._cutoff(held).has_passed((held.time, operation.id)) else held
 
-    def _is_stale(self, claim: _OnId, held: Entry | None) -> bool:
-        time = min(claim.time, claim.made)
-        if held and held.postdated and held.postdated == _overruled_by(claim):
+    def _is_stale(self, operation: _OnId, held: Entry | None) -> bool:
+        time = min(operation.time, operation.made)
+        if held and held.postdated and held.postdated == _overruled_by(operation):
             return False
-        if held and (time < held.time or (held.overruled and 0 <= held.overruled - claim.time <= 1)):
+        if held and (time < held.time or (held.overruled and 0 <= held.overruled - operation.time <= 1)):
             return (
                 True  # what was overruled may itself be a command's, dated just after the one that it undid
             )
-        if isinstance(claim, Forget):  # its marker must outlast the window, which may be widened
-            return not held and self.markers.has_passed((time, claim.id))
-        if self.samples.has_passed((time, claim.id)):
+        if isinstance(operation, Forget):  # its marker must outlast the window, which may be widened
+            return not held and self.markers.has_passed((time, operation.id))
+        if self.samples.has_passed((time, operation.id)):
             return True
         if not held and self.markers.horizon and time < self.markers.horizon[0]:
             raise BadRecord(
@@ -156,22 +161,24 @@ class _Ledger:
             )
         return False
 
-    def _write(self, claim: _OnId, held: Entry | None, body: Body | None, keyed: bool) -> None:
-        time, postdated = (claim.made, claim.time) if claim.time > claim.made else (claim.time, 0)
+    def _write(self, operation: _OnId, held: Entry | None, body: Body | None, keyed: bool) -> None:
+        time, postdated = (
+            (operation.made, operation.time) if operation.time > operation.made else (operation.time, 0)
+        )
         replaced, restated, overruled = False, False, 0
         if held:
-            overruled = held.overruled if held.postdated in (0, claim.time) else held.postdated
+            overruled = held.overruled if held.postdated in (0, operation.time) else held.postdated
             if held.body and body:
                 replaced = held.replaced or held.body.digest != body.digest
                 restated = held.restated or held.time < time
-        overruled = overruled or _overruled_by(claim)
-        entered = min(held.entered if held else self._windowed_until, claim.made)
+        overruled = overruled or _overruled_by(operation)
+        entered = min(held.entered if held else self._windowed_until, operation.made)
         entry = Entry(time, body, keyed, replaced, restated, postdated, overruled, entered)
         if self._window:
-            if former := self.written.get(claim.id) or self._stored.get(claim.id):
-                self._cutoff(former).remove((former.time, claim.id))
-            self._cutoff(entry).add((time, claim.id))
-        self.written[claim.id] = entry
+            if former := self.written.get(operation.id) or self._stored.get(operation.id):
+                self._cutoff(former).remove((former.time, operation.id))
+            self._cutoff(entry).add((time, operation.id))
+        self.written[operation.id] = entry
 
     def _cutoff(self, entry: Entry) -> Cutoff:
         return self.samples if entry.body else self.markers
@@ -191,14 +198,14 @@ class _Ledger:
         self._mass += mass
 
 
-def _overruled_by(claim: _OnId) -> int:
+def _overruled_by(operation: _OnId) -> int:
     """A forget in the future is dated just after the sample that it means, which it beats in any order."""
-    return claim.time - 1 if claim.time > claim.made and isinstance(claim, Forget) else 0
+    return operation.time - 1 if operation.time > operation.made and isinstance(operation, Forget) else 0
 
 
-def _masses(tally: Tally, samples: Sequence[Sample]) -> list[int | BadRecord]:
+def sample_masses(counts: BatchCounts, samples: Sequence[Sample]) -> list[int | BadRecord]:
     """Count samples. Give what each adds to the counters in all, or why it cannot be learned."""
-    matrix = tally.count(samples)
+    matrix = counts.count(samples)
     sums, features = matrix.sums(matrix.amounts), np.diff(matrix.starts)
     masses: list[int | BadRecord] = sums.astype(np.int64).tolist()
     for row in np.flatnonzero(sums > limits.SAMPLE_MASS).tolist():

@@ -15,7 +15,7 @@ from streambayes import limits
 from streambayes.compiled import Floats, Ints
 from streambayes.errors import BadRecord, Cause
 from streambayes.model import work_limits as budget
-from streambayes.model.count_table import Cells, Counts
+from streambayes.model.count_table import Cells, CountTable
 from streambayes.model.feature_names import COUNT, nominal
 from streambayes.model.samples import Sample
 from streambayes.model.settings import ALGORITHMS, Counting, Settings
@@ -65,7 +65,7 @@ class Contributions(NamedTuple):
 
 
 class Algorithm(ABC):
-    """The class methods count. An instance scores one `Counts`, for as long as its columns stay the same.
+    """The class methods count. An instance scores one `CountTable`, for as long as its columns stay the same.
 
     The defaults suit algorithms for text, to which a number in `features` is a count.
     """
@@ -147,13 +147,13 @@ class Algorithm(ABC):
     def rounded(thousandths: Floats) -> Floats:
         return np.rint(thousandths)
 
-    def __init__(self, counts: Counts, settings: Settings) -> None:
+    def __init__(self, counts: CountTable, settings: Settings) -> None:
         self.counts = counts
         self.settings = settings
-        self.width = len(counts.roster.classes)
+        self.width = len(counts.class_index.classes)
 
     @abstractmethod
-    def account(self, cells: Cells, sign: int) -> None:
+    def update_totals(self, cells: Cells, sign: int) -> None:
         """Keep sums over the vocabulary current: take these features' counters in (1) or out (-1).
 
         A new instance is shown every feature. A change shows the features that it touches twice: going out

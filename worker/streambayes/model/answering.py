@@ -14,11 +14,11 @@ _CELLS = 2_000_000
 _ARTICLES = 2_000
 
 
-def most_at_once(model: Model) -> int:
-    return min(1 + _CELLS // max(len(model.counts.roster.classes), 1), _ARTICLES)
+def batch_limit(model: Model) -> int:
+    return min(1 + _CELLS // max(len(model.counts.class_index.classes), 1), _ARTICLES)
 
 
-def in_turn[Part: Sequence[Article]](
+def classify_pipelined[Part: Sequence[Article]](
     model: Model, parts: Iterable[Part], count: int
 ) -> Generator[tuple[Part, Answers]]:
     """So many parts, each with its answers. A second thread tokenises the next, so the model must not change."""
@@ -55,9 +55,9 @@ def answer(
 ) -> list[Result]:
     """One result for each article that has passed `Model.check`, and for each that comes with why it has not."""
     good = [article for article in articles if isinstance(article, Article)]
-    parts = [some[page] for some in batched(good, most_at_once(model)) for page in model.scorer().pages(some)]
+    parts = [some[page] for some in batched(good, batch_limit(model)) for page in model.scorer().pages(some)]
     results = []
-    for part, answers in in_turn(model, parts, len(parts)):
+    for part, answers in classify_pipelined(model, parts, len(parts)):
         results += results_of(model, part, answers, name, top, explain=explain)
     if len(good) == len(articles):
         return results

@@ -19,7 +19,7 @@ class Alias(NamedTuple):
 Aliases = Mapping[str, Alias]
 
 
-class Roster(NamedTuple):
+class ClassIndex(NamedTuple):
     """The classes that answers can name, sorted, after merging. A class's place here is its *column*."""
 
     classes: list[str]
@@ -53,7 +53,7 @@ def merged(aliases: Aliases) -> dict[str, str]:
     return targets
 
 
-def roster(spellings: Mapping[str, int], aliases: Aliases) -> Roster:
+def class_index(spellings: Mapping[str, int], aliases: Aliases) -> ClassIndex:
     """Work out the classes from the number of samples that used each spelling."""
     targets = merged(aliases)
     uses: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -65,7 +65,7 @@ def roster(spellings: Mapping[str, int], aliases: Aliases) -> Roster:
         uses[class_of(target)][target] += samples
     classes = sorted(uses)
     columns = {name: column for column, name in enumerate(classes)}
-    return Roster(
+    return ClassIndex(
         classes,
         [min(uses[name].items(), key=lambda use: (-use[1], use[0]))[0] for name in classes],
         [uses[name].total() for name in classes],

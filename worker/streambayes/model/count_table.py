@@ -7,8 +7,8 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from streambayes.compiled import Flags, Floats, Indices, Ints, offsets, run_sums
-from streambayes.model.classes import Aliases, roster
-from streambayes.model.sparse_table import Table
+from streambayes.model.classes import Aliases, class_index
+from streambayes.model.sparse_table import SparseTable
 from streambayes.text.vocabulary import Vocabulary
 
 UNIT = 1000
@@ -16,7 +16,7 @@ UNIT = 1000
 
 
 @dataclass
-class Counters:
+class CounterBatch:
     """Some counters, laid out as in Redis. The values are increments in a change, and totals elsewhere."""
 
     features: dict[str, tuple[list[str], Ints]] = field(default_factory=dict)
@@ -74,17 +74,17 @@ class Cells(NamedTuple):
         return table
 
 
-class Counts:
+class CountTable:
     """Keeps counters under their own class, and shows them by column, with merged classes added up."""
 
     def __init__(self) -> None:
         self.vocabulary = Vocabulary(compact=True)
         self.classes: dict[str, int] = {}
         self.spellings: dict[str, int] = {}
-        self.roster = roster({}, {})
+        self.class_index = class_index({}, {})
         self.sizes: Floats = np.zeros(0)
         """n_c: the weight of each column's samples."""
-        self._table = Table()
+        self._table = SparseTable()
         self._numbers: dict[str, int] = {}
         self._columns: Indices | None = None  # for each of those numbers, until either changes
 
@@ -110,22 +110,24 @@ class Counts:
         self._columns = None
         self._table.store(self._numbers.setdefault(class_, len(self._numbers)), features, values, add=add)
 
-    def store_classes(self, counters: Counters, aliases: Aliases, *, add: bool) -> None:
+    def store_classes(self, counters: CounterBatch, aliases: Aliases, *, add: bool) -> None:
         for held, values in (self.classes, counters.classes), (self.spellings, counters.spellings):
             for name, value in values.items():
                 held[name] = value + (held.get(name, 0) if add else 0)
                 if not held[name]:
                     del held[name]
-        self.roster, self._columns = roster(self.spellings, aliases), None
-        sizes = np.zeros(len(self.roster.classes), np.int64)
-        for name, column in self.roster.column_of.items():
+        self.class_index, self._columns = class_index(self.spellings, aliases), None
+        sizes = np.zeros(len(self.class_index.classes), np.int64)
+        for name, column in self.class_index.column_of.items():
             sizes[column] += self.classes.get(name, 0)
         self.sizes = sizes / UNIT
 
     def cells(self, features: Indices) -> Cells:
         if self._columns is None:
-            self._columns = np.full(max(len(self._numbers), len(self.roster.classes)), -1, np.int32)
-            self._columns[: len(self._numbers)] = [self.roster.column_of.get(c, -1) for c in self._numbers]
+            self._columns = np.full(max(len(self._numbers), len(self.class_index.classes)), -1, np.int32)
+            self._columns[: len(self._numbers)] = [
+                self.class_index.column_of.get(c, -1) for c in self._numbers
+            ]
         return Cells(features, *self._table.gather(features, self._columns))
 
     def lengths(self, features: Indices) -> Ints:
@@ -134,11 +136,11 @@ class Counts:
 
     def all_cells(self) -> Iterator[Cells]:
         """Every counter, in pages of about 200,000 at most."""
-        page = 1 + 200_000 // max(len(self.roster.classes), 8)
+        page = 1 + 200_000 // max(len(self.class_index.classes), 8)
         for first in range(0, len(self.vocabulary), page):
             yield self.cells(np.arange(first, min(first + page, len(self.vocabulary)), dtype=np.int32))
 
-    def totals(self) -> Counters:
+    def totals(self) -> CounterBatch:
         """Every counter under its own class, whatever is merged."""
         everything = np.arange(len(self.vocabulary), dtype=np.int32)
         cells = Cells(
@@ -152,7 +154,7 @@ class Counts:
             for class_, number in self._numbers.items()
             if len(own := order[bounds[number] : bounds[number + 1]])
         }
-        return Counters(by_class, dict(self.classes), dict(self.spellings))
+        return CounterBatch(by_class, dict(self.classes), dict(self.spellings))
 
     def prune(self) -> bool:
         """Drop the names of forgotten features once they are the majority. If so, features have new numbers."""

@@ -44,7 +44,7 @@ def telling(model: Model, name: str, most: int) -> list[Evidence]:
         chosen = np.flatnonzero((merit > 0) & (merit >= np.sort(merit)[-most:][0]))
         ranks += ((-merit[at], names[cells.features[at]], cells.features[at]) for at in chosen)
     features = [feature for *_, feature in heapq.nsmallest(most, ranks)]
-    spelling = model.counts.roster.spellings[column]
+    spelling = model.counts.class_index.spellings[column]
     return [found for found in _evidence(model, features, totals) if found.class_ == spelling]
 
 
@@ -90,8 +90,8 @@ def _of_kinds(model: Model, *kinds: str) -> list[str]:
 
 
 def _column(model: Model, name: str) -> int:
-    roster = model.counts.roster
-    columns = roster.column_of | {class_: column for column, class_ in enumerate(roster.classes)}
+    class_index = model.counts.class_index
+    columns = class_index.column_of | {class_: column for column, class_ in enumerate(class_index.classes)}
     if (class_ := class_of(spelling_of(name))) not in columns:
         close = "".join(f"; did you mean {c!r}?" for c in difflib.get_close_matches(class_, columns, 1))
         raise Misconfigured(f"the model has no class {name!r}{close}")
@@ -100,7 +100,7 @@ def _column(model: Model, name: str) -> int:
 
 def _totals(model: Model) -> np.ndarray:
     """T_c in thousandths, whose sums are exact in any order."""
-    totals = np.zeros(len(model.counts.roster.classes))
+    totals = np.zeros(len(model.counts.class_index.classes))
     for cells in model.counts.all_cells():
         totals += np.bincount(cells.columns, cells.thousandths, len(totals))
     return totals
@@ -117,4 +117,6 @@ def _evidence(model: Model, features: list[int], totals: np.ndarray) -> Iterator
         tabular = counting.name == "mixed" and name.startswith((NOMINAL, NUMBER))
         whole = counts.sizes if tabular or model.algorithm.by_presence else totals / UNIT
         probability = float(count / whole[column])
-        yield Evidence(readable(name, counting), counts.roster.spellings[column], count, probability, share)
+        yield Evidence(
+            readable(name, counting), counts.class_index.spellings[column], count, probability, share
+        )

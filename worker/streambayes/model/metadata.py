@@ -51,5 +51,5 @@ def later(one: Place | None, other: Place | None) -> Place | None:
     return max(one, other) if one and other else one or other
 
 
-def new_token() -> str:
+def random_id() -> str:
     return secrets.token_hex(8)

@@ -8,7 +8,7 @@ from streambayes.compiled import Ints
 from streambayes.errors import BadRecord, StreambayesError
 from streambayes.model.algorithm import Algorithm, Scores, algorithm_for
 from streambayes.model.classes import Aliases
-from streambayes.model.count_table import Counters, Counts
+from streambayes.model.count_table import CounterBatch, CountTable
 from streambayes.model.explanations import explanations
 from streambayes.model.results import Answers, Contribution
 from streambayes.model.samples import Sample
@@ -23,7 +23,7 @@ class Model:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.algorithm = algorithm_for(settings.counting)
-        self.counts = Counts()
+        self.counts = CountTable()
         self.aliases: Aliases = {}
         self.samples: dict[str, Sample] = {}
         """Kept only if the algorithm reads them."""
@@ -39,22 +39,22 @@ class Model:
 
     @property
     def can_answer(self) -> bool:
-        return len(self.counts.roster.classes) >= 2
+        return len(self.counts.class_index.classes) >= 2
 
     def update(
         self,
-        counters: Counters,
+        counters: CounterBatch,
         *,
         add: bool = False,
         aliases: Aliases | None = None,
         samples: Mapping[str, Sample | None] | None = None,
     ) -> None:
         """Set counters to new totals, or add to them. Costs about as much as the features that it touches."""
-        counts, columns = self.counts, self.counts.roster.column_of
+        counts, columns = self.counts, self.counts.class_index.column_of
         numbered = {class_: counts.number(names) for class_, (names, _) in counters.features.items()}
         if self._scorer:
             touched = np.unique(np.concatenate([np.zeros(0, np.int32), *numbered.values()]))
-            self._scorer.account(counts.cells(touched), -1)
+            self._scorer.update_totals(counts.cells(touched), -1)
 
         for class_, (_, values) in counters.features.items():
             counts.store(class_, numbered[class_], values, add=add)
@@ -69,23 +69,23 @@ class Model:
                 self.samples[id_] = sample
 
         shrank = any((values <= 0).any() for _, values in counters.features.values())
-        if (shrank and counts.prune()) or aliases is not None or counts.roster.column_of != columns:
+        if (shrank and counts.prune()) or aliases is not None or counts.class_index.column_of != columns:
             self._scorer = None
         if self._scorer:
-            self._scorer.account(counts.cells(touched), 1)
+            self._scorer.update_totals(counts.cells(touched), 1)
             self._scorer.follow(samples)
 
     def scorer(self) -> Algorithm:
         """The algorithm at work on these counters. Made anew, by a pass over them all, when the classes change."""
         if not self.can_answer:
-            classes = len(self.counts.roster.classes)
+            classes = len(self.counts.class_index.classes)
             raise StreambayesError(
                 f"the model needs samples of two classes before it can answer, and has {classes}"
             )
         if self._scorer is None:
             scorer = self.algorithm(self.counts, self.settings)
             for cells in self.counts.all_cells():
-                scorer.account(cells, 1)
+                scorer.update_totals(cells, 1)
             scorer.follow(self.samples)
             self._scorer = scorer
         return self._scorer
@@ -115,7 +115,7 @@ class Model:
 
     def answers(self, scores: Scores) -> Answers:
         least = self.settings.scoring.min_probability
-        return Answers.of(scores, self.scale, least, self.counts.roster.spellings, self.version)
+        return Answers.of(scores, self.scale, least, self.counts.class_index.spellings, self.version)
 
     def explain(self, document: Document, most: int = 10) -> list[Contribution]:
         """The features that did most to decide between the document's two likeliest classes."""

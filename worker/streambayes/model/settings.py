@@ -113,7 +113,7 @@ class Settings(Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Given:
+class ModelOverrides:
     """The settings that a user stated. The rest come from the stored model, or are defaults for a new one."""
 
     counting: dict[str, Any] = field(default_factory=dict)

@@ -5,7 +5,7 @@ import numpy as np
 from streambayes.compiled import Indices, Ints, compiled, grown
 
 
-class Table:
+class SparseTable:
     """Features and classes are numbers here. Rows lie in one pool, and move to its end when they outgrow their room."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ import msgspec
 
 from streambayes import limits
 from streambayes.errors import BadRecord, Cause
-from streambayes.records.mapping import Mapping
+from streambayes.records.mapping import FieldMapping
 from streambayes.records.nesting import ALWAYS_FITS, check_structure, too_deep
 from streambayes.records.types import Article, Statement
 
@@ -35,7 +35,7 @@ def is_messagepack(value: bytes) -> bool:
 class Decoder[Record: (Article, Statement)]:
     """Makes records of one kind. `decode` and `convert` raise `BadRecord`, and give None for a filtered-out record."""
 
-    def __init__(self, kind: type[Record], mapping: Mapping | None = None) -> None:
+    def __init__(self, kind: type[Record], mapping: FieldMapping | None = None) -> None:
         self._kind: type[Record] = kind
         self.mapping = mapping
         shape = kind if mapping is None else dict[str, Any]

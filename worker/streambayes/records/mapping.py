@@ -17,7 +17,7 @@ _PLAIN_PATH = re.compile(rf"{_NAME}(\.{_NAME})*")
 _Getter = Callable[[dict[str, Any], bytes | None], Any]
 
 
-class Mapping:
+class FieldMapping:
     """What `--map` and `--where` ask for. One thread at a time may use it.
 
     An expression is a plain name or dotted path in any script (`Article Text`, `after.类别`), or JMESPath,
@@ -67,10 +67,10 @@ class Mapping:
         """Whether there is anything to map or filter."""
         return bool(self.fields or self._forget) or self.where is not None
 
-    def for_articles(self) -> Mapping:
+    def for_articles(self) -> FieldMapping:
         """The same mapping without the fields that only samples have. It filters deletions out."""
         fields = {field: source for field, source in self.fields.items() if field in ARTICLE_FIELDS}
-        mapping = Mapping(fields, self.where, only_mapped=self.only_mapped)
+        mapping = FieldMapping(fields, self.where, only_mapped=self.only_mapped)
         mapping._forget, mapping._skips_deletions = self._forget, True
         return mapping
 

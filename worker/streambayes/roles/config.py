@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
-from streambayes.model.settings import Given
-from streambayes.settings import Answering, Mappings, Outside, Running, Services
+from streambayes.model.settings import ModelOverrides
+from streambayes.settings import Answering, ExternalTopics, Mappings, Services, WorkerSettings
 
 
 @dataclass(frozen=True)
-class Plan:
+class WorkerConfig:
     """All of a worker's settings."""
 
     services: Services
-    running: Running
-    given: Given
-    outside: Outside
+    running: WorkerSettings
+    given: ModelOverrides
+    outside: ExternalTopics
     mappings: Mappings
     answering: Answering

@@ -7,10 +7,10 @@ from streambayes.errors import BadRecord, Misconfigured
 from streambayes.kafka.topics import EARLIEST, LATEST, Topics
 from streambayes.offsets import Partition
 from streambayes.records.decoding import Decoder
-from streambayes.records.mapping import Mapping
+from streambayes.records.mapping import FieldMapping
 from streambayes.records.times import milliseconds
 from streambayes.records.types import Article, Statement
-from streambayes.settings import Mappings, Outside, Services
+from streambayes.settings import ExternalTopics, Mappings, Services
 
 _TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
 _FILE = re.compile(r".*(/.*|\.(jsonl?|ndjson|[ct]sv|tab|arff|txt|eml|mbo?x|gz|bz2|xz|zst))", re.IGNORECASE)
@@ -18,7 +18,9 @@ CONTENT = {"text", "tags", "features"}
 
 
 class Inputs[Record: (Article, Statement)]:
-    def __init__(self, kind: type[Record], services: Services, outside: Outside, mappings: Mappings) -> None:
+    def __init__(
+        self, kind: type[Record], services: Services, outside: ExternalTopics, mappings: Mappings
+    ) -> None:
         self.learns = kind is Statement
         self.own = services.topic("samples" if self.learns else "articles")
         self.decoders: dict[str, Decoder[Record]] = {self.own: Decoder(kind)}
@@ -33,10 +35,10 @@ class Inputs[Record: (Article, Statement)]:
         whole = [partition for partition in partitions if self.learns and partition.topic == self.own]
         return topics.offsets(whole, EARLIEST) | topics.offsets(set(partitions) - set(whole), self.start)
 
-    def _mapping(self, topic: str, mappings: Mappings) -> Mapping:
+    def _mapping(self, topic: str, mappings: Mappings) -> FieldMapping:
         for_role = f"{'samples' if self.learns else 'articles'}:{topic}"
         given = mappings.of(for_role if for_role in mappings.inputs else topic)
-        mapping = Mapping(given.map, given.where, only_mapped=True)
+        mapping = FieldMapping(given.map, given.where, only_mapped=True)
         mapping = mapping if self.learns else mapping.for_articles()
         if mapping.fields and (
             lacking := self._lacking({f for f, source in mapping.fields.items() if source})
@@ -57,7 +59,7 @@ class Inputs[Record: (Article, Statement)]:
         return None
 
 
-def check_mappings(outside: Outside, mappings: Mappings) -> list[str]:
+def check_mappings(outside: ExternalTopics, mappings: Mappings) -> list[str]:
     """Refuse a mapping that was meant for a topic and would not be used. Gives warnings about the doubtful ones.
 
     One TOML file can serve every command and role, so an entry of `inputs` may be for a file or another worker.
@@ -80,14 +82,14 @@ def check_mappings(outside: Outside, mappings: Mappings) -> list[str]:
     ]
 
 
-def without_entry(outside: Outside, mappings: Mappings) -> list[str]:
+def without_entry(outside: ExternalTopics, mappings: Mappings) -> list[str]:
     """The outside topics that `inputs` does not name, and which are therefore read by `--map` and `--where`."""
     return [
         topic for kind, topic in _read(outside) if not {topic, f"{kind}:{topic}"} & mappings.inputs.keys()
     ]
 
 
-def _read(outside: Outside) -> list[tuple[str, str]]:
+def _read(outside: ExternalTopics) -> list[tuple[str, str]]:
     read = [("samples", topic) for topic in outside.samples_from]
     return read + [("articles", topic) for topic in outside.articles_from]
 

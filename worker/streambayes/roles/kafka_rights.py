@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Literal, NamedTuple
 
-from streambayes.settings import Outside, Running, Services
+from streambayes.settings import ExternalTopics, Services, WorkerSettings
 
 
 class Need(NamedTuple):
@@ -21,12 +21,12 @@ class Need(NamedTuple):
         return f"{self.resource} {self.pattern}: {', '.join(self.operations)}"
 
 
-def transaction_prefix(services: Services, running: Running) -> str | None:
+def transaction_prefix(services: Services, running: WorkerSettings) -> str | None:
     """What a classifier's transactional ids start with. None if it makes no transactions."""
     return (running.transactional_id_prefix or services.group("classifier")) if running.exactly_once else None
 
 
-def needs(services: Services, running: Running, outside: Outside) -> list[Need]:
+def needs(services: Services, running: WorkerSettings, outside: ExternalTopics) -> list[Need]:
     topics: defaultdict[str, set[str]] = defaultdict(set)
     if "learner" in running.roles:
         for topic in services.topic("samples"), *outside.samples_from:

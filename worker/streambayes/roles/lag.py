@@ -14,7 +14,7 @@ from streambayes.loop import Loop
 from streambayes.offsets import Offsets, Partition
 from streambayes.records.types import Article, Statement
 from streambayes.roles.classifier import offset_metadata as bookmarks
-from streambayes.roles.config import Plan
+from streambayes.roles.config import WorkerConfig
 from streambayes.roles.inputs import Inputs
 from streambayes.roles.monitoring.metrics import Backlog, Metrics
 from streambayes.settings import Role
@@ -30,10 +30,12 @@ class Lag(Loop):
 
     name = "lag"
 
-    def __init__(self, plan: Plan, store: Store | None, metrics: Metrics, stop: threading.Event) -> None:
-        super().__init__(stop, plan.running.check_interval)
+    def __init__(
+        self, config: WorkerConfig, store: Store | None, metrics: Metrics, stop: threading.Event
+    ) -> None:
+        super().__init__(stop, config.running.check_interval)
         self._metrics = metrics
-        self._queues = list(_queues(plan, store))
+        self._queues = list(_queues(config, store))
 
     def step(self) -> None:
         for queue in self._queues:
@@ -46,29 +48,29 @@ class Lag(Loop):
             queue.topics.close()
 
 
-def backlogs(plan: Plan, store: Store) -> dict[Role, int]:
+def backlogs(config: WorkerConfig, store: Store) -> dict[Role, int]:
     """The records that wait for each role now. Raises `Outage` or `Misconfigured` if Kafka cannot say."""
     counts: dict[Role, int] = {}
-    for queue in _queues(plan, store):
+    for queue in _queues(config, store):
         with closing(queue.topics):
             counts[queue.role] = queue.count().waiting
     return counts
 
 
-def _queues(plan: Plan, store: Store | None) -> Iterator[_Queue]:
+def _queues(config: WorkerConfig, store: Store | None) -> Iterator[_Queue]:
     """A model that has no store has no learners."""
     if store:
-        yield _Samples(plan, store)
-    yield _Queue("classifier", Article, plan)
+        yield _Samples(config, store)
+    yield _Queue("classifier", Article, config)
 
 
 class _Queue:
     """The records that wait for one role."""
 
-    def __init__(self, role: Role, kind: type[Any], plan: Plan) -> None:
+    def __init__(self, role: Role, kind: type[Any], config: WorkerConfig) -> None:
         self.role: Role = role
-        self._inputs: Inputs[Any] = Inputs(kind, plan.services, plan.outside, plan.mappings)
-        self.topics = Topics(Kafka(plan.services), plan.services.group(role))
+        self._inputs: Inputs[Any] = Inputs(kind, config.services, config.outside, config.mappings)
+        self.topics = Topics(Kafka(config.services), config.services.group(role))
         self._refused_until = 0.0
 
     def measure(self) -> Backlog | None:
@@ -103,8 +105,8 @@ class _Queue:
 
 
 class _Samples(_Queue):
-    def __init__(self, plan: Plan, store: Store) -> None:
-        super().__init__("learner", Statement, plan)
+    def __init__(self, config: WorkerConfig, store: Store) -> None:
+        super().__init__("learner", Statement, config)
         self._store = store
 
     def _cursors(self, partitions: list[Partition]) -> Offsets:

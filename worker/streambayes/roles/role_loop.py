@@ -13,7 +13,7 @@ from streambayes.kafka.topics import Topics
 from streambayes.kafka.writer import Writer
 from streambayes.loop import Loop
 from streambayes.records.types import Article, Statement
-from streambayes.roles.config import Plan
+from streambayes.roles.config import WorkerConfig
 from streambayes.roles.crash_log import CrashLog, Range
 from streambayes.roles.inputs import Inputs
 from streambayes.roles.monitoring.metrics import Metrics
@@ -28,22 +28,22 @@ class RoleLoop[Record: (Article, Statement)](Loop):
         self,
         role: Role,
         kind: type[Record],
-        plan: Plan,
+        config: WorkerConfig,
         metrics: Metrics,
         stop: threading.Event,
         transactions: str | None = None,
     ) -> None:
-        super().__init__(stop, plan.running.check_interval)
-        services, kafka = plan.services, Kafka(plan.services)
+        super().__init__(stop, config.running.check_interval)
+        services, kafka = config.services, Kafka(config.services)
         group = services.group(role)
-        self.plan = plan
+        self.config = config
         self.metrics = metrics
-        self.inputs: Inputs[Record] = Inputs(kind, services, plan.outside, plan.mappings)
-        self._set_aside = list(map(Range.parse, plan.running.set_aside))
+        self.inputs: Inputs[Record] = Inputs(kind, services, config.outside, config.mappings)
+        self._set_aside = list(map(Range.parse, config.running.set_aside))
         self.topics = Topics(kafka, group)
-        self._crash_log = CrashLog(role, self.topics, always=plan.running.one_by_one)
+        self._crash_log = CrashLog(role, self.topics, always=config.running.one_by_one)
         self.membership = Membership(kafka, group, self.inputs.topics)
-        self.reader = Reader(kafka, group, one_by_one=plan.running.one_by_one)
+        self.reader = Reader(kafka, group, one_by_one=config.running.one_by_one)
         self.writer = Writer(kafka, transactions)
         self.rejects = Rejects(self.writer, services.topic("rejects"), services.model, role, metrics)
         self.positioned = False
@@ -53,7 +53,7 @@ class RoleLoop[Record: (Article, Statement)](Loop):
     def prepare_topics(self, *written: str) -> None:
         """Make sure of the model's own topics, and learn what they take."""
         if self._largest_record is None:
-            services = self.plan.services
+            services = self.config.services
             self.topics.ensure(services.own_topics if services.create_topics else [self.inputs.own, *written])
         if self._largest_record is None or self.trouble:  # a setting that was changed may be the trouble
             self.writer.compacted |= set(filter(self.topics.is_compacted, written))

@@ -9,13 +9,13 @@ import time
 from streambayes.errors import StreambayesError
 from streambayes.loop import Loop
 from streambayes.model.model import Model
-from streambayes.roles.classifier.loop import Classifier
+from streambayes.roles.classifier.loop import ClassifierLoop
 from streambayes.roles.classifier.model_source import Frozen, ModelSource
-from streambayes.roles.config import Plan
+from streambayes.roles.config import WorkerConfig
 from streambayes.roles.lag import Lag
-from streambayes.roles.learner.loop import Learner
-from streambayes.roles.learner.maintenance import Caretaker
-from streambayes.roles.mirror_loop import Mirror
+from streambayes.roles.learner.loop import LearnerLoop
+from streambayes.roles.learner.maintenance import Maintenance
+from streambayes.roles.mirror_loop import MirrorLoop
 from streambayes.roles.monitoring.metrics import Metrics
 from streambayes.roles.monitoring.probes import serve_probes
 from streambayes.store.store import Store
@@ -27,28 +27,28 @@ _STOP_SECONDS = 20
 
 
 class Worker:
-    def __init__(self, plan: Plan, frozen: Model | None = None) -> None:
+    def __init__(self, config: WorkerConfig, frozen: Model | None = None) -> None:
         """A classifier that is given a `frozen` model answers from that, and never connects to Redis."""
-        self._running = running = plan.running
+        self._running = running = config.running
         self._stop = stop = threading.Event()
         self._failure: str | None = None
-        self._metrics = metrics = Metrics(plan.services.model, running.roles)
+        self._metrics = metrics = Metrics(config.services.model, running.roles)
         self._roles: list[Loop] = []
         self._source: ModelSource
         helpers: list[Loop]  # their trouble does not make the worker unready
         if frozen:
             self._source = Frozen(frozen)
             metrics.model_size(frozen)
-            helpers = [Lag(plan, None, metrics, stop)]
+            helpers = [Lag(config, None, metrics, stop)]
         else:
-            store = Store(plan.services, running)
-            self._source = mirror = Mirror(store, plan.given, metrics, stop)
-            helpers = [mirror, Lag(plan, store, metrics, stop)]
+            store = Store(config.services, running)
+            self._source = mirror = MirrorLoop(store, config.given, metrics, stop)
+            helpers = [mirror, Lag(config, store, metrics, stop)]
             if "learner" in running.roles:
-                self._roles.append(Learner(plan, store, mirror, metrics, stop))
-                helpers.append(Caretaker(running, store, mirror, stop))
+                self._roles.append(LearnerLoop(config, store, mirror, metrics, stop))
+                helpers.append(Maintenance(running, store, mirror, stop))
         if "classifier" in running.roles:
-            self._roles.append(Classifier(plan, self._source, metrics, stop))
+            self._roles.append(ClassifierLoop(config, self._source, metrics, stop))
         self._loops = [*helpers, *self._roles]
         self._metrics.ready.set_function(lambda: not self.unready())
 

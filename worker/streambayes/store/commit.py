@@ -9,10 +9,10 @@ from streambayes import limits
 from streambayes.learning.change import Change
 from streambayes.learning.rules import class_limit
 from streambayes.model.algorithm import algorithm_for
-from streambayes.model.metadata import new_token
+from streambayes.model.metadata import random_id
 from streambayes.model.samples import HEADER_BYTES
 from streambayes.offsets import Moves
-from streambayes.settings import Running
+from streambayes.settings import WorkerSettings
 from streambayes.store import feed
 from streambayes.store.keys import Keys
 from streambayes.store.state import State, state_fields
@@ -32,7 +32,7 @@ class Commit(NamedTuple):
 
 
 def pack_commit(
-    keys: Keys, state: State, change: Change, moves: Moves, amend: Mapping[str, Any], running: Running
+    keys: Keys, state: State, change: Change, moves: Moves, amend: Mapping[str, Any], running: WorkerSettings
 ) -> Commit:
     """`amend` holds new values for attributes of `state`."""
     counting, counters = state.settings.counting, change.increments
@@ -66,7 +66,7 @@ def pack_commit(
         "mass": counters.mass,
         "mass_limit": limits.MODEL_MASS,
         "class_limit": class_limit(counting, running.max_classes),
-        "token": state_fields(token=new_token())["token"] if shows else None,
+        "token": state_fields(token=random_id())["token"] if shows else None,
         "feed_bytes": running.feed_bytes,
         **_entries(change),
     }

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from streambayes import limits
-from streambayes.model.count_table import Counters
+from streambayes.model.count_table import CounterBatch
 from streambayes.model.samples import Sample
 
 _Total = Annotated[int, msgspec.Meta(ge=0, le=limits.MODEL_MASS)]
@@ -26,7 +26,7 @@ class BrokenFeed(Exception):
 class FeedEntry:
     parent: str
     token: str
-    totals: Counters
+    totals: CounterBatch
     samples: dict[str, Sample | None]
     state: dict[bytes, bytes]
     """The fields of the state that the commit set."""
@@ -42,7 +42,7 @@ class FeedEntry:
             return cls(
                 parent=msgspec.json.decode(fields[b"parent"], type=str),
                 token=msgspec.json.decode(state[b"token"], type=str),
-                totals=Counters(
+                totals=CounterBatch(
                     {class_: (names, np.array(totals, np.int64)) for class_, names, totals in counts},
                     dict(zip(*classes[1:], strict=True)),
                     dict(zip(*spellings[1:], strict=True)),
@@ -54,9 +54,9 @@ class FeedEntry:
             raise BrokenFeed(f"an entry cannot be read ({type(error).__name__})") from None
 
 
-def joined(entries: Sequence[FeedEntry]) -> tuple[Counters, dict[str, Sample | None]]:
+def joined(entries: Sequence[FeedEntry]) -> tuple[CounterBatch, dict[str, Sample | None]]:
     """Several entries' totals and samples as one update, in which the later value wins."""
-    totals = Counters()
+    totals = CounterBatch()
     samples: dict[str, Sample | None] = {}
     parts: dict[str, tuple[list[str], list[Any]]] = {}
     for entry in entries:
@@ -71,7 +71,7 @@ def joined(entries: Sequence[FeedEntry]) -> tuple[Counters, dict[str, Sample | N
     return totals, samples
 
 
-def pack_names(counters: Counters) -> bytes:
+def pack_names(counters: CounterBatch) -> bytes:
     features = [(class_, names) for class_, (names, _) in counters.features.items()]
     return msgspec.msgpack.encode([("", list(counters.classes)), ("", list(counters.spellings)), *features])
 

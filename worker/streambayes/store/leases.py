@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from streambayes.errors import Outage
-from streambayes.model.metadata import new_token
+from streambayes.model.metadata import random_id
 from streambayes.store.commit import PAUSE
 from streambayes.store.state import State
 from streambayes.store.store import Store
@@ -20,7 +20,7 @@ class Lease:
     def __init__(self, store: Store, name: str) -> None:
         self._redis = store.redis
         self._key = store.keys.lease(name)
-        self._holder = new_token()
+        self._holder = random_id()
 
     def take(self) -> bool:
         """Take or renew it. False if another holds it."""

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Sequence
 
-from streambayes.model.count_table import Counters
+from streambayes.model.count_table import CounterBatch
 from streambayes.model.model import Model
-from streambayes.model.settings import Given
+from streambayes.model.settings import ModelOverrides
 from streambayes.store.feed import BrokenFeed, FeedEntry, joined
 from streambayes.store.state import State
 from streambayes.store.store import Store
 
 
-class Replica:
+class Mirror:
     """After `load`, and after each `apply`, the model is exactly the stored one as of `state.token`."""
 
-    def __init__(self, store: Store, fields: dict[bytes, bytes], given: Given) -> None:
+    def __init__(self, store: Store, fields: dict[bytes, bytes], given: ModelOverrides) -> None:
         self._store = store
         self._fields = dict(fields)
         self.state = State.read(fields)
@@ -34,7 +34,7 @@ class Replica:
         if self.model.algorithm.reads_samples:
             for entries in self._store.scan_entries(heads.append):
                 samples = {id_: entry.body.sample() for id_, entry in entries.items() if entry.body}
-                self.model.update(Counters(), samples=samples)
+                self.model.update(CounterBatch(), samples=samples)
                 self._reach(heads.pop())
                 go_on()
         if not self._is_whole():

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from streambayes.errors import Misconfigured
 from streambayes.model.classes import Alias
 from streambayes.model.metadata import FORMAT, FormerWindow, Horizons, Place, Window
-from streambayes.model.settings import Given, Settings
+from streambayes.model.settings import ModelOverrides, Settings
 from streambayes.offsets import Offsets, Partition
 
 
@@ -71,8 +71,8 @@ class State(Struct, frozen=True, kw_only=True):
             self.settings, {name: each for name, each in precisions.items() if name not in self.fitted}
         )
 
-    def settings_for(self, given: Given) -> Settings:
-        """As `Given.adopt`. A precision that was fitted is no difference."""
+    def settings_for(self, given: ModelOverrides) -> Settings:
+        """As `ModelOverrides.adopt`. A precision that was fitted is no difference."""
         return _with(given.adopt(self.stated), self.settings.counting.attribute_precision)
 
     @property

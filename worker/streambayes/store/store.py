@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from streambayes.errors import Conflict, Loss, Misconfigured, Outage
 from streambayes.learning.change import Change
-from streambayes.learning.rules import Standing
-from streambayes.model.count_table import Counters
-from streambayes.model.metadata import FORMAT, Place, new_token
+from streambayes.learning.rules import ModelSummary
+from streambayes.model.count_table import CounterBatch
+from streambayes.model.metadata import FORMAT, Place, random_id
 from streambayes.model.samples import Entry
 from streambayes.offsets import Moves
-from streambayes.settings import Running, Services
+from streambayes.settings import Services, WorkerSettings
 from streambayes.store.commit import PAUSE, Commit, pack_commit
 from streambayes.store.connection import START_OVER, Connection
 from streambayes.store.feed import FeedEntry
@@ -56,12 +56,12 @@ class Memory(NamedTuple):
 class Store:
     """Thread-safe. Any method may raise `Outage`, `Loss` or `Misconfigured`. Reading needs no right to write."""
 
-    def __init__(self, services: Services, running: Running | None = None) -> None:
+    def __init__(self, services: Services, running: WorkerSettings | None = None) -> None:
         self.services = services
         self.name = services.model
         self.keys = Keys(services.model)
         self.redis = Connection(services)
-        self.running = running or Running()
+        self.running = running or WorkerSettings()
         self._memory_limit: int | None = None
 
     def state_fields(self) -> dict[bytes, bytes]:
@@ -91,14 +91,14 @@ class Store:
             raise Misconfigured(f"model {self.name!r} in Redis at {self.redis.address} {why}")
         return state
 
-    def classes(self) -> Counters:
+    def classes(self) -> CounterBatch:
         """The counters of classes and spellings, without those of features."""
         return self._classes(None)
 
-    def standing(self, state: State) -> Standing:
+    def summary(self, state: State) -> ModelSummary:
         with self.redis() as client:
             classes = set(map(bytes.decode, client.hkeys(self.keys.classes)))
-        return Standing(classes, state.mass, state.aliases, state.horizons, self.running.max_classes)
+        return ModelSummary(classes, state.mass, state.aliases, state.horizons, self.running.max_classes)
 
     def places(self, key: str, first: int, last: int) -> list[Place]:
         """The samples or the markers of these ranks in time."""
@@ -127,7 +127,7 @@ class Store:
                 entries = {id_.decode(): Entry.unpack(packed) for id_, packed in page.items()}
             yield entries
 
-    def scan_counters(self, witness: Witness | None = None) -> Iterator[Counters]:
+    def scan_counters(self, witness: Witness | None = None) -> Iterator[CounterBatch]:
         """Pages of every counter's total. One may come twice.
 
         Before each page is given, `witness` is told the state that the same server had just after reading it.
@@ -138,7 +138,7 @@ class Store:
                 with self._reading("a counter"):
                     totals = np.fromiter(map(int, page.values()), np.int64, len(page))
                     names = list(map(bytes.decode, page))
-                yield Counters({class_: (names, totals)})
+                yield CounterBatch({class_: (names, totals)})
 
     def feed(self, after: int, wait: float = 0) -> list[FeedEntry]:
         """Entries past a position. Blocks up to `wait` seconds for the first. Trimmed ones are skipped silently."""
@@ -184,7 +184,7 @@ class Store:
         """Raises `Loss` if any of the model's keys is missing. It is an empty commit that touches every class."""
         nothing = np.zeros(0, np.int64)
         self.commit(
-            state, Change(Counters({class_: ([], nothing) for class_ in self.standing(state).classes}))
+            state, Change(CounterBatch({class_: ([], nothing) for class_ in self.summary(state).classes}))
         )
 
     def pack(self, state: State, change: Change, moves: Moves | None = None, **amend: Any) -> Commit:
@@ -256,7 +256,7 @@ class Store:
 
     def _reset(self, replacing: bytes, **values: Any) -> None:
         fields = state_fields(
-            **{"format": FORMAT, "generation": new_token(), "token": new_token(), "aliases": {}, **values}
+            **{"format": FORMAT, "generation": random_id(), "token": random_id(), "aliases": {}, **values}
         )
         flat = [part for field in fields.items() for part in field]
         self.redis.run("reset", [self.keys.state, self.keys.feed], replacing, *flat, when_full=True)
@@ -269,14 +269,14 @@ class Store:
             client.exists(lease)  # there is no such key, so a node that is giving up the slot redirects
         return [key for key in found if key not in spared and not key.startswith(lease.encode())]
 
-    def _classes(self, witness: Witness | None) -> Counters:
+    def _classes(self, witness: Witness | None) -> CounterBatch:
         with self._one_connection() as client:
             hashes = client.hgetall(self.keys.classes), client.hgetall(self.keys.spellings)
             if witness:
                 witness(self.parse(client.hgetall(self.keys.state)))
         with self._reading("the counter of a class"):
             classes, spellings = ({name.decode(): int(value) for name, value in h.items()} for h in hashes)
-        return Counters({}, classes, spellings)
+        return CounterBatch({}, classes, spellings)
 
     def _scan(self, key: str, count: int, witness: Witness | None) -> Iterator[dict[bytes, bytes]]:
         with self._one_connection() as client:

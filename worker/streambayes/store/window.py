@@ -6,8 +6,8 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from streambayes.errors import Conflict
-from streambayes.learning.change import Tally
-from streambayes.learning.rules import Standing
+from streambayes.learning.change import BatchCounts
+from streambayes.learning.rules import ModelSummary
 from streambayes.learning.window import Oldest
 from streambayes.model.metadata import FormerWindow, Horizons, Place, Window, later
 from streambayes.offsets import Move
@@ -23,7 +23,7 @@ _FORMER_WINDOWS = 20
 """As many as fit into the metadata of a Kafka offset."""
 
 
-def windowed_standing(store: Store, state: State, statements: int) -> Standing:
+def windowed_summary(store: Store, state: State, statements: int) -> ModelSummary:
     """What a batch of so many statements needs in order to apply the window. Nothing may be outside it yet."""
 
     def oldest(key: str, total: int, limit: int | None) -> Oldest:
@@ -31,7 +31,7 @@ def windowed_standing(store: Store, state: State, statements: int) -> Standing:
 
     window = state.window_in_force
     return replace(
-        store.standing(state),
+        store.summary(state),
         window=window,
         samples=oldest(store.keys.times, state.samples, window.samples),
         markers=oldest(store.keys.markers, _count(store, store.keys.markers), window.markers),
@@ -136,7 +136,7 @@ class Trimmer:
         stored = self._store.entries(ids)
         if [(entry.time, id_) for id_, entry in stored.items()] != places:
             raise Conflict("sample")
-        change = Tally(state.settings.counting).change(stored, dict.fromkeys(ids), {})
+        change = BatchCounts(state.settings.counting).change(stored, dict.fromkeys(ids), {})
         change.horizons = Horizons(
             later(state.horizon, max(samples, default=None)),
             later(state.marker_horizon, max(markers, default=None)),

@@ -25,7 +25,7 @@ _SPACE, _COLON, _ASCII = np.uint32(ord(" ")), ord(":"), 127
 _0, _1, _2 = np.uint64(0), np.uint64(1), np.uint64(2)
 
 
-class Spelling(NamedTuple):
+class TokenText(NamedTuple):
     """Token t is named by prefix number `prefixes[t]`, and then `points[firsts[t] : ends[t]]`."""
 
     points: CodePoints
@@ -52,7 +52,7 @@ def scan(
     most = 2 * bounds[documents] + len(bounds)
     starts, hashes = np.zeros(documents + 1, np.int64), np.empty(most, np.uint64)
     spelled = np.empty(len(points) + documents + 1, np.uint32)
-    out = Spelling(spelled, np.empty(most, np.uint32), np.empty(most, np.uint32), np.empty(most, np.uint8))
+    out = TokenText(spelled, np.empty(most, np.uint32), np.empty(most, np.uint32), np.empty(most, np.uint8))
     votes = np.empty(len(SCRIPTS), np.int64)
     count = used = _0
     for d in range(documents):
@@ -127,7 +127,7 @@ def _words(
     text: CodePoints,
     table: CodePoints,
     hashes: Hashes,
-    out: Spelling,
+    out: TokenText,
     count: np.uint64,
     used: np.uint64,
     spell: bool,
@@ -164,7 +164,7 @@ def _words(
 
 @in_place
 def _word_pairs(
-    table: CodePoints, hashes: Hashes, out: Spelling, first: np.uint64, count: np.uint64
+    table: CodePoints, hashes: Hashes, out: TokenText, first: np.uint64, count: np.uint64
 ) -> np.uint64:
     """Append a token for each two spaced words in a row, and return the new `count`."""
     for token in range(first + _1, count):
@@ -179,7 +179,7 @@ def _group_by_script(
     table: CodePoints,
     salts: Hashes,
     hashes: Hashes,
-    out: Spelling,
+    out: TokenText,
     first: np.uint64,
     end: np.uint64,
     votes: Ints,
@@ -218,7 +218,7 @@ def _copy_tag(
 
 @in_place
 def _emit(
-    hashes: Hashes, out: Spelling, token: np.uint64, value: np.uint64, first: np.uint64, end: np.uint64
+    hashes: Hashes, out: TokenText, token: np.uint64, value: np.uint64, first: np.uint64, end: np.uint64
 ) -> np.uint64:
     hashes[token], out.firsts[token], out.ends[token] = value, first, end
     return token + _1

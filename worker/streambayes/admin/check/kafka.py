@@ -6,14 +6,14 @@ from contextlib import closing
 from typing import Any
 
 from streambayes.admin.check.findings import Findings
-from streambayes.admin.check.peek import Peek, Seen, judge
+from streambayes.admin.check.peek import Peek, PeekedRecord, judge
 from streambayes.admin.recover import Recovery
 from streambayes.errors import Denied, Misconfigured, Outage
 from streambayes.kafka.clients import TIMEOUT, Kafka, discard
 from streambayes.kafka.topics import LASTING, LATEST, Topics
 from streambayes.model.settings import Counting
 from streambayes.records.types import Article, Statement
-from streambayes.roles.config import Plan
+from streambayes.roles.config import WorkerConfig
 from streambayes.roles.inputs import Inputs, check_mappings
 from streambayes.roles.kafka_rights import Need, needs
 from streambayes.store.store import Store
@@ -23,16 +23,18 @@ _ONLY_HELPFUL = "DescribeConfigs"
 _RECORDS_TRIED = 20
 
 
-def check_kafka(plan: Plan, counting: Counting, peek: int, findings: Findings) -> list[Seen]:
+def check_kafka(
+    config: WorkerConfig, counting: Counting, peek: int, findings: Findings
+) -> list[PeekedRecord]:
     """Gives the latest `peek` records of each topic that is read. Raises if Kafka is out of reach."""
-    services, read = plan.services, _check_inputs(plan, findings)
+    services, read = config.services, _check_inputs(config, findings)
     kafka, seen = Kafka(services), []
-    with closing(Topics(kafka, services.group(plan.running.roles[0]))) as topics:
-        usable = _check_needs(kafka, topics, needs(services, plan.running, plan.outside), findings)
+    with closing(Topics(kafka, services.group(config.running.roles[0]))) as topics:
+        usable = _check_needs(kafka, topics, needs(services, config.running, config.outside), findings)
         for inputs in read:
             if inputs.learns and not findings.problems:  # which would only show again
                 with findings.trying():
-                    Recovery(Store(services), topics, inputs, plan.given).examine()
+                    Recovery(Store(services), topics, inputs, config.given).examine()
             for topic in inputs.topics:
                 if topic in usable and (peek or topic != inputs.own):
                     with findings.trying():
@@ -42,16 +44,16 @@ def check_kafka(plan: Plan, counting: Counting, peek: int, findings: Findings) -
     return seen
 
 
-def _check_inputs(plan: Plan, findings: Findings) -> list[Inputs[Any]]:
+def _check_inputs(config: WorkerConfig, findings: Findings) -> list[Inputs[Any]]:
     """Gives those of each role whose mappings are sound."""
     with findings.trying():
-        for warning in check_mappings(plan.outside, plan.mappings):
+        for warning in check_mappings(config.outside, config.mappings):
             findings.note(warning)
     read: list[Inputs[Any]] = []
-    for role in plan.running.roles:
+    for role in config.running.roles:
         with findings.trying():
             kind: Any = Statement if role == "learner" else Article
-            read.append(Inputs(kind, plan.services, plan.outside, plan.mappings))
+            read.append(Inputs(kind, config.services, config.outside, config.mappings))
     return read
 
 

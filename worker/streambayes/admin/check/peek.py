@@ -7,24 +7,24 @@ from typing import Any, Literal, NamedTuple
 from streambayes.admin.check.findings import Findings
 from streambayes.errors import BadRecord
 from streambayes.kafka.clients import Kafka
-from streambayes.kafka.range_reader import Archive
+from streambayes.kafka.range_reader import RangeReader
 from streambayes.kafka.rejects import place_of
 from streambayes.kafka.topics import EARLIEST, LATEST, Topics
-from streambayes.learning.batch import Lesson
+from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.operations import Forget, Learn, Relabel
 from streambayes.model.count_table import UNIT
 from streambayes.model.settings import Counting
 from streambayes.records.markup import without_markup
 from streambayes.records.types import Article
 from streambayes.roles.inputs import CONTENT, Inputs
-from streambayes.roles.learner.decoding import RecordClaims
+from streambayes.roles.learner.decoding import OperationDecoder
 from streambayes.wording import counted
 
 Kind = Literal["sample", "relabel", "forget", "merge", "article", "filtered", "rejected"]
 _View = tuple[Kind, dict[str, Any]]
 
 
-class Seen(NamedTuple):
+class PeekedRecord(NamedTuple):
     place: str
     kind: Kind
     fields: dict[str, Any]
@@ -37,18 +37,22 @@ class Peek:
         self._topics = topics
         self._counting = counting
 
-    def at(self, inputs: Inputs[Any], topic: str, count: int) -> list[Seen]:
+    def at(self, inputs: Inputs[Any], topic: str, count: int) -> list[PeekedRecord]:
         """The latest `count` records by timestamp, oldest first."""
         latest = heapq.nlargest(count, self._tails(topic, count), lambda m: (m.timestamp()[1], m.offset()))
-        claims = RecordClaims(inputs, self._kafka.services.model, self._counting, self._topics.ids([topic]))
+        operations = OperationDecoder(
+            inputs, self._kafka.services.model, self._counting, self._topics.ids([topic])
+        )
         seen = []
         for message in reversed(latest):
             try:
-                kind, fields = self._sample(claims, message) if inputs.learns else _article(inputs, message)
+                kind, fields = (
+                    self._sample(operations, message) if inputs.learns else _article(inputs, message)
+                )
             except BadRecord as bad:
                 kind, fields = "rejected", {"reason": bad.reason}
             shown = {name: value for name, value in fields.items() if value is not None}
-            seen.append(Seen(place_of(message), kind, shown))
+            seen.append(PeekedRecord(place_of(message), kind, shown))
         return seen
 
     def _tails(self, topic: str, count: int) -> Iterator[Any]:
@@ -56,24 +60,24 @@ class Peek:
         firsts = self._topics.offsets(ends, EARLIEST)
         # Twice as far back, since a transaction's marker takes an offset too.
         starts = {partition: max(firsts[partition], end - 2 * count) for partition, end in ends.items()}
-        return Archive(self._kafka, self._topics).read(starts, ends)
+        return RangeReader(self._kafka, self._topics).read(starts, ends)
 
-    def _sample(self, claims: RecordClaims, message: Any) -> _View:
-        match claim := claims.of(message, message.value()):
+    def _sample(self, operations: OperationDecoder, message: Any) -> _View:
+        match operation := operations.of(message, message.value()):
             case None:
                 return "filtered", {}
             case Learn(id_, when, sample):
-                if isinstance(mass := Lesson([claim], self._counting).masses[0], BadRecord):
+                if isinstance(mass := PreparedBatch([operation], self._counting).masses[0], BadRecord):
                     raise mass
                 about = {"id": id_, "class": sample.spelling, "time": when, "weight": sample.weight / UNIT}
                 content = {"tags": sample.tags, "features": sample.features, "text": sample.text}
                 return "sample", about | {"source": sample.source} | content
             case Relabel():
-                return "relabel", {"id": claim.id, "class": claim.spelling, "time": claim.time}
+                return "relabel", {"id": operation.id, "class": operation.spelling, "time": operation.time}
             case Forget():
-                return "forget", {"id": claim.id, "time": claim.time}
+                return "forget", {"id": operation.id, "time": operation.time}
             case _:
-                return "merge", {"class": claim.class_, "into": claim.into, "time": claim.time}
+                return "merge", {"class": operation.class_, "into": operation.into, "time": operation.time}
 
 
 def _article(inputs: Inputs[Article], message: Any) -> _View:
@@ -86,7 +90,7 @@ def _article(inputs: Inputs[Article], message: Any) -> _View:
     return "article", {"id": article.id, "tags": article.tags, "features": article.features, "text": text}
 
 
-def judge(inputs: Inputs[Any], topic: str, seen: list[Seen], findings: Findings) -> None:
+def judge(inputs: Inputs[Any], topic: str, seen: list[PeekedRecord], findings: Findings) -> None:
     """A topic none of whose latest records can be used is taken to be misconfigured."""
     what = f"the latest {counted(len(seen), 'record')} of {topic!r}"
     role = "samples" if inputs.learns else "articles"

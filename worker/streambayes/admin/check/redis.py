@@ -5,13 +5,15 @@ from collections.abc import Collection
 from streambayes.admin.check.findings import Findings
 from streambayes.admin.check.redis_rights import missing_rights
 from streambayes.errors import Outage
-from streambayes.model.settings import Counting, Given
+from streambayes.model.settings import Counting, ModelOverrides
 from streambayes.settings import Role
 from streambayes.store.connection import IN_A_CLUSTER
 from streambayes.store.store import Store
 
 
-def check_store(store: Store, roles: Collection[Role], given: Given, findings: Findings) -> Counting | None:
+def check_store(
+    store: Store, roles: Collection[Role], given: ModelOverrides, findings: Findings
+) -> Counting | None:
     """Gives the settings that the stored model counts by, if there is one. Raises if Redis is out of reach."""
     where = f"Redis at {store.redis.address}"
     try:
@@ -58,7 +60,9 @@ def _check_memory(store: Store, roles: Collection[Role], findings: Findings) -> 
         store.check_room(0)
 
 
-def _check_model(store: Store, roles: Collection[Role], given: Given, findings: Findings) -> Counting | None:
+def _check_model(
+    store: Store, roles: Collection[Role], given: ModelOverrides, findings: Findings
+) -> Counting | None:
     state = store.state()
     if state is None:
         maker = (

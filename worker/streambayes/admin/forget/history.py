@@ -10,15 +10,15 @@ from streambayes.admin.forget.selection import entries_of
 from streambayes.admin.publisher import Publisher
 from streambayes.errors import BadRecord
 from streambayes.kafka.topics import EARLIEST, LATEST
-from streambayes.learning.batch import Lesson
+from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.operations import Forget, Learn, Merge, Relabel
-from streambayes.learning.rules import Standing
+from streambayes.learning.rules import ModelSummary
 from streambayes.model.classes import class_of
 from streambayes.model.samples import Entry
 from streambayes.progress import Progress
 from streambayes.records.types import Selection, Statement
 from streambayes.roles.inputs import Inputs
-from streambayes.roles.learner.decoding import RecordClaims
+from streambayes.roles.learner.decoding import OperationDecoder
 from streambayes.store.state import State
 
 _IDS_AT_ONCE = 2_000
@@ -36,17 +36,17 @@ class Reversal(NamedTuple):
 class _Past(NamedTuple):
     """A statement on a topic."""
 
-    claim: Learn | Relabel | Forget
+    operation: Learn | Relabel | Forget
     source: str | None
     final: bool
     """An operator's forget is never withdrawn."""
 
     def is_in(self, selection: Selection) -> bool:
-        claim = self.claim
-        named = claim.sample if isinstance(claim, Learn) else claim
+        operation = self.operation
+        named = operation.sample if isinstance(operation, Learn) else operation
         class_ = None if isinstance(named, Forget) else class_of(named.spelling)
-        times = claim.time, min(claim.time, claim.made)
-        return not self.final and selection.selects(claim.id, self.source, class_, *times)
+        times = operation.time, min(operation.time, operation.made)
+        return not self.final and selection.selects(operation.id, self.source, class_, *times)
 
 
 class History:
@@ -62,7 +62,7 @@ class History:
         self._starts = {
             p: first if state.imported else max(first, state.starts.get(p, 0)) for p, first in firsts.items()
         }
-        self._claims = RecordClaims(inputs, publisher.services.model, state.settings.counting, ids)
+        self._validator = OperationDecoder(inputs, publisher.services.model, state.settings.counting, ids)
         self._withdrawals: list[tuple[int, Selection]] = []
         self.gap: str | None = None
         """Why the topics may not hold all that the model has learned."""
@@ -80,18 +80,18 @@ class History:
 
     def without(self, selection: Selection, found: Collection[str]) -> Reversal:
         """`found` are the ids whose present sample is selected. Takes two passes over the topics."""
-        ids = {past.claim.id for past in self._read() if past.is_in(selection)}.union(found)
+        ids = {past.operation.id for past in self._read() if past.is_in(selection)}.union(found)
         held = dict(chain.from_iterable(page.items() for page in entries_of(self._publisher.store, ids)))
         pasts: defaultdict[str, list[_Past]] = defaultdict(list)
         for past in self._read():
-            if (entry := held.get(past.claim.id)) and past.claim.made >= entry.entered:
-                pasts[past.claim.id].append(past)
+            if (entry := held.get(past.operation.id)) and past.operation.made >= entry.entered:
+                pasts[past.operation.id].append(past)
 
         reversal = Reversal({}, {}, [])
         pasts.update({id_: self._not_withdrawn(said) for id_, said in pasts.items()})
         touched = (id_ for id_ in held if id_ in found or any(past.is_in(selection) for past in pasts[id_]))
         for page in batched(touched, _IDS_AT_ONCE):
-            said = sorted((past for id_ in page for past in pasts[id_]), key=lambda past: past.claim.made)
+            said = sorted((past for id_ in page for past in pasts[id_]), key=lambda past: past.operation.made)
             replayed = self._replay(said) if self.gap else held
             wanted = self._replay([past for past in said if not past.is_in(selection)])
             for id_ in page:
@@ -112,16 +112,18 @@ class History:
     def _not_withdrawn(self, said: list[_Past]) -> list[_Past]:
         """Of one id's statements. A later copy of a withdrawn one is withdrawn too."""
         for at, selection in self._withdrawals:
-            times = {past.claim.time for past in said if past.claim.made <= at and past.is_in(selection)}
-            said = [past for past in said if not (past.claim.time in times and past.is_in(selection))]
+            times = {
+                past.operation.time for past in said if past.operation.made <= at and past.is_in(selection)
+            }
+            said = [past for past in said if not (past.operation.time in times and past.is_in(selection))]
         return said
 
     def _is_in_window(self, id_: str, entry: Entry) -> bool:
         return self._state.horizon is None or (entry.time, id_) > self._state.horizon
 
     def _replay(self, said: Sequence[_Past]) -> dict[str, Entry]:
-        lesson = Lesson([past.claim for past in said], self._state.settings.counting)
-        entries = lesson.settle({}, Standing(max_classes=len(said)))[0].entries
+        prepared = PreparedBatch([past.operation for past in said], self._state.settings.counting)
+        entries = prepared.settle({}, ModelSummary(max_classes=len(said)))[0].entries
         return {id_: entry for id_, entry in entries.items() if entry}
 
     def _read(self) -> Iterator[_Past]:
@@ -134,9 +136,9 @@ class History:
             with suppress(BadRecord):  # the learners have rejected it
                 statement: Statement | None
                 if (value := message.value()) is None:
-                    statement, claim = Statement(), self._claims.of(message, None)
-                elif statement := self._claims.statement(message, value):
-                    claim = self._claims.claim(message, statement)
+                    statement, operation = Statement(), self._validator.of(message, None)
+                elif statement := self._validator.statement(message, value):
+                    operation = self._validator.operation(message, statement)
                 else:
                     continue
                 upkeep = statement.upkeep
@@ -146,8 +148,8 @@ class History:
                     and (noted := (message.timestamp()[1], upkeep.withdraws)) not in self._withdrawals
                 ):
                     self._withdrawals.append(noted)
-                if claim and not isinstance(claim, Merge) and not (upkeep and upkeep.reverts):
-                    yield _Past(claim, statement.source, bool(upkeep and statement.forget))
+                if operation and not isinstance(operation, Merge) and not (upkeep and upkeep.reverts):
+                    yield _Past(operation, statement.source, bool(upkeep and statement.forget))
 
 
 def _digest(entry: Entry) -> int | None:

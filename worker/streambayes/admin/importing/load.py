@@ -15,14 +15,14 @@ from msgspec import structs
 
 from streambayes.admin.drop import TRANSFER
 from streambayes.errors import BadRecord, Conflict, Misconfigured, Outage
-from streambayes.learning.batch import Lesson
+from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.change import Change
 from streambayes.learning.operations import Learn
-from streambayes.learning.rules import Standing
+from streambayes.learning.rules import ModelSummary
 from streambayes.model.algorithm import algorithm_for
 from streambayes.model.file.format import ModelReader
 from streambayes.model.samples import Entry
-from streambayes.model.settings import Given, Settings
+from streambayes.model.settings import ModelOverrides, Settings
 from streambayes.progress import Progress
 from streambayes.store.durability import replicated
 from streambayes.store.leases import held
@@ -39,7 +39,7 @@ class Import:
     """Raises `Misconfigured` on creation if the settings would make another model under the file's own name."""
 
     def __init__(
-        self, file: ModelReader, name: str, given: Given, refuse: Callable[[str, BadRecord], object]
+        self, file: ModelReader, name: str, given: ModelOverrides, refuse: Callable[[str, BadRecord], object]
     ) -> None:
         """`refuse` hears of each sample that the new settings cannot count."""
         self._file = file
@@ -139,20 +139,20 @@ class Import:
     def _change(self, page: Entries) -> Change:
         """Samples keep their times and flags, and markers come along, so that older copies stay stale."""
         counting = self.settings.counting
-        claims = []
+        operations = []
         for id_, entry in page.items():
             if entry.body:
                 sample = entry.body.sample()
                 try:
                     algorithm_for(counting).check(sample.features or {}, counting)
-                    claims.append(Learn(id_, entry.time, sample))
+                    operations.append(Learn(id_, entry.time, sample))
                 except BadRecord as bad:
                     self._leave_out(id_, bad)
-        standing = Standing(self._classes, self._mass, max_classes=sys.maxsize)
-        change, outcomes = Lesson(claims, counting).settle({}, standing)
-        for claim, outcome in zip(claims, outcomes, strict=True):
+        summary = ModelSummary(self._classes, self._mass, max_classes=sys.maxsize)
+        change, outcomes = PreparedBatch(operations, counting).settle({}, summary)
+        for operation, outcome in zip(operations, outcomes, strict=True):
             if isinstance(outcome, BadRecord):
-                self._leave_out(claim.id, outcome)
+                self._leave_out(operation.id, outcome)
         return replace(
             change, entries={id_: e for id_, e in page.items() if id_ in change.entries or not e.body}
         )

@@ -15,25 +15,25 @@ from streambayes.errors import BadRecord, Cause
 from streambayes.kafka.clients import Kafka
 from streambayes.kafka.rejects import Reject
 from streambayes.kafka.writer import TooLarge, Writer
-from streambayes.learning.batch import Lesson
-from streambayes.learning.operations import Claim, Claims, Merge, Relabel
+from streambayes.learning.batch import PreparedBatch
+from streambayes.learning.operations import Merge, Operation, Relabel, Validator
 from streambayes.learning.rules import Outcome
 from streambayes.model.model import Model
 from streambayes.model.settings import Settings
 from streambayes.progress import Progress
 from streambayes.records.decoding import Decoder, is_messagepack
-from streambayes.records.mapping import Mapping
+from streambayes.records.mapping import FieldMapping
 from streambayes.records.types import Article, Statement, Upkeep
 from streambayes.roles.inputs import Inputs, without_entry
 from streambayes.roles.learner.decoding import made_at, position_id
-from streambayes.settings import Mappings, Outside
+from streambayes.settings import ExternalTopics, Mappings
 
 _PAGE_RECORDS, _PAGE_BYTES = 2_000, 8 << 20
 _EXAMPLES = 10
 
 
 @dataclass
-class Account:
+class ReplayCounts:
     """What became of one role's rejects."""
 
     sent: int = 0
@@ -57,11 +57,11 @@ class _Return[Record: (Article, Statement)](ABC):
         kind: type[Record],
         publisher: Publisher,
         settings: Settings,
-        outside: Outside,
+        outside: ExternalTopics,
         mappings: Mappings,
         dry_run: bool,
     ) -> None:
-        self.account = Account()
+        self.account = ReplayCounts()
         self._publisher = publisher
         self._settings = settings
         self._dry_run = dry_run
@@ -71,7 +71,7 @@ class _Return[Record: (Article, Statement)](ABC):
         # Unless `--map` and `--where` are an outside topic's, they can only be meant as a repair.
         if self._own in mappings.inputs or not without_entry(outside, mappings):
             given = mappings.of(self._own)
-            mapping = Mapping(given.map, given.where, only_mapped=False)
+            mapping = FieldMapping(given.map, given.where, only_mapped=False)
             self._decoders[self._own] = Decoder(
                 kind, (mapping if kind is Statement else mapping.for_articles()) or None
             )
@@ -102,7 +102,7 @@ class _Return[Record: (Article, Statement)](ABC):
         """Raises `BadRecord`."""
 
 
-_Waiting = tuple[str, Statement, Claim, bytes]
+_Waiting = tuple[str, Statement, Operation, bytes]
 """A statement's origin, itself, its claim and its Kafka key."""
 
 
@@ -110,10 +110,15 @@ class Samples(_Return[Statement]):
     """Sends only what would change the model. The learners must have taken in their backlog."""
 
     def __init__(
-        self, publisher: Publisher, settings: Settings, outside: Outside, mappings: Mappings, dry_run: bool
+        self,
+        publisher: Publisher,
+        settings: Settings,
+        outside: ExternalTopics,
+        mappings: Mappings,
+        dry_run: bool,
     ) -> None:
         super().__init__(Statement, publisher, settings, outside, mappings, dry_run)
-        self._claims = Claims(settings.counting)
+        self._validator = Validator(settings.counting)
         self._page: list[_Waiting] = []
         self._page_bytes = 0
         self._relabels: list[_Waiting] = []
@@ -140,16 +145,16 @@ class Samples(_Return[Statement]):
         if record.upkeep and (record.upkeep.model != model or reject.partition.topic != self._own):
             self.account.needless += 1
             return
-        claim = self._claims.of(record, _position(reject), reject.timestamp)
-        claim.time = min(claim.time, made_at(reject.timestamp, record.time))
+        operation = self._validator.validate(record, _position(reject), reject.timestamp)
+        operation.time = min(operation.time, made_at(reject.timestamp, record.time))
         key = reject.message.key()
-        record.time, record.upkeep = claim.time, record.upkeep or Upkeep(model=model)
-        if not isinstance(claim, Merge):
-            record.id = claim.id
-            if key != claim.id.encode():  # then a tombstone must not reach it now either
-                key = f"streambayes:replay:{claim.id}".encode()
-        (self._relabels if isinstance(claim, Relabel) else self._page).append(
-            (reject.origin, record, claim, key)
+        record.time, record.upkeep = operation.time, record.upkeep or Upkeep(model=model)
+        if not isinstance(operation, Merge):
+            record.id = operation.id
+            if key != operation.id.encode():  # then a tombstone must not reach it now either
+                key = f"streambayes:replay:{operation.id}".encode()
+        (self._relabels if isinstance(operation, Relabel) else self._page).append(
+            (reject.origin, record, operation, key)
         )
         self._page_bytes += len(reject.message.value())
         if len(self._page) >= _PAGE_RECORDS or self._page_bytes >= _PAGE_BYTES:
@@ -158,20 +163,20 @@ class Samples(_Return[Statement]):
 
     def _send(self, page: Sequence[_Waiting]) -> None:
         store = self._publisher.store
-        lesson = Lesson([claim for _, _, claim, _ in page], self._settings.counting)
-        stored = store.entries(lesson.ids)
+        prepared = PreparedBatch([operation for _, _, operation, _ in page], self._settings.counting)
+        stored = store.entries(prepared.ids)
         # Only the learners know their limit of classes.
-        standing = msgspec.structs.replace(store.standing(store.live_state()), max_classes=sys.maxsize)
-        for (origin, statement, claim, key), outcome in zip(
-            page, lesson.settle(stored, standing)[1], strict=True
+        summary = msgspec.structs.replace(store.summary(store.live_state()), max_classes=sys.maxsize)
+        for (origin, statement, operation, key), outcome in zip(
+            page, prepared.settle(stored, summary)[1], strict=True
         ):
-            id_ = claim.class_ if isinstance(claim, Merge) else claim.id
-            held = standing.aliases.get(id_) if isinstance(claim, Merge) else stored.get(id_)
+            id_ = operation.class_ if isinstance(operation, Merge) else operation.id
+            held = summary.aliases.get(id_) if isinstance(operation, Merge) else stored.get(id_)
             # A tie goes to the later arrival, which a replay only seems to be.
             if (
                 outcome is Outcome.STALE
-                or (held and held.time >= claim.time)
-                or (id_, claim.time) in self._sent
+                or (held and held.time >= operation.time)
+                or (id_, operation.time) in self._sent
             ):
                 self.account.needless += 1
                 continue
@@ -184,7 +189,7 @@ class Samples(_Return[Statement]):
                 self.account.refuse(origin, bad.cause, bad.reason)
             else:
                 self.account.sent += 1
-                self._sent.add((id_, claim.time))
+                self._sent.add((id_, operation.time))
                 self._sent_ids.add(id_)
 
     def _awaits_content(self, id_: str, bad: BadRecord) -> bool:
@@ -195,7 +200,12 @@ class Articles(_Return[Article]):
     """Sends each once. After an interruption, at most the last page is sent again."""
 
     def __init__(
-        self, publisher: Publisher, settings: Settings, outside: Outside, mappings: Mappings, dry_run: bool
+        self,
+        publisher: Publisher,
+        settings: Settings,
+        outside: ExternalTopics,
+        mappings: Mappings,
+        dry_run: bool,
     ) -> None:
         super().__init__(Article, publisher, settings, outside, mappings, dry_run)
         self._model = Model(settings)
@@ -248,12 +258,12 @@ class Articles(_Return[Article]):
 
 def send_back(
     publisher: Publisher,
-    outside: Outside,
+    outside: ExternalTopics,
     mappings: Mappings,
     only: str | None,
     dry_run: bool,
     progress: Progress,
-) -> dict[str, Account]:
+) -> dict[str, ReplayCounts]:
     """Replay the rejects of "samples", of "articles" or of both, and say what became of each kind."""
     learns, classifies = only != "articles", only != "samples"
     state = publisher.store.live_state()

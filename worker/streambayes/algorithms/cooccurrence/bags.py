@@ -16,7 +16,7 @@ from streambayes.algorithms.cooccurrence.bitmaps import (
 )
 from streambayes.algorithms.cooccurrence.sample_index import SampleIndex
 from streambayes.compiled import Floats, Indices, Ints, compiled
-from streambayes.model.count_table import UNIT, Cells, Counts
+from streambayes.model.count_table import UNIT, Cells, CountTable
 from streambayes.model.samples import Sample
 from streambayes.model.settings import Settings
 from streambayes.text.matrices import distinct, row_numbers, run
@@ -50,7 +50,7 @@ class Bags(Bernoulli):
     mined for each document from an index of the samples.
     """
 
-    def __init__(self, counts: Counts, settings: Settings) -> None:
+    def __init__(self, counts: CountTable, settings: Settings) -> None:
         super().__init__(counts, settings)
         self.index = SampleIndex(counts, settings.counting)
         scoring = settings.scoring

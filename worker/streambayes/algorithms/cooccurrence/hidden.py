@@ -15,10 +15,10 @@ from streambayes.algorithms.multinomial import Multinomial
 from streambayes.compiled import Floats, Indices, Ints, compiled
 from streambayes.model import work_limits as budget
 from streambayes.model.algorithm import Algorithm, Contributions, Scores
-from streambayes.model.count_table import UNIT, Cells, Counts
+from streambayes.model.count_table import UNIT, Cells, CountTable
 from streambayes.model.samples import Sample
 from streambayes.model.settings import Settings
-from streambayes.model.sparse_table import Table
+from streambayes.model.sparse_table import SparseTable
 from streambayes.records.types import Document
 from streambayes.text.matrices import distinct, ones, product, row_numbers, rows_of, run
 from streambayes.text.vocabulary import Matrix
@@ -43,16 +43,16 @@ class Hidden(Algorithm):
 
     dense = True
 
-    def __init__(self, counts: Counts, settings: Settings) -> None:
+    def __init__(self, counts: CountTable, settings: Settings) -> None:
         super().__init__(counts, settings)
         self.index = SampleIndex(counts, settings.counting)
         self._multinomial = Multinomial(counts, settings)
-        self._holding = Table()  # the weight of each class's samples that hold each word
-        self._lengths = Table()  # Σ_i N_itc: the words in those samples
+        self._holding = SparseTable()  # the weight of each class's samples that hold each word
+        self._lengths = SparseTable()  # Σ_i N_itc: the words in those samples
         self._w: Floats | None = None  # W_t for the whole vocabulary, until the next change
 
-    def account(self, cells: Cells, sign: int) -> None:
-        self._multinomial.account(cells, sign)
+    def update_totals(self, cells: Cells, sign: int) -> None:
+        self._multinomial.update_totals(cells, sign)
         self._w = None
 
     def follow(self, samples: Mapping[str, Sample | None]) -> None:
@@ -134,7 +134,7 @@ class Hidden(Algorithm):
             self._w = gain_ratios(self._cells(self._holding, everything), self.counts.sizes)
         return self._w
 
-    def _cells(self, table: Table, words: Indices) -> Cells:
+    def _cells(self, table: SparseTable, words: Indices) -> Cells:
         return Cells(words, *table.gather(words, np.arange(self.width, dtype=np.int32)))
 
     def _account_samples(self, page: SampleRows, sign: int) -> None:

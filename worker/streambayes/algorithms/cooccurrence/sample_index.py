@@ -9,7 +9,7 @@ import numpy as np
 from streambayes.compiled import Indices, Ints, compiled, grown, offsets
 from streambayes.model.algorithm import algorithm_for
 from streambayes.model.classes import class_of
-from streambayes.model.count_table import Counts
+from streambayes.model.count_table import CountTable
 from streambayes.model.samples import Sample
 from streambayes.model.settings import Counting
 from streambayes.text.matrices import distinct, run
@@ -39,7 +39,7 @@ class SampleIndex:
     A change costs about as much as its own samples. Forgotten ones are swept out once they are the majority.
     """
 
-    def __init__(self, counts: Counts, counting: Counting) -> None:
+    def __init__(self, counts: CountTable, counting: Counting) -> None:
         self._counts = counts
         self._counting = counting
         self._clear()
@@ -86,7 +86,7 @@ class SampleIndex:
                 _add_posting_sizes(self._posting_sizes, page.increments, -1)
                 self._forgotten_entries += len(page.increments.features)
             if new := {id_: sample for id_ in ids if (sample := samples[id_]) is not None}:
-                observe(page := self._counted(list(new.values())), 1)
+                observe(page := self.counted_model(list(new.values())), 1)
                 self._add(list(new), page)
         mostly_forgotten = 2 * self._forgotten_entries > self._starts[self._size] + _FEW
         if mostly_forgotten or self._size > 2 * len(self._slot_of) + _FEW:
@@ -111,8 +111,8 @@ class SampleIndex:
         self._clear()
         self._add(ids, page)
 
-    def _counted(self, samples: list[Sample]) -> SampleRows:
-        column_of = self._counts.roster.column_of
+    def counted_model(self, samples: list[Sample]) -> SampleRows:
+        column_of = self._counts.class_index.column_of
         columns = np.array([column_of[class_of(sample.spelling)] for sample in samples])
         algorithm = algorithm_for(self._counting)
         matrix = self._counts.vocabulary.matrix(algorithm.tokens(samples, self._counting))

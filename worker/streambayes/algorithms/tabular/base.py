@@ -23,7 +23,7 @@ from streambayes.compiled import Flags, Ints, offsets
 from streambayes.errors import BadRecord, Cause
 from streambayes.model import work_limits as budget
 from streambayes.model.algorithm import Algorithm, Contributions, Scores
-from streambayes.model.count_table import Cells, Counts
+from streambayes.model.count_table import Cells, CountTable
 from streambayes.model.feature_names import NUMBER, readable
 from streambayes.model.samples import Sample
 from streambayes.model.settings import Counting, Settings
@@ -102,7 +102,7 @@ class Tabular(Algorithm):
         texts_before = np.searchsorted(list(texts), np.arange(len(documents) + 1))
         return rows, replace(tokens, starts=tokens.starts[texts_before])
 
-    def __init__(self, counts: Counts, settings: Settings) -> None:
+    def __init__(self, counts: CountTable, settings: Settings) -> None:
         super().__init__(counts, settings)
         self.words = self.word_algorithm(counts, settings)
         self.numbers = ValueHistogram(counts, NUMBER)
@@ -116,10 +116,10 @@ class Tabular(Algorithm):
     def log_likelihoods(self, numbers: NumericValues) -> LogLikelihoods:
         """ln p(value | c) for each distinct number."""
 
-    def account(self, cells: Cells, sign: int) -> None:
-        attributes = self._nominals.account(cells, sign) | self.account_numbers(cells, sign)
+    def update_totals(self, cells: Cells, sign: int) -> None:
+        attributes = self._nominals.update_totals(cells, sign) | self.account_numbers(cells, sign)
         blank = cells.features == self.counts.vocabulary.find([_ALL_MISSING])
-        self.words.account(cells.only(~attributes & ~blank), sign)
+        self.words.update_totals(cells.only(~attributes & ~blank), sign)
 
     def pages(self, documents: Sequence[Document]) -> list[slice]:
         """Each distinct value gets a number for every class, which takes about the memory of a character."""

@@ -10,7 +10,7 @@ from streambayes.algorithms.tabular.attribute_values import AttributeValues, Log
 from streambayes.algorithms.tabular.base import Tabular
 from streambayes.algorithms.tabular.histogram import ValueCounts, ValueHistogram
 from streambayes.compiled import Flags, Floats, Ints, compiled
-from streambayes.model.count_table import UNIT, Cells, Counts
+from streambayes.model.count_table import UNIT, Cells, CountTable
 from streambayes.model.feature_names import COUNT, TERM
 from streambayes.model.settings import Counting, Settings
 from streambayes.records.types import Document, Value
@@ -29,7 +29,7 @@ _TIE = 1e-9
 class _Presence(Bernoulli):
     dense = True  # for the bins that go with each word
 
-    def __init__(self, counts: Counts, settings: Settings) -> None:
+    def __init__(self, counts: CountTable, settings: Settings) -> None:
         super().__init__(counts, replace(settings, scoring=replace(settings.scoring, alpha=_PRESENCE_ALPHA)))
 
 
@@ -44,7 +44,7 @@ class Binned(Tabular):
     by_presence = True
     word_algorithm = _Presence
 
-    def __init__(self, counts: Counts, settings: Settings) -> None:
+    def __init__(self, counts: CountTable, settings: Settings) -> None:
         super().__init__(counts, settings)
         self._terms = ValueHistogram(counts, TERM)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streambayes.compiled import Flags, Floats, Indices, Ints, compiled, grown, offsets
-from streambayes.model.count_table import Cells, Counts
+from streambayes.model.count_table import Cells, CountTable
 from streambayes.model.feature_names import NOMINAL, attribute_of, step_of
 
 NONE = -1
@@ -29,7 +29,7 @@ class ValueCounts(NamedTuple):
 class ValueHistogram:
     """A view of the features of one kind. It copies no counter, so it cannot fall behind them."""
 
-    def __init__(self, counts: Counts, kind: str) -> None:
+    def __init__(self, counts: CountTable, kind: str) -> None:
         self._counts = counts
         self._kind = kind
         self.attributes: dict[str, int] = {}

@@ -9,7 +9,7 @@ from streambayes.algorithms.tabular.attribute_values import LogLikelihoods, Nume
 from streambayes.algorithms.tabular.base import Tabular
 from streambayes.algorithms.tabular.histogram import NONE, ValueCounts
 from streambayes.compiled import Flags, Floats, Ints, compiled, grown
-from streambayes.model.count_table import UNIT, Cells, Counts
+from streambayes.model.count_table import UNIT, Cells, CountTable
 from streambayes.model.settings import Settings
 
 _FLOOR = 1e-75
@@ -28,7 +28,7 @@ class Mixed(Tabular):
 
     word_algorithm = Multinomial
 
-    def __init__(self, counts: Counts, settings: Settings) -> None:
+    def __init__(self, counts: CountTable, settings: Settings) -> None:
         super().__init__(counts, settings)
         # Σ N, Σ N·v and Σ N·v² as Python's integers, which neither overflow, cancel nor depend on order.
         self._moments = np.zeros((1, self.width, 3), object)

@@ -8,7 +8,7 @@ import numpy as np
 from streambayes.algorithms.tabular.attribute_values import LogLikelihoods
 from streambayes.algorithms.tabular.histogram import NONE, ValueHistogram
 from streambayes.compiled import Flags, grown
-from streambayes.model.count_table import UNIT, Cells, Counts
+from streambayes.model.count_table import UNIT, Cells, CountTable
 from streambayes.model.feature_names import NOMINAL, attribute_of, nominal
 from streambayes.text.vocabulary import UNKNOWN
 
@@ -19,16 +19,16 @@ class NominalAttributes:
     A value counts once a sample has it or a schema declares it. Any other is skipped.
     """
 
-    def __init__(self, counts: Counts, declared: Mapping[str, Sequence[str]]) -> None:
+    def __init__(self, counts: CountTable, declared: Mapping[str, Sequence[str]]) -> None:
         self._counts = counts
-        self._width = len(counts.roster.classes)
+        self._width = len(counts.class_index.classes)
         self._histogram = ValueHistogram(counts, NOMINAL)
         self._declared = {nominal(name, value) for name, values in declared.items() for value in values}
         self._declared_sizes = Counter(map(attribute_of, self._declared))
         self._totals = np.zeros((1, self._width), np.int64)  # Σ_v N_vc, in thousandths
         self._undeclared = np.zeros(1, np.int64)
 
-    def account(self, cells: Cells, sign: int) -> Flags:
+    def update_totals(self, cells: Cells, sign: int) -> Flags:
         """Account for the features that are text values, and say which those are."""
         own = self._histogram.select(cells)
         cells = cells.only(own)

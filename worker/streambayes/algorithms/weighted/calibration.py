@@ -52,7 +52,7 @@ def held_out(model: Model, samples: Sequence[Sample]) -> HeldOut:
     Left out are those that the model turns out not to hold, and those that it could not get right without
     them: the only sample of a class, or one with no feature that another sample has.
     """
-    scorer, column_of = model.scorer(), model.counts.roster.column_of
+    scorer, column_of = model.scorer(), model.counts.class_index.column_of
     assert isinstance(scorer, Weighted)
     held = [sample for sample in samples if class_of(sample.spelling) in column_of]
     columns = np.array([column_of[class_of(sample.spelling)] for sample in held], np.int64)

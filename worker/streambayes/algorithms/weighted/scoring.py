@@ -6,7 +6,7 @@ import numpy as np
 
 from streambayes.algorithms.linear import Linear
 from streambayes.compiled import Flags, Floats, Ints, compiled, grown, offsets
-from streambayes.model.count_table import UNIT, Cells, Counts
+from streambayes.model.count_table import UNIT, Cells, CountTable
 from streambayes.model.samples import Sample
 from streambayes.model.settings import Settings
 from streambayes.text.characters import SCRIPTS
@@ -27,7 +27,7 @@ class Weighted(Linear):
     by_script = True
     initial_scale = 4.0
 
-    def __init__(self, counts: Counts, settings: Settings) -> None:
+    def __init__(self, counts: CountTable, settings: Settings) -> None:
         super().__init__(counts, settings)
         self.totals = np.zeros((len(SCRIPTS), self.width))  # T_c by group, in thousandths
         self.vocabularies = np.zeros(len(SCRIPTS))  # V by group
@@ -42,7 +42,7 @@ class Weighted(Linear):
     def rounded(thousandths: Floats) -> Floats:
         return np.maximum(np.rint(thousandths), 1)
 
-    def tally(self, cells: Cells, sign: int) -> None:
+    def update_sums(self, cells: Cells, sign: int) -> None:
         groups = self.groups(cells)
         places = cells.spread(groups) * self.width + cells.columns
         self.totals += sign * np.bincount(places, cells.thousandths, self.totals.size).reshape(

@@ -6,15 +6,15 @@ import click
 
 from streambayes.admin.check.findings import Findings
 from streambayes.cli.command import command
-from streambayes.cli.commands.run import plan_of
+from streambayes.cli.commands.run import worker_config
 from streambayes.cli.config import Config
 from streambayes.cli.printing import plain
 from streambayes.errors import StreambayesError
 from streambayes.model.settings import Counting, Scoring
-from streambayes.settings import Answering, Mappings, Outside, Running, Services
+from streambayes.settings import Answering, ExternalTopics, Mappings, Services, WorkerSettings
 from streambayes.wording import counted
 lazy from streambayes.admin.check.kafka import check_kafka
-lazy from streambayes.admin.check.peek import Seen
+lazy from streambayes.admin.check.peek import PeekedRecord
 lazy from streambayes.admin.check.redis import check_store
 lazy from streambayes.admin.check.redis_rights import acl_rules
 lazy from streambayes.roles.kafka_rights import needs
@@ -23,7 +23,7 @@ lazy from streambayes.store.store import Store
 _TEXT_SHOWN = 300
 
 
-@command(Services, Running, Counting, Scoring, Answering, Outside, Mappings)
+@command(Services, WorkerSettings, Counting, Scoring, Answering, ExternalTopics, Mappings)
 @click.option(
     "--peek",
     type=click.IntRange(min=1),
@@ -36,7 +36,7 @@ def check(config: Config, peek: int | None) -> None:
     Takes the settings of `run`, and lists the topics and rights that it needs. Creates, learns and commits nothing.
     Exits with 1 if there is a problem.
     """
-    plan, findings, seen = plan_of(config), Findings(), []
+    plan, findings, seen = worker_config(config), Findings(), []
     services, running, counting = plan.services, plan.running, plan.given.new().counting
     rights = [f"kafka    {need}" for need in needs(services, running, plan.outside)]
     with findings.trying():
@@ -58,7 +58,7 @@ def check(config: Config, peek: int | None) -> None:
         raise StreambayesError(f"found {counted(count, 'problem')}")
 
 
-def _line(seen: Seen) -> str:
+def _line(seen: PeekedRecord) -> str:
     fields = dict(seen.fields)
     if len(text := fields.get("text", "")) > _TEXT_SHOWN:
         fields["text"] = f"{text[:_TEXT_SHOWN]}… ({len(text):,} characters)"

@@ -30,12 +30,12 @@ lazy from streambayes.learning.local_file import load_local, save_model
 lazy from streambayes.learning.local_model import LocalModel
 lazy from streambayes.learning.precision import refitted
 lazy from streambayes.learning.rules import Outcome
-lazy from streambayes.model.classes import Roster, roster
+lazy from streambayes.model.classes import ClassIndex, class_index
 lazy from streambayes.model.description import attributes, lookalikes, text_values
 lazy from streambayes.model.file.atomic_write import locked
 lazy from streambayes.model.file.format import Header
 lazy from streambayes.model.settings import Settings
-lazy from streambayes.store.on_demand import load_replica
+lazy from streambayes.store.on_demand import load_mirror
 lazy from streambayes.store.store import Store
 
 type _Opener = Callable[[Attributes], SampleFiles]
@@ -98,7 +98,7 @@ def _learn_locally(config: Config, opened: _Opener, path: Path | None, dry_run: 
         report = files.report
         outcomes = files.learn_into(model)
         model = refitted(model)
-        summary = _summary(outcomes, files, model.settings, model.counts.roster)
+        summary = _summary(outcomes, files, model.settings, model.counts.class_index)
         _note_lookalikes("values", text_values(model), "If they are one, spell them alike.", report)
         if dry_run:
             summary["redis_bytes"] = footprint(model.counts.totals(), model.entries)
@@ -113,7 +113,7 @@ def _learn_live(config: Config, opened: _Opener) -> dict[str, Any]:
     store = Store(config[Services])
 
     def known() -> dict[str, bool]:
-        return attributes(load_replica(store, config.given).model) if store.state() else {}
+        return attributes(load_mirror(store, config.given).model) if store.state() else {}
 
     files = opened(Attributes(known))
     report = files.report
@@ -124,7 +124,7 @@ def _learn_live(config: Config, opened: _Opener) -> dict[str, Any]:
         _refuse_collapsing_columns(files, state.settings)
     with Publisher(config[Services], store) as publisher:
         outcomes = backfill(publisher, state, files)
-    classes = roster(store.classes().spellings, store.live_state().aliases)
+    classes = class_index(store.classes().spellings, store.live_state().aliases)
     return _summary(outcomes, files, state.settings, classes)
 
 
@@ -140,7 +140,7 @@ def _refuse_collapsing_columns(files: SampleFiles, settings: Settings) -> None:
 
 
 def _summary(
-    outcomes: Counter[Outcome], files: SampleFiles, settings: Settings, roster: Roster
+    outcomes: Counter[Outcome], files: SampleFiles, settings: Settings, class_index: ClassIndex
 ) -> dict[str, Any]:
     """Raises `Misconfigured` if no row was of use."""
     report = files.report
@@ -148,13 +148,15 @@ def _summary(
         counts = f"the rows are {report.bad_rows:,} bad and {report.filtered:,} filtered out"
         why = counts if report.bad_rows or report.filtered else "there are no rows"
         raise Misconfigured(f"nothing to learn: {why}{advice(report, files.paths, files.reading)}")
-    _note_lookalikes("classes", roster.spellings, "If they are one, spell them alike or merge them.", report)
+    _note_lookalikes(
+        "classes", class_index.spellings, "If they are one, spell them alike or merge them.", report
+    )
     rows = {outcome.value: count for outcome, count in outcomes.items()}
     return {
         "rows": dict.fromkeys(_OUTCOMES, 0) | rows | {"filtered": report.filtered, "bad": report.bad_rows},
         "algorithm": settings.counting.name,
-        "samples": sum(roster.samples),
-        "classes": by_size(roster),
+        "samples": sum(class_index.samples),
+        "classes": by_size(class_index),
     }
 
 

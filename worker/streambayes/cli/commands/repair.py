@@ -8,14 +8,14 @@ from streambayes.cli.command import command
 from streambayes.cli.config import Config
 from streambayes.errors import StreambayesError
 from streambayes.model.settings import Counting, Scoring
-from streambayes.settings import Mappings, Outside, Services
+from streambayes.settings import ExternalTopics, Mappings, Services
 lazy from streambayes.admin import verify as recount
 lazy from streambayes.admin.recover import Recovery
 lazy from streambayes.kafka.clients import Kafka
 lazy from streambayes.kafka.topics import Topics
 lazy from streambayes.records.types import Statement
 lazy from streambayes.roles.inputs import Inputs
-lazy from streambayes.roles.learner.offset_metadata import leave_notes
+lazy from streambayes.roles.learner.offset_metadata import save_offset_metadata
 lazy from streambayes.store.connection import START_OVER
 lazy from streambayes.store.store import Store
 
@@ -36,7 +36,7 @@ def verify(config: Config) -> None:
     click.echo(f"ok: {verdict.counters:,} counters equal a recount of {verdict.samples:,} samples")
 
 
-@command(Services, Outside, Counting, Scoring)
+@command(Services, ExternalTopics, Counting, Scoring)
 @click.option(
     "--start-over", is_flag=True, help="Discard what Redis holds of the model, and learn the topics anew."
 )
@@ -49,7 +49,7 @@ def recover(config: Config, start_over: bool, yes: bool) -> None:
     """
     services = config[Services]
     store = Store(services)
-    inputs = Inputs(Statement, services, config[Outside], Mappings())
+    inputs = Inputs(Statement, services, config[ExternalTopics], Mappings())
     with closing(Topics(Kafka(services), services.group("learner"))) as topics:
         topics.ensure([inputs.own])
         recovery = Recovery(store, topics, inputs, config.given)
@@ -61,4 +61,4 @@ def recover(config: Config, start_over: bool, yes: bool) -> None:
         ):
             recovery.start_over()
             click.echo(f"the model is empty; learners will fill it from {names}")
-    leave_notes(services, store.live_state())
+    save_offset_metadata(services, store.live_state())

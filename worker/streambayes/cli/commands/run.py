@@ -10,21 +10,26 @@ from streambayes.cli.config import Config
 from streambayes.errors import Misconfigured
 from streambayes.files.settings import ModelFile
 from streambayes.model.settings import Counting, Scoring
-from streambayes.settings import Answering, Mappings, Outside, Running, Services
+from streambayes.settings import Answering, ExternalTopics, Mappings, Services, WorkerSettings
 lazy from streambayes.model.file.loading import load_model
-lazy from streambayes.roles.config import Plan
+lazy from streambayes.roles.config import WorkerConfig
 lazy from streambayes.roles.inputs import check_mappings
 lazy from streambayes.roles.monitoring.logs import start_logging
 lazy from streambayes.roles.worker import Worker
 
 
-def plan_of(config: Config) -> Plan:
-    return Plan(
-        config[Services], config[Running], config.given, config[Outside], config[Mappings], config[Answering]
+def worker_config(config: Config) -> WorkerConfig:
+    return WorkerConfig(
+        config[Services],
+        config[WorkerSettings],
+        config.given,
+        config[ExternalTopics],
+        config[Mappings],
+        config[Answering],
     )
 
 
-@command(Services, Running, ModelFile, Counting, Scoring, Answering, Outside, Mappings)
+@command(Services, WorkerSettings, ModelFile, Counting, Scoring, Answering, ExternalTopics, Mappings)
 def run(config: Config) -> None:
     """Run a worker. Replicas share the work.
 
@@ -33,7 +38,7 @@ def run(config: Config) -> None:
 
     With --role classifier --model-file, it answers from that file and needs no Redis.
     """
-    plan = plan_of(config)
+    plan = worker_config(config)
     path = config[ModelFile].model_file
     if path is not None and plan.running.role != "classifier":
         raise Misconfigured("a worker can only classify from --model-file: add --role classifier")

@@ -15,7 +15,7 @@ from streambayes.errors import StreambayesError
 from streambayes.files.report import Report
 from streambayes.files.settings import ModelFile
 from streambayes.model.settings import Counting, Scoring
-from streambayes.settings import Answering, Mappings, Outside, Running, Services
+from streambayes.settings import Answering, ExternalTopics, Mappings, Services, WorkerSettings
 from streambayes.wording import counted
 lazy from streambayes.algorithms.cooccurrence.bag_list import bags_of
 lazy from streambayes.algorithms.tabular.precision import collapsed_columns
@@ -25,16 +25,16 @@ lazy from streambayes.model.description import Evidence
 lazy from streambayes.model.file.format import Header
 lazy from streambayes.model.file.loading import load_model
 lazy from streambayes.model.model import Model
-lazy from streambayes.roles.config import Plan
+lazy from streambayes.roles.config import WorkerConfig
 lazy from streambayes.roles.lag import backlogs
-lazy from streambayes.store.on_demand import load_replica
+lazy from streambayes.store.on_demand import load_mirror
 lazy from streambayes.store.state import State
 lazy from streambayes.store.store import Store
 
 Facts = dict[str, Any]
 
 
-@command(ModelFile, Services, Outside, Scoring, Counting)
+@command(ModelFile, Services, ExternalTopics, Scoring, Counting)
 @click.option("--class", "class_", metavar="NAME", help="Show this class's most telling features.")
 @click.option("--feature", metavar="NAME", help="Show a word's, tag's or attribute's counts, and its bags.")
 @click.option(
@@ -50,12 +50,12 @@ def status(config: Config, class_: str | None, feature: str | None, limit: int, 
             facts = _facts(header.name, model, header) | {"file_bytes": Path(path).stat().st_size}
         else:
             store = Store(config[Services])
-            replica = load_replica(store, config.given, lambda: terminal.progress("loading", 0, None))
-            model, facts = replica.model, _facts(store.name, replica.model, replica.state)
-            if not replica.state.caught_up:
+            mirror = load_mirror(store, config.given, lambda: terminal.progress("loading", 0, None))
+            model, facts = mirror.model, _facts(store.name, mirror.model, mirror.state)
+            if not mirror.state.caught_up:
                 facts["waiting_for"] = "the learners to catch up with the samples"
             if overview:
-                facts |= _services(config, store, replica.state, terminal)
+                facts |= _services(config, store, mirror.state, terminal)
         if class_ is not None:
             facts["telling"] = _listed(describe.telling(model, class_, limit))
         if feature is not None:
@@ -69,7 +69,7 @@ def status(config: Config, class_: str | None, feature: str | None, limit: int, 
 
 
 def _facts(name: str, model: Model, kept: State | Header) -> Facts:
-    classes = by_size(model.counts.roster)
+    classes = by_size(model.counts.class_index)
     return {
         "model": name,
         "version": model.version,
@@ -90,11 +90,13 @@ def _facts(name: str, model: Model, kept: State | Header) -> Facts:
 
 def _services(config: Config, store: Store, state: State, report: Report) -> Facts:
     """The model is in Redis, so trouble with Kafka costs only the lag."""
-    services, outside = config[Services], config[Outside]
+    services, outside = config[Services], config[ExternalTopics]
     learned = {*outside.samples_from, *state.topic_ids} - {services.topic("samples")}
     outside = msgspec.structs.replace(outside, samples_from=tuple(sorted(learned)))
     try:
-        waiting = backlogs(Plan(services, Running(), config.given, outside, Mappings(), Answering()), store)
+        waiting = backlogs(
+            WorkerConfig(services, WorkerSettings(), config.given, outside, Mappings(), Answering()), store
+        )
         lag = {"samples": waiting["learner"], "articles": waiting["classifier"]}
     except StreambayesError as error:
         report.note(f"The lag is unknown: {error}")

@@ -12,14 +12,14 @@ from streambayes.cli.options import dry_run_option
 from streambayes.cli.terminal import Terminal
 from streambayes.errors import Misconfigured
 from streambayes.model.settings import Counting, Scoring
-from streambayes.settings import Outside, Running, Services
+from streambayes.settings import ExternalTopics, Services, WorkerSettings
 from streambayes.wording import counted
-lazy from streambayes.admin.drop import Occupant, drop_model
+lazy from streambayes.admin.drop import ExistingModel, drop_model
 lazy from streambayes.admin.export import export_model, exportable
 lazy from streambayes.admin.importing.cursors import resumption
 lazy from streambayes.admin.importing.load import Import
 lazy from streambayes.model.file.format import reading
-lazy from streambayes.roles.learner.offset_metadata import leave_notes
+lazy from streambayes.roles.learner.offset_metadata import save_offset_metadata
 lazy from streambayes.store.store import Store
 
 _file_argument = click.argument("file", type=click.Path(path_type=Path))
@@ -44,7 +44,7 @@ def export(config: Config, file: Path, dry_run: bool) -> None:
     click.echo(f"{'would export' if dry_run else 'exported'} {counted(state.samples, 'sample')} to {file}")
 
 
-@command(Services, Counting, Scoring, Outside)
+@command(Services, Counting, Scoring, ExternalTopics)
 @_file_argument
 @click.option("--replace", is_flag=True, help="Discard the model that has this name now.")
 @click.option(
@@ -58,24 +58,24 @@ def import_(config: Config, file: Path, replace: bool, skip_backlog: bool, dry_r
     Workers idle until the import is complete. Exits with 1 if the settings cannot count some of the samples.
     """
     services = config[Services]
-    store = Store(services, Running(max_classes=2**31))  # the file's classes were all admitted once
+    store = Store(services, WorkerSettings(max_classes=2**31))  # the file's classes were all admitted once
     with reading(file) as source, Terminal() as terminal:
         work = Import(source, services.model, config.given, terminal.bad)
-        occupant = Occupant.of(store)
-        if (occupant.samples or occupant.damaged) and not replace:
+        existing = ExistingModel.of(store)
+        if (existing.samples or existing.damaged) and not replace:
             raise Misconfigured(
-                f"there is a model {services.model!r}, {occupant}. Add --replace to discard it, or name another "
+                f"there is a model {services.model!r}, {existing}. Add --replace to discard it, or name another "
                 "with --model"
             )
         at = resumption(
             services,
             source.header,
-            occupant.state,
-            config[Outside].samples_from,
+            existing.state,
+            config[ExternalTopics].samples_from,
             skip_backlog=skip_backlog,
             dry_run=dry_run,
         )
-        newer = work.newer_in(store) if skip_backlog and occupant.samples and not occupant.damaged else 0
+        newer = work.newer_in(store) if skip_backlog and existing.samples and not existing.damaged else 0
         if dry_run:
             work.rehearse(partial(terminal.progress, "counting"))
         else:
@@ -88,7 +88,7 @@ def import_(config: Config, file: Path, replace: bool, skip_backlog: bool, dry_r
                 topic_ids=at.topic_ids,
                 learned_until=at.learned_until,
             )
-            leave_notes(services, state)
+            save_offset_metadata(services, state)
     if at.lost:
         terminal.note(
             f"{at.lost[0]} has lost records since the export, so learners wait for `streambayes recover`"
@@ -121,10 +121,10 @@ def drop(config: Config, yes: bool, dry_run: bool) -> None:
     """
     services = config[Services]
     store = Store(services)
-    occupant = Occupant.of(store)
-    if not (occupant.state or occupant.damaged):
+    existing = ExistingModel.of(store)
+    if not (existing.state or existing.damaged):
         raise Misconfigured(f"there is no model {services.model!r} in Redis at {store.redis.address}")
-    what = f"model {services.model!r} in Redis at {store.redis.address}, {occupant}"
+    what = f"model {services.model!r} in Redis at {store.redis.address}, {existing}"
     if dry_run:
         click.echo(f"would drop {what}")
         return
@@ -132,5 +132,5 @@ def drop(config: Config, yes: bool, dry_run: bool) -> None:
         click.confirm(f"Drop {what}?", abort=True, err=True)
     drop_model(store)
     if marker := store.state():
-        leave_notes(services, marker)
+        save_offset_metadata(services, marker)
     click.echo(f"dropped model {services.model!r}")

@@ -16,7 +16,7 @@ from streambayes.cli.terminal import Terminal
 from streambayes.errors import Misconfigured
 from streambayes.model.metadata import Window
 from streambayes.records.times import now_ms
-from streambayes.settings import Mappings, Outside, Services
+from streambayes.settings import ExternalTopics, Mappings, Services
 from streambayes.wording import counted
 lazy from streambayes.admin.forget.selection import check
 lazy from streambayes.admin.forget.statements import forget_samples
@@ -26,7 +26,7 @@ lazy from streambayes.admin.replay.resend import send_back
 lazy from streambayes.model.classes import class_of, merged
 lazy from streambayes.records.types import Selection, Statement
 lazy from streambayes.roles.inputs import Inputs
-lazy from streambayes.roles.learner.offset_metadata import leave_notes
+lazy from streambayes.roles.learner.offset_metadata import save_offset_metadata
 lazy from streambayes.store.store import Store
 lazy from streambayes.store.window import Trimmer
 
@@ -37,7 +37,7 @@ _UNITS = {"w": 604_800_000, "d": 86_400_000, "h": 3_600_000, "min": 60_000, "s":
 _BACKLOG = "waiting for the learners"
 
 
-@command(Services, Outside, Mappings)
+@command(Services, ExternalTopics, Mappings)
 @click.option("--id", "ids", multiple=True, help="Forget the sample with this id. Can be repeated.")
 @click.option(
     "--source", "sources", multiple=True, help="Forget the samples from this source. Can be repeated."
@@ -74,7 +74,7 @@ def forget(
     selection = Selection(frozenset(ids), frozenset(sources), frozenset(classes), *times)
     check(selection)
     services, withdraws = config[Services], (sources or selection.by_time) and not remove
-    inputs = Inputs(Statement, services, config[Outside], config[Mappings]) if withdraws else None
+    inputs = Inputs(Statement, services, config[ExternalTopics], config[Mappings]) if withdraws else None
     with Publisher(services) as publisher, Terminal() as terminal:
         targets = merged(settled(publisher, ignore_backlog, partial(terminal.progress, _BACKLOG)).aliases)
         done = forget_samples(publisher, selection, inputs, dry_run, partial(terminal.progress, "forgetting"))
@@ -146,11 +146,11 @@ def window(config: Config, samples: int | None, age: str | None, off: bool, dry_
     else:
         with Terminal() as terminal:
             gone = Trimmer(store).change(wanted, partial(terminal.progress, "forgetting"))
-        leave_notes(config[Services], store.live_state())
+        save_offset_metadata(config[Services], store.live_state())
         click.echo(f"the model keeps {_described(wanted)}; forgot {gone:,}")
 
 
-@command(Services, Outside, Mappings)
+@command(Services, ExternalTopics, Mappings)
 @click.option("--only", type=click.Choice(["samples", "articles"]), help="Replay only this kind of rejects.")
 @_backlog_option
 @dry_run_option
@@ -163,7 +163,7 @@ def replay(config: Config, only: str | None, ignore_backlog: bool, dry_run: bool
     with Publisher(config[Services]) as publisher, Terminal() as terminal:
         progress = partial(terminal.progress, _BACKLOG)
         settled(publisher, ignore_backlog or only == "articles", progress)
-        accounts = send_back(publisher, config[Outside], config[Mappings], only, dry_run, progress)
+        accounts = send_back(publisher, config[ExternalTopics], config[Mappings], only, dry_run, progress)
     for kind, account in accounts.items():
         click.echo(
             f"{kind}: {account.sent:,} {'would be ' if dry_run else ''}sent back, {account.needless:,} needless, "

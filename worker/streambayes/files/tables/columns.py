@@ -9,7 +9,7 @@ from typing import Any
 from streambayes.errors import Misconfigured
 from streambayes.files.schema import Options
 from streambayes.files.tables.profile import ColumnProfile
-from streambayes.records.mapping import Mapping
+from streambayes.records.mapping import FieldMapping
 
 _NAMES_SHOWN = 12
 _LIKELY_CLASSES = ("label", "target", "category", "y", "类别", "分类", "标签")
@@ -39,7 +39,7 @@ class Columns:
         given, mapping = options.given, options.mapping
         defaults = {field: columns for field, columns in defaults.items() if field not in given.fields}
         expressions = {field: _expression(columns) for field, columns in defaults.items()} | mapping.fields
-        self._mapping = Mapping(expressions or {"id": ""}, mapping.where, only_mapped=True)
+        self._mapping = FieldMapping(expressions or {"id": ""}, mapping.where, only_mapped=True)
         self._aliases = {name: self.find(name) for reads in mapping.reads.values() for name in reads}
         self.fields = {field for field, expression in expressions.items() if expression}
         """The fields that some column or expression fills."""

@@ -24,7 +24,7 @@ from msgspec import Struct
 
 from streambayes.errors import Misconfigured
 from streambayes.model.classes import Alias
-from streambayes.model.count_table import Counters
+from streambayes.model.count_table import CounterBatch
 from streambayes.model.file.atomic_write import explaining, put_in_place
 from streambayes.model.file.future_times import Redating
 from streambayes.model.metadata import FORMAT, Place, Window
@@ -75,7 +75,7 @@ class ModelWriter:
     def header(self, header: Header) -> None:
         self._page("header", header)
 
-    def counters(self, totals: Counters) -> None:
+    def counters(self, totals: CounterBatch) -> None:
         """Any number of totals. One may come twice."""
         if totals.classes or totals.spellings:
             self._page("counters", _CounterPage({}, totals.classes, totals.spellings))
@@ -115,7 +115,7 @@ class ModelReader:
         self._redating = Redating(now_ms(), status.st_mtime_ns // 1_000_000, header.horizon)
         self.header = msgspec.structs.replace(header, **self._redating.amendments(header.aliases))
 
-    def counters(self) -> Iterator[Counters]:
+    def counters(self) -> Iterator[CounterBatch]:
         for page in self._pages("counters", _CounterPage):
             features = {
                 class_: (names, np.array(values, np.int64))
@@ -123,7 +123,7 @@ class ModelReader:
             }
             if any(len(names) != len(values) for names, values in features.values()):
                 raise self._damaged("its counters and their names differ in number")
-            yield Counters(features, page.classes, page.spellings)
+            yield CounterBatch(features, page.classes, page.spellings)
 
     def entries(self) -> Iterator[dict[str, Entry]]:
         """An id that the writer was given twice comes twice."""

@@ -13,12 +13,12 @@ from streambayes.errors import BadRecord, Cause
 from streambayes.kafka.reader import Batch
 from streambayes.kafka.rejects import headers_of_all, place_of
 from streambayes.kafka.writer import Headers, Writer
-from streambayes.model.answering import in_turn, most_at_once, results_of
+from streambayes.model.answering import batch_limit, classify_pipelined, results_of
 from streambayes.model.model import Model
 from streambayes.model.results import Answers, Origin, Result
 from streambayes.records.decoding import MESSAGEPACK_MAPS
 from streambayes.records.types import Article
-from streambayes.roles.config import Plan
+from streambayes.roles.config import WorkerConfig
 from streambayes.roles.inputs import Inputs
 from streambayes.roles.monitoring.metrics import Metrics
 
@@ -64,25 +64,25 @@ class _Part(list[Article]):
 class Answerer:
     def __init__(
         self,
-        plan: Plan,
+        config: WorkerConfig,
         inputs: Inputs[Article],
         writer: Writer,
         metrics: Metrics,
         reject: Callable[[Any, BadRecord], None],
     ) -> None:
-        self._plan, self._inputs, self._writer, self._metrics = plan, inputs, writer, metrics
+        self._plan, self._inputs, self._writer, self._metrics = config, inputs, writer, metrics
         self._reject = reject
-        self._model, self._results = plan.services.model, plan.services.topic("results")
+        self._model, self._results = config.services.model, config.services.topic("results")
 
     def answer(self, batch: Batch, model: Model) -> None:
         """Send a result or a reject for each record that is not filtered out. None is confirmed yet."""
-        size = min(max(len(batch.messages) * _PART_BYTES // batch.size, 1), most_at_once(model))
+        size = min(max(len(batch.messages) * _PART_BYTES // batch.size, 1), batch_limit(model))
         parts = list(batched(batch.messages, size))
         decoded = (self._decode(messages, model) for messages in parts)
-        with closing(in_turn(model, decoded, len(parts))) as answered:
+        with closing(classify_pipelined(model, decoded, len(parts))) as answered:
             for part, answers in answered:
                 values = part.encoded(self._results_of(part, answers, model))
-                self._metrics.answers(answers, model.counts.roster.classes)
+                self._metrics.answers(answers, model.counts.class_index.classes)
                 keys = part.filled_keys() if self._results in self._writer.compacted else part.keys
                 for at in self._writer.send_all(self._results, values, keys, part.headers):
                     self._reject(part.messages[at], _RESULT_TOO_LARGE)

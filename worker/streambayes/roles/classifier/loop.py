@@ -7,15 +7,15 @@ from contextlib import suppress
 from typing import Any
 
 from streambayes.errors import BadRecord, StreambayesError
-from streambayes.kafka.membership import with_notes
+from streambayes.kafka.membership import with_metadata
 from streambayes.kafka.topics import EARLIEST, LATEST, Committed
 from streambayes.loop import Timer
 from streambayes.offsets import Partition
 from streambayes.records.types import Article
 from streambayes.roles.classifier.answerer import Answerer
 from streambayes.roles.classifier.model_source import ModelSource
-from streambayes.roles.classifier.offset_metadata import Bookmark, first_counts, starts
-from streambayes.roles.config import Plan
+from streambayes.roles.classifier.offset_metadata import ClassifierOffsetMetadata, first_counts, starts
+from streambayes.roles.config import WorkerConfig
 from streambayes.roles.kafka_rights import transaction_prefix
 from streambayes.roles.monitoring.metrics import Metrics
 from streambayes.roles.role_loop import RoleLoop
@@ -26,17 +26,19 @@ _BATCH_BYTES, _BATCH_RECORDS = 4 << 20, 1_500
 """More records at once would outgrow the processor's cache."""
 
 
-class Classifier(RoleLoop[Article]):
+class ClassifierLoop(RoleLoop[Article]):
     """The group's offsets move only past articles whose results Kafka has confirmed."""
 
     name = "classifier"
 
-    def __init__(self, plan: Plan, mirror: ModelSource, metrics: Metrics, stop: threading.Event) -> None:
-        running, services = plan.running, plan.services
-        super().__init__("classifier", Article, plan, metrics, stop, transaction_prefix(services, running))
+    def __init__(
+        self, config: WorkerConfig, mirror: ModelSource, metrics: Metrics, stop: threading.Event
+    ) -> None:
+        running, services = config.running, config.services
+        super().__init__("classifier", Article, config, metrics, stop, transaction_prefix(services, running))
         self._mirror = mirror
         self._results = services.topic("results")
-        self._answerer = Answerer(plan, self.inputs, self.writer, metrics, self._reject)
+        self._answerer = Answerer(config, self.inputs, self.writer, metrics, self._reject)
         self._topic_ids: dict[str, str] = {}
         self._first_counts: dict[str, int] = {}
         self._unconfirmed: dict[Partition, int] = {}
@@ -78,10 +80,11 @@ class Classifier(RoleLoop[Article]):
             return
         self.writer.confirm()
         notes = {
-            p: str(Bookmark(self._topic_ids[p.topic], self._first_counts[p.topic])) for p in self._unconfirmed
+            p: str(ClassifierOffsetMetadata(self._topic_ids[p.topic], self._first_counts[p.topic]))
+            for p in self._unconfirmed
         }
         if self.writer.transactional:
-            self.writer.commit_transaction(with_notes(self._unconfirmed, notes), self._group)
+            self.writer.commit_transaction(with_metadata(self._unconfirmed, notes), self._group)
         else:
             self.membership.commit(self._unconfirmed, notes, wait=True)
         self._unconfirmed = {}
@@ -99,7 +102,7 @@ class Classifier(RoleLoop[Article]):
         return bool(waiting_for)
 
     def _inspect(self) -> None:
-        self.prepare_topics(self._results, self.plan.services.topic("rejects"))
+        self.prepare_topics(self._results, self.config.services.topic("rejects"))
         ids = self.topics.ids(self.inputs.topics)
         if ids != self._topic_ids:
             self.abandon()
@@ -119,10 +122,10 @@ class Classifier(RoleLoop[Article]):
             )  # an operator's tool can set an offset inside an open transaction
         cursors = self._starts(set(owned) - committed.keys(), committed)
         for partition, (offset, note) in committed.items():
-            bookmark = Bookmark.read(note)
+            metadata = ClassifierOffsetMetadata.read(note)
             cursors[partition] = max(offset, earliest[partition])
             if offset > latest[partition] or (
-                bookmark and bookmark.topic_id != self._topic_ids[partition.topic]
+                metadata and metadata.topic_id != self._topic_ids[partition.topic]
             ):
                 log.error(
                     "the topic was created anew; reading it from its start",

@@ -9,7 +9,7 @@ from streambayes.offsets import Partition
 from streambayes.roles.inputs import Inputs
 
 
-class Bookmark(NamedTuple):
+class ClassifierOffsetMetadata(NamedTuple):
     """The note on each offset that a classifier commits."""
 
     topic_id: str
@@ -20,7 +20,7 @@ class Bookmark(NamedTuple):
         return f"{self.topic_id} {self.partitions}"
 
     @classmethod
-    def read(cls, note: str) -> Bookmark | None:
+    def read(cls, note: str) -> ClassifierOffsetMetadata | None:
         """None if an operator's tool set the offset."""
         topic_id, _, partitions = note.rpartition(" ")
         return cls(topic_id, int(partitions)) if topic_id and partitions.isdecimal() else None
@@ -29,11 +29,11 @@ class Bookmark(NamedTuple):
 def first_counts(
     partitions: Collection[Partition], committed: Mapping[Partition, Committed]
 ) -> dict[str, int]:
-    """Topic → its `Bookmark.partitions`. Give all the partitions of each topic, whoever reads them."""
+    """Topic → its `ClassifierOffsetMetadata.partitions`. Give all the partitions of each topic, whoever reads them."""
     counts = dict(Counter(partition.topic for partition in partitions))
     for (topic, _), (_, note) in committed.items():
-        if bookmark := Bookmark.read(note):
-            counts[topic] = min(counts[topic], bookmark.partitions)
+        if metadata := ClassifierOffsetMetadata.read(note):
+            counts[topic] = min(counts[topic], metadata.partitions)
     return counts
 
 

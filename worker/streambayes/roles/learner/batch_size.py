@@ -5,7 +5,7 @@ from streambayes.kafka.reader import Batch
 _FIRST_BYTES, _MOST_BYTES = 256 << 10, 8 << 20
 
 
-class Pace:
+class BatchSize:
     """Sizes batches so that a commit holds Redis about as long as the settings ask, and fits its memory."""
 
     def __init__(self, commit_counters: int) -> None:

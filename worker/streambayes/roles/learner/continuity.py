@@ -11,13 +11,18 @@ from typing import Any
 from streambayes.errors import Loss
 from streambayes.kafka.reader import Batch
 from streambayes.kafka.topics import EARLIEST, LATEST, Topics
-from streambayes.model.settings import Given, Settings, fingerprint
+from streambayes.model.settings import ModelOverrides, Settings, fingerprint
 from streambayes.offsets import Move, Offsets, Partition
 from streambayes.records.times import now_ms
 from streambayes.records.types import Statement
 from streambayes.roles.inputs import Inputs
 from streambayes.roles.learner.compaction import Compaction, missed_tombstones
-from streambayes.roles.learner.offset_metadata import Note, find_notes, read_notes, windows_of
+from streambayes.roles.learner.offset_metadata import (
+    LearnerOffsetMetadata,
+    find_offset_metadata,
+    read_offset_metadata,
+    windows_of,
+)
 from streambayes.store.connection import START_OVER
 from streambayes.store.state import State
 from streambayes.store.store import Store
@@ -28,7 +33,9 @@ _RECOVER = "Run `streambayes recover` to accept the loss and go on from the earl
 
 
 class Continuity:
-    def __init__(self, store: Store, topics: Topics, inputs: Inputs[Statement], given: Given) -> None:
+    def __init__(
+        self, store: Store, topics: Topics, inputs: Inputs[Statement], given: ModelOverrides
+    ) -> None:
         self._store = store
         self._topics = topics
         self._inputs = inputs
@@ -46,7 +53,7 @@ class Continuity:
         ids = self._topics.ids(self._inputs.topics)
         partitions = self.partitions = self._topics.partitions(ids)
         committed = self._topics.committed(partitions)  # before the state, so that they can only trail it
-        notes = read_notes(committed)
+        notes = read_offset_metadata(committed)
         while (state := self._store.state()) is None:
             self._create(partitions, ids, self._notes(partitions))
         last, self._last = self._last, state
@@ -85,13 +92,19 @@ class Continuity:
                     f"there and samples that were not yet learned are gone. {_RECOVER}"
                 )
 
-    def _notes(self, partitions: list[Partition]) -> dict[Partition, Note]:
-        return find_notes(self._store.services, self._topics, partitions)
+    def _notes(self, partitions: list[Partition]) -> dict[Partition, LearnerOffsetMetadata]:
+        return find_offset_metadata(self._store.services, self._topics, partitions)
 
-    def _create(self, partitions: list[Partition], ids: dict[str, str], noted: dict[Partition, Note]) -> None:
+    def _create(
+        self, partitions: list[Partition], ids: dict[str, str], noted: dict[Partition, LearnerOffsetMetadata]
+    ) -> None:
         """Make the model that the notes describe, or with none a new one. Our own memory outlasts the group's."""
         last = self._last
-        remembered = {p: Note.of(last, p) for p in partitions if last and (last.dropped or p in last.cursors)}
+        remembered = {
+            p: LearnerOffsetMetadata.of(last, p)
+            for p in partitions
+            if last and (last.dropped or p in last.cursors)
+        }
         if not (notes := remembered | noted):
             starts = self._inputs.first_offsets(self._topics, partitions)
             self._make(None, ids, starts, settings=self._given.new())
@@ -117,7 +130,11 @@ class Continuity:
         )
 
     def _check_refill(
-        self, notes: dict[Partition, Note], settings: Settings, ids: dict[str, str], earliest: Offsets
+        self,
+        notes: dict[Partition, LearnerOffsetMetadata],
+        settings: Settings,
+        ids: dict[str, str],
+        earliest: Offsets,
     ) -> None:
         if obstacle := self._obstacle(notes, settings, ids, earliest):
             raise Loss(
@@ -126,7 +143,11 @@ class Continuity:
             )
 
     def _obstacle(
-        self, notes: dict[Partition, Note], settings: Settings, ids: dict[str, str], earliest: Offsets
+        self,
+        notes: dict[Partition, LearnerOffsetMetadata],
+        settings: Settings,
+        ids: dict[str, str],
+        earliest: Offsets,
     ) -> str | None:
         topics = len({partition.topic for partition in notes})
         for partition, note in notes.items():
@@ -157,7 +178,7 @@ class Continuity:
         return None
 
     def _make(self, replacing: State | None, ids: dict[str, str], starts: Offsets, **values: object) -> None:
-        aim = aiming(self._topics.offsets(starts, LATEST), self._last)
+        aim = catch_up_targets(self._topics.offsets(starts, LATEST), self._last)
         self._store.create(replacing, topic_ids=ids, cursors=starts, starts=starts, **aim, **values)
 
     def _start(self, state: State, fresh: list[Partition], ids: dict[str, str]) -> None:
@@ -169,7 +190,7 @@ class Continuity:
         )
         moves = {partition: Move(None, offset) for partition, offset in starts.items()}
         filling = not (state.samples and state.caught_up)
-        aim = aiming(self._topics.offsets(fresh, LATEST), state) if filling else {}
+        aim = catch_up_targets(self._topics.offsets(fresh, LATEST), state) if filling else {}
         self._store.commit(state, None, moves, starts=starts, topic_ids=ids, **aim)
 
     def _aim(self, state: State, partitions: list[Partition], known: list[tuple[Partition, int]]) -> None:
@@ -177,13 +198,13 @@ class Continuity:
         cursors, targets = state.cursors, state.targets
         if any(offset > max(cursors.get(p, offset), targets.get(p, 0)) for p, offset in known):
             log.warning("Redis has lost its latest commits; they will be learned again from Kafka")
-            self._store.commit(state, **aiming(self._topics.offsets(partitions, LATEST), state))
+            self._store.commit(state, **catch_up_targets(self._topics.offsets(partitions, LATEST), state))
         if unread := {p: at for p, at in cursors.items() if p not in partitions and at < targets.get(p, 0)}:
             topics = sorted({partition.topic for partition in unread})
             log.warning(
                 "the model goes without the rest of topics that are no longer read", extra={"topics": topics}
             )
-            self._store.commit(state, **aiming(unread, state))
+            self._store.commit(state, **catch_up_targets(unread, state))
 
     def _check_cursors(self, cursors: Offsets) -> None:
         earliest, latest = self._topics.offsets(cursors, EARLIEST), self._topics.offsets(cursors, LATEST)
@@ -199,7 +220,7 @@ class Continuity:
                 )
 
 
-def aiming(targets: Offsets, state: State | None) -> dict[str, Any]:
+def catch_up_targets(targets: Offsets, state: State | None) -> dict[str, Any]:
     """The attributes of a state that has new targets."""
     now = now_ms()
     return {"targets": targets, "targeted": max(now, state.targeted + 1) if state else now}

@@ -5,7 +5,7 @@ from typing import Any
 
 from streambayes import limits
 from streambayes.errors import BadRecord, Cause
-from streambayes.learning.operations import Claim, Claims, Forget
+from streambayes.learning.operations import Forget, Operation, Validator
 from streambayes.model.settings import Counting
 from streambayes.records.expressions import key_value
 from streambayes.records.times import milliseconds, now_ms
@@ -16,22 +16,22 @@ CLOCK_ERROR = 3_600_000
 """How far ahead a Kafka timestamp may be, which is also the default limit of Kafka 4."""
 
 
-class RecordClaims:
+class OperationDecoder:
     def __init__(
         self, inputs: Inputs[Statement], model: str, counting: Counting, topic_ids: Mapping[str, str]
     ) -> None:
         self._inputs = inputs
         self._model = model
-        self._claims = Claims(counting)
+        self._validator = Validator(counting)
         self._topic_ids = topic_ids
         self._now = now_ms()
 
-    def of(self, message: Any, value: bytes | None) -> Claim | None:
+    def of(self, message: Any, value: bytes | None) -> Operation | None:
         """None if the record is filtered out or meant for another model. Raises `BadRecord`."""
         if value is None:
             return self._tombstone(message)
         statement = self.statement(message, value)
-        return None if statement is None else self.claim(message, statement)
+        return None if statement is None else self.operation(message, statement)
 
     def statement(self, message: Any, value: bytes) -> Statement | None:
         topic = message.topic()
@@ -44,14 +44,14 @@ class RecordClaims:
             return None
         return statement
 
-    def claim(self, message: Any, statement: Statement) -> Claim | None:
+    def operation(self, message: Any, statement: Statement) -> Operation | None:
         if statement.upkeep and statement.upkeep.withdraws:  # only for whoever reads the history
             return None
         topic, time, default_id = message.topic(), message.timestamp()[1], ""
         if statement.id is None:
             default_id = position_id(topic, self._topic_ids[topic], message.partition(), message.offset())
         made = time if 0 < time <= self._now else made_at(time, statement.time)
-        return self._claims.of(statement, default_id, time, self._id_in(message.key(), topic), made)
+        return self._validator.validate(statement, default_id, time, self._id_in(message.key(), topic), made)
 
     def _tombstone(self, message: Any) -> Forget | None:
         topic, time = message.topic(), message.timestamp()[1]

@@ -11,24 +11,24 @@ from typing import Any
 from streambayes.errors import BadRecord, Cause, Conflict, Misconfigured, Outage, StreambayesError
 from streambayes.kafka.ordered_reader import OrderedReader
 from streambayes.kafka.reader import Batch, Reader
-from streambayes.learning.batch import Lesson
-from streambayes.learning.operations import Claim, Learn
+from streambayes.learning.batch import PreparedBatch
+from streambayes.learning.operations import Learn, Operation
 from streambayes.learning.rules import Outcome
 from streambayes.loop import Timer
 from streambayes.model.classes import class_of
 from streambayes.model.samples import Sample
 from streambayes.offsets import Offsets, Partition
 from streambayes.records.types import Statement
-from streambayes.roles.config import Plan
-from streambayes.roles.learner.batch_size import Pace
+from streambayes.roles.config import WorkerConfig
+from streambayes.roles.learner.batch_size import BatchSize
 from streambayes.roles.learner.continuity import Continuity
-from streambayes.roles.learner.decoding import RecordClaims
+from streambayes.roles.learner.decoding import OperationDecoder
 from streambayes.roles.learner.drafting import Drafter
 from streambayes.roles.learner.early_relabels import too_early
-from streambayes.roles.learner.live_accuracy import Audit
-from streambayes.roles.learner.metadata_topic import LastingNotes
-from streambayes.roles.learner.offset_metadata import gist, group_offsets, write_notes
-from streambayes.roles.mirror_loop import Mirror
+from streambayes.roles.learner.live_accuracy import LiveAccuracy
+from streambayes.roles.learner.metadata_topic import MetadataTopic
+from streambayes.roles.learner.offset_metadata import admin_fields, group_offsets, write_offset_metadata
+from streambayes.roles.mirror_loop import MirrorLoop
 from streambayes.roles.monitoring.metrics import Metrics, Verdict
 from streambayes.roles.role_loop import RoleLoop
 from streambayes.store.commit import Commit
@@ -51,7 +51,7 @@ class _Work:
     """A batch on its way to Redis."""
 
     batch: Batch
-    claims: list[Claim] = field(default_factory=list)
+    operations: list[Operation] = field(default_factory=list)
     messages: list[Any] = field(default_factory=list)
     """The message of each claim."""
     bad: list[tuple[Any, BadRecord]] = field(default_factory=list)
@@ -59,15 +59,15 @@ class _Work:
     new: list[Sample] = field(default_factory=list)
     verdicts: list[tuple[str, Verdict]] = field(default_factory=list)
 
-    def account(self, outcomes: list[Outcome | BadRecord]) -> None:
+    def record_outcomes(self, outcomes: list[Outcome | BadRecord]) -> None:
         """Take note of what became of each claim."""
-        for claim, message, outcome in zip(self.claims, self.messages, outcomes, strict=True):
+        for operation, message, outcome in zip(self.operations, self.messages, outcomes, strict=True):
             if isinstance(outcome, BadRecord):
                 self.bad.append((message, outcome))
                 continue
             self.outcomes.append(outcome)
-            if outcome is Outcome.LEARNED and isinstance(claim, Learn):
-                self.new.append(claim.sample)
+            if outcome is Outcome.LEARNED and isinstance(operation, Learn):
+                self.new.append(operation.sample)
         self.outcomes += ["rejected"] * len(self.bad)
 
     def unknown(self) -> list[Any]:
@@ -75,18 +75,18 @@ class _Work:
         return [message for message, bad in self.bad if bad.cause is Cause.UNKNOWN_ID]
 
 
-class Learner(RoleLoop[Statement]):
+class LearnerLoop(RoleLoop[Statement]):
     """Redis's cursors are the truth. Whatever goes wrong, the batch is dropped and reading starts again there."""
 
     name = "learner"
 
     def __init__(
-        self, plan: Plan, store: Store, mirror: Mirror, metrics: Metrics, stop: threading.Event
+        self, config: WorkerConfig, store: Store, mirror: MirrorLoop, metrics: Metrics, stop: threading.Event
     ) -> None:
-        super().__init__("learner", Statement, plan, metrics, stop)
+        super().__init__("learner", Statement, config, metrics, stop)
         self._store = store
-        self._continuity = Continuity(store, self.topics, self.inputs, plan.given)
-        self._audit = Audit(mirror, plan.running.audit_rate)
+        self._continuity = Continuity(store, self.topics, self.inputs, config.given)
+        self._live_accuracy = LiveAccuracy(mirror, config.running.audit_rate)
         self._drafter = Drafter(store)
         self._trimmer = Trimmer(store)
         self._ordered = OrderedReader(self.reader, self.topics)
@@ -97,11 +97,11 @@ class Learner(RoleLoop[Statement]):
         self._waiting = False
         """Whether a partition was put back until the next alignment."""
         self._noted: dict[Partition, str] = {}
-        self._lasting, self._copy_again = LastingNotes(plan.services, self.topics), Timer(600)
+        self._lasting, self._copy_again = MetadataTopic(config.services, self.topics), Timer(600)
         self._copied: dict[Partition, str] = {}
         self._rejected: set[tuple[Partition, int, str]] = set()
         """The origins of the rejects that are sent, and that no cursor has passed yet."""
-        self._pace = Pace(plan.running.commit_counters)
+        self._batch_size = BatchSize(config.running.commit_counters)
         self._check_in, self._id_check, self._inspection = Timer(0.25), Timer(0.25), Timer(self.interval)
 
     def step(self) -> None:
@@ -113,7 +113,7 @@ class Learner(RoleLoop[Statement]):
                 raise Outage(_DROPPED)
             if self._state.is_windowed and self._ordered.cursors and self._trim(self._state):
                 return
-            batch = self._source(self._state).read(self._pace.batch_bytes, wait=0.1)
+            batch = self._source(self._state).read(self._batch_size.batch_bytes, wait=0.1)
             if batch.moves:
                 self._continuity.check_batch(batch)
                 self._learn(self.admit(batch), self._state)
@@ -127,10 +127,10 @@ class Learner(RoleLoop[Statement]):
             log.info("a commit was refused, so its batch is read again", extra={"changed": str(conflict)})
             self.metrics.conflicts.inc()
             if str(conflict) == "sample":  # or a long batch could lose an id to another's short ones for ever
-                self._pace.shrink()
+                self._batch_size.shrink()
             self.abandon()
         except Full as full:
-            if not (isinstance(full, NoRoom) and self._pace.shrink()):
+            if not (isinstance(full, NoRoom) and self._batch_size.shrink()):
                 if (
                     self._state and self._state.is_windowed
                 ):  # the backlog cannot wait for its window any longer
@@ -161,42 +161,43 @@ class Learner(RoleLoop[Statement]):
 
     def _learn(self, batch: Batch, state: State) -> None:
         work = self._decode(batch, state)
-        lesson = Lesson(work.claims, state.settings.counting)
-        guess = self._drafter.guess(lesson, batch.moves, state)
+        prepared = PreparedBatch(work.operations, state.settings.counting)
+        guess = self._drafter.guess(prepared, batch.moves, state)
         self._land()  # all of the above overlapped the commit before
 
-        self._pace.begin(batch)
+        self._batch_size.begin(batch)
         now = self._unchanged(state)
         if self._is_news(now):
             self._inspection.ring()
-        draft = self._drafter.settle(lesson, batch.moves, now, guess)
-        work.account(draft.outcomes)
+        draft = self._drafter.settle(prepared, batch.moves, now, guess)
+        work.record_outcomes(draft.outcomes)
         if not now.is_windowed and (stops := too_early(work.unknown(), now, self.inputs.topics, self.topics)):
             self._waiting = True
             self._learn(self.reader.put_back(batch, stops), state)
             return
         self._reject(work, now)
-        work.verdicts = self._audit.score(work.new)
+        work.verdicts = self._live_accuracy.score(work.new)
         self._in_flight = self._committer.submit(self._commit, draft.commit, work)
-        self._pace.adjust(len(draft.increments))
+        self._batch_size.adjust(len(draft.increments))
 
     def _decode(self, batch: Batch, state: State) -> _Work:
         work = _Work(batch)
-        claims = RecordClaims(self.inputs, self._store.name, state.settings.counting, state.topic_ids)
+        operations = OperationDecoder(self.inputs, self._store.name, state.settings.counting, state.topic_ids)
         for message, value in zip(batch.messages, batch.values, strict=True):
             try:
-                claim = claims.of(message, value)
+                operation = operations.of(message, value)
             except BadRecord as bad:
                 work.bad.append((message, bad))
                 continue
-            if claim is None:
+            if operation is None:
                 work.outcomes.append(Outcome.FILTERED)
             else:
-                work.claims.append(claim)
+                work.operations.append(operation)
                 work.messages.append(message)
         # The reader goes on in a topic that was created anew. A record with no id would even be counted twice.
         if self._id_check.due() or any(
-            isinstance(claim, Learn) and claim.id.startswith(_POSITION_ID) for claim in work.claims
+            isinstance(operation, Learn) and operation.id.startswith(_POSITION_ID)
+            for operation in work.operations
         ):
             self._continuity.check_ids(state)
         return work
@@ -249,7 +250,7 @@ class Learner(RoleLoop[Statement]):
 
     def _align(self) -> State:
         """Compare with Redis and the topics, and read on from Redis's cursors. Idle partitions need this too."""
-        self.prepare_topics(self.plan.services.topic("rejects"))
+        self.prepare_topics(self.config.services.topic("rejects"))
         memory = self._store.check_policy()
         self.metrics.redis_memory(memory.used, memory.limit or memory.machine)
         if self.membership.joined:
@@ -280,13 +281,17 @@ class Learner(RoleLoop[Statement]):
 
     def _is_news(self, now: State | None) -> bool:
         """Whether a command has changed the model since the last alignment. It waits for our notes on that."""
-        return bool(now and self._state and (gist(now), now.epoch) != (gist(self._state), self._state.epoch))
+        return bool(
+            now
+            and self._state
+            and (admin_fields(now), now.epoch) != (admin_fields(self._state), self._state.epoch)
+        )
 
     def _report(self, state: State, offsets: Offsets, *, surely: bool = False) -> None:
         """The group's offsets are for lag monitors, and best effort. Its notes tell a wiped Redis from a new one,
         so nothing is learned until Kafka has confirmed a note that says something new.
         """
-        notes = write_notes(state, offsets)
+        notes = write_offset_metadata(state, offsets)
         self.membership.commit(offsets, notes, wait=surely or notes != self._noted)
         news, self._noted = notes != self._noted, notes
         self._copy(notes, news)

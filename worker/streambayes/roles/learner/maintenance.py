@@ -10,8 +10,8 @@ from streambayes.algorithms.tabular.precision import collapsed_columns, measures
 from streambayes.errors import Conflict, StreambayesError
 from streambayes.loop import Loop, Timer
 from streambayes.roles.learner.precision import refit
-from streambayes.roles.mirror_loop import Mirror
-from streambayes.settings import Running
+from streambayes.roles.mirror_loop import MirrorLoop
+from streambayes.settings import WorkerSettings
 from streambayes.store import leases
 from streambayes.store.scale import fitted_scale
 from streambayes.store.state import State
@@ -29,10 +29,12 @@ _MUCH = 0.02
 """A model has changed much when this share of its samples has come, gone or moved between classes."""
 
 
-class Caretaker(Loop):
+class Maintenance(Loop):
     name = "caretaker"
 
-    def __init__(self, running: Running, store: Store, mirror: Mirror, stop: threading.Event) -> None:
+    def __init__(
+        self, running: WorkerSettings, store: Store, mirror: MirrorLoop, stop: threading.Event
+    ) -> None:
         super().__init__(stop, running.check_interval)
         self._store = store
         self._erasure = Timer(min(15 * self.interval, _LONGEST_GRACE))
@@ -60,7 +62,7 @@ class Caretaker(Loop):
 class _Calibrator:
     """The replica that holds the lease does all the fitting, so it alone need know what was fitted last."""
 
-    def __init__(self, store: Store, mirror: Mirror, loop: Loop) -> None:
+    def __init__(self, store: Store, mirror: MirrorLoop, loop: Loop) -> None:
         self._store = store
         self._mirror = mirror
         self._loop = loop
@@ -154,8 +156,10 @@ class _Calibrator:
 
     def _sizes(self) -> Counter[str]:
         with self._mirror.model() as model:
-            roster = model.counts.roster if model else None
-        return Counter(dict(zip(roster.classes, roster.samples, strict=True)) if roster else {})
+            class_index = model.counts.class_index if model else None
+        return Counter(
+            dict(zip(class_index.classes, class_index.samples, strict=True)) if class_index else {}
+        )
 
 
 def _content(state: State) -> object:

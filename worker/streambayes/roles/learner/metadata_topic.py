@@ -5,14 +5,14 @@ from contextlib import suppress
 
 from streambayes.errors import Misconfigured
 from streambayes.kafka.clients import Kafka
-from streambayes.kafka.range_reader import Archive
+from streambayes.kafka.range_reader import RangeReader
 from streambayes.kafka.topics import EARLIEST, LATEST, Topics
 from streambayes.kafka.writer import Writer
 from streambayes.offsets import Partition
 from streambayes.settings import Services
 
 
-class LastingNotes:
+class MetadataTopic:
     def __init__(self, services: Services, topics: Topics) -> None:
         self._kafka = Kafka(services)
         self._topics = topics
@@ -34,7 +34,7 @@ class LastingNotes:
 
     def read(self, partitions: Collection[Partition]) -> dict[Partition, bytes]:
         """The latest for each. None at all if the topic is missing or closed to us."""
-        archive, wanted = Archive(self._kafka, self._topics), {self._key(p): p for p in partitions}
+        archive, wanted = RangeReader(self._kafka, self._topics), {self._key(p): p for p in partitions}
         with suppress(Misconfigured):
             messages = archive.read(
                 archive.offsets(self._topic, EARLIEST), archive.offsets(self._topic, LATEST)

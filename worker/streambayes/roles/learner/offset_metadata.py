@@ -12,12 +12,12 @@ from msgspec import Struct
 
 from streambayes.errors import Misconfigured, StreambayesError
 from streambayes.kafka.clients import Kafka
-from streambayes.kafka.membership import with_notes
+from streambayes.kafka.membership import with_metadata
 from streambayes.kafka.topics import LATEST, Committed, Topics
 from streambayes.model.metadata import FormerWindow, Window
 from streambayes.model.settings import Settings, fingerprint
 from streambayes.offsets import Offsets, Partition
-from streambayes.roles.learner.metadata_topic import LastingNotes
+from streambayes.roles.learner.metadata_topic import MetadataTopic
 from streambayes.settings import Services
 from streambayes.store.state import State
 
@@ -25,7 +25,7 @@ _SETTINGS_BYTES = 2_000  # brokers take notes of 4,096 by default
 _PATIENCE = 10
 
 
-class Note(Struct, frozen=True, omit_defaults=True):
+class LearnerOffsetMetadata(Struct, frozen=True, omit_defaults=True):
     generation: str
     dropped: bool = False
     imported: bool = False
@@ -42,7 +42,7 @@ class Note(Struct, frozen=True, omit_defaults=True):
     """Left out if they are too long."""
 
     @classmethod
-    def of(cls, state: State, partition: Partition) -> Note:
+    def of(cls, state: State, partition: Partition) -> LearnerOffsetMetadata:
         if state.dropped:
             return cls(state.generation, dropped=True)
         settings = state.stated
@@ -65,12 +65,12 @@ class Note(Struct, frozen=True, omit_defaults=True):
         return (self.generation, self.topic_id) == (state.generation, state.topic_ids.get(partition.topic))
 
 
-def gist(model: State | Note) -> object:
+def admin_fields(model: State | LearnerOffsetMetadata) -> object:
     """What commands change, and learning does not."""
     return model.generation, model.dropped, model.imported, model.window
 
 
-def windows_of(notes: Mapping[Partition, Note]) -> dict[str, Any]:
+def windows_of(notes: Mapping[Partition, LearnerOffsetMetadata]) -> dict[str, Any]:
     """The attributes of a state that will go through the model's windows again.
 
     A partition whose note is from before a change is read to its end under the window before.
@@ -86,28 +86,31 @@ def windows_of(notes: Mapping[Partition, Note]) -> dict[str, Any]:
     return {"window": newest.window, "former_windows": former}
 
 
-def write_notes(state: State, partitions: Collection[Partition]) -> dict[Partition, str]:
-    return {partition: msgspec.json.encode(Note.of(state, partition)).decode() for partition in partitions}
+def write_offset_metadata(state: State, partitions: Collection[Partition]) -> dict[Partition, str]:
+    return {
+        partition: msgspec.json.encode(LearnerOffsetMetadata.of(state, partition)).decode()
+        for partition in partitions
+    }
 
 
-def read_notes(committed: Mapping[Partition, Committed]) -> dict[Partition, Note]:
+def read_offset_metadata(committed: Mapping[Partition, Committed]) -> dict[Partition, LearnerOffsetMetadata]:
     return _decoded({partition: text for partition, (_, text) in committed.items()})
 
 
-def find_notes(
+def find_offset_metadata(
     services: Services, topics: Topics, partitions: Collection[Partition]
-) -> dict[Partition, Note]:
+) -> dict[Partition, LearnerOffsetMetadata]:
     """The group's, or if it has lost them their lasting copy."""
-    return read_notes(topics.committed(partitions)) or _decoded(
-        LastingNotes(services, topics).read(partitions)
+    return read_offset_metadata(topics.committed(partitions)) or _decoded(
+        MetadataTopic(services, topics).read(partitions)
     )
 
 
-def _decoded(texts: Mapping[Partition, str | bytes]) -> dict[Partition, Note]:
+def _decoded(texts: Mapping[Partition, str | bytes]) -> dict[Partition, LearnerOffsetMetadata]:
     notes = {}
     for partition, text in texts.items():
         with suppress(msgspec.DecodeError):  # an operator's tool set this offset
-            notes[partition] = msgspec.json.decode(text, type=Note)
+            notes[partition] = msgspec.json.decode(text, type=LearnerOffsetMetadata)
     return notes
 
 
@@ -118,7 +121,7 @@ def group_offsets(state: State, partitions: Collection[Partition], topics: Topic
     return {partition: state.cursors[partition] for partition in partitions if partition in state.cursors}
 
 
-def leave_notes(services: Services, state: State) -> None:
+def save_offset_metadata(services: Services, state: State) -> None:
     """For a command that has changed what a model is: see to it that a refill would know. Never raises.
 
     Kafka refuses our notes while the group has members. Those leave the same within seconds, so wait for that.
@@ -129,14 +132,18 @@ def leave_notes(services: Services, state: State) -> None:
             names = filter(topics.exists, state.topic_ids or [services.topic("samples")])
             offsets = group_offsets(state, topics.partitions(names), topics)
             with suppress(Misconfigured):
-                LastingNotes(services, topics).write(write_notes(state, offsets))
+                MetadataTopic(services, topics).write(write_offset_metadata(state, offsets))
             deadline = time.monotonic() + _PATIENCE
             while offsets and time.monotonic() < deadline:
                 with suppress(KafkaException):
                     consumer.commit(
-                        offsets=with_notes(offsets, write_notes(state, offsets)), asynchronous=False
+                        offsets=with_metadata(offsets, write_offset_metadata(state, offsets)),
+                        asynchronous=False,
                     )
-                notes = read_notes(topics.committed(offsets))
-                if all(p in notes and gist(notes[p]) == gist(Note.of(state, p)) for p in offsets):
+                notes = read_offset_metadata(topics.committed(offsets))
+                if all(
+                    p in notes and admin_fields(notes[p]) == admin_fields(LearnerOffsetMetadata.of(state, p))
+                    for p in offsets
+                ):
                     return
                 time.sleep(0.2)

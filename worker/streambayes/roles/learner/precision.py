@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 
 from streambayes.algorithms.tabular.precision import with_precisions
-from streambayes.learning.change import Change, Tally
-from streambayes.model.count_table import Counters
+from streambayes.learning.change import BatchCounts, Change
+from streambayes.model.count_table import CounterBatch
 from streambayes.model.model import Model
 from streambayes.model.samples import Sample
 from streambayes.model.settings import Settings
@@ -41,12 +41,12 @@ def _fitted(store: Store, state: State, go_on: Callable[[], object]) -> Settings
     return with_precisions(state.stated, chain.from_iterable(_pages(store, go_on)))
 
 
-def _difference(store: Store, old: Settings, new: Settings, go_on: Callable[[], object]) -> Counters:
+def _difference(store: Store, old: Settings, new: Settings, go_on: Callable[[], object]) -> CounterBatch:
     difference = Model(new)
     for samples in _pages(store, go_on):
         rows = range(len(samples))
         for settings, added, removed in (new, rows, ()), (old, (), rows):
-            tally = Tally(settings.counting)
+            tally = BatchCounts(settings.counting)
             tally.count(samples)
             difference.update(tally.increments(added, removed), add=True)
     return difference.counts.totals()

@@ -158,12 +158,14 @@ class Metrics:
             self._staleness.labels(self._model).set_function(lambda: max(time.time() - self._current_at, 0))
 
     def model_size(self, model: Model) -> None:
-        counts, roster = model.counts, model.counts.roster
-        sizes = sum(roster.samples), len(roster.classes), counts.features, len(counts)
+        counts, class_index = model.counts, model.counts.class_index
+        sizes = sum(class_index.samples), len(class_index.classes), counts.features, len(counts)
         for gauge, size in zip(self._sizes, sizes, strict=True):
             gauge.labels(self._model).set(size)
-        self._by_class.rank(dict(zip(roster.classes, roster.samples, strict=True)))
-        self._read_as = {class_: roster.classes[column] for class_, column in roster.column_of.items()}
+        self._by_class.rank(dict(zip(class_index.classes, class_index.samples, strict=True)))
+        self._read_as = {
+            class_: class_index.classes[column] for class_, column in class_index.column_of.items()
+        }
 
     def _merged(self, classes: Iterable[str]) -> Tally[str]:
         """Count samples under the classes that results name."""
