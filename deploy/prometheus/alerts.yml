@@ -13,7 +13,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.model }} has no {{ $labels.role }} left."
-          runbook: docs/runbook.md#streambayesgone
+          runbook: docs/monitoring.md#streambayesgone
 
       - alert: StreambayesNotReady
         expr: max by (namespace, model, instance) (streambayes_ready) == 0
@@ -21,7 +21,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Worker {{ $labels.instance }} of {{ $labels.model }} is not ready."
-          runbook: docs/runbook.md#streambayesnotready
+          runbook: docs/monitoring.md#streambayesnotready
 
       # Not the counters of records: a classifier whose results are refused counts the same articles again and again.
       - alert: StreambayesStalled
@@ -32,7 +32,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Records wait for {{ $labels.model }}, and no {{ $labels.role }} takes any."
-          runbook: docs/runbook.md#streambayesstalled
+          runbook: docs/monitoring.md#streambayesstalled
 
       - alert: StreambayesFallingBehind
         expr: |
@@ -44,7 +44,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value | humanize }} records wait for {{ $labels.model }}'s {{ $labels.role }}s, which are not catching up."
-          runbook: docs/runbook.md#streambayesfallingbehind
+          runbook: docs/monitoring.md#streambayesfallingbehind
 
       - alert: StreambayesMirrorStale
         expr: max by (namespace, model) (streambayes_mirror_staleness_seconds) > 60
@@ -52,7 +52,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A worker of {{ $labels.model }} has not been current with Redis for {{ $value | humanizeDuration }}."
-          runbook: docs/runbook.md#streambayesmirrorstale
+          runbook: docs/monitoring.md#streambayesmirrorstale
 
       # The offset catches a loss that a new worker found before it was first scraped.
       - alert: StreambayesArticlesLost
@@ -64,7 +64,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Retention removed articles that {{ $labels.model }} had not classified."
-          runbook: docs/runbook.md#streambayesarticleslost
+          runbook: docs/monitoring.md#streambayesarticleslost
 
       - alert: StreambayesRejecting
         expr: |
@@ -79,7 +79,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.model }}'s {{ $labels.role }}s reject {{ $value | humanizePercentage }} of their records."
-          runbook: docs/runbook.md#streambayesrejecting
+          runbook: docs/monitoring.md#streambayesrejecting
 
       # A model is compared with its own past, since no one accuracy suits every model.
       - alert: StreambayesAccuracyDropped
@@ -94,7 +94,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.model }}'s live accuracy fell to {{ $value | humanizePercentage }}."
-          runbook: docs/runbook.md#streambayesaccuracydropped
+          runbook: docs/monitoring.md#streambayesaccuracydropped
 
       - alert: StreambayesUnknownFeaturesRose
         expr: |
@@ -108,7 +108,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.model }} has never seen {{ $value | humanizePercentage }} of its articles' features."
-          runbook: docs/runbook.md#streambayesunknownfeaturesrose
+          runbook: docs/monitoring.md#streambayesunknownfeaturesrose
 
       - alert: StreambayesRedisFilling
         expr: max by (namespace, model) (streambayes_redis_memory_used_bytes / (streambayes_redis_memory_limit_bytes > 0)) > 0.75
@@ -116,4 +116,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.model }}'s Redis is {{ $value | humanizePercentage }} full."
-          runbook: docs/runbook.md#streambayesredisfilling
+          runbook: docs/monitoring.md#streambayesredisfilling

@@ -17,7 +17,7 @@ tests:
           - exp_labels: {severity: critical, model: bad, role: learner}
             exp_annotations:
               summary: bad has no learner left.
-              runbook: docs/runbook.md#streambayesgone
+              runbook: docs/monitoring.md#streambayesgone
 
   - name: a worker stays unready, but not one that is slow to start
     interval: 1m
@@ -31,7 +31,7 @@ tests:
           - exp_labels: {severity: warning, model: bad, instance: a}
             exp_annotations:
               summary: Worker a of bad is not ready.
-              runbook: docs/runbook.md#streambayesnotready
+              runbook: docs/monitoring.md#streambayesnotready
 
   - name: records wait and none is taken, but not an idle role or a busy one
     interval: 1m
@@ -49,7 +49,7 @@ tests:
           - exp_labels: {severity: critical, model: bad, role: learner}
             exp_annotations:
               summary: Records wait for bad, and no learner takes any.
-              runbook: docs/runbook.md#streambayesstalled
+              runbook: docs/monitoring.md#streambayesstalled
 
   - name: a backlog grows, but not one that shrinks or a small one that two replicas report
     interval: 1m
@@ -65,7 +65,7 @@ tests:
           - exp_labels: {severity: warning, model: bad, role: classifier}
             exp_annotations:
               summary: 40k records wait for bad's classifiers, which are not catching up.
-              runbook: docs/runbook.md#streambayesfallingbehind
+              runbook: docs/monitoring.md#streambayesfallingbehind
 
   - name: one mirror of two is stale, but not after a short outage
     interval: 1m
@@ -80,7 +80,7 @@ tests:
           - exp_labels: {severity: warning, model: bad}
             exp_annotations:
               summary: A worker of bad has not been current with Redis for 10m 0s.
-              runbook: docs/runbook.md#streambayesmirrorstale
+              runbook: docs/monitoring.md#streambayesmirrorstale
 
   - name: articles are lost, even before a worker's first scrape, but not hours ago
     interval: 1m
@@ -95,11 +95,11 @@ tests:
           - exp_labels: {severity: critical, model: bad}
             exp_annotations:
               summary: Retention removed articles that bad had not classified.
-              runbook: docs/runbook.md#streambayesarticleslost
+              runbook: docs/monitoring.md#streambayesarticleslost
           - exp_labels: {severity: critical, model: new}
             exp_annotations:
               summary: Retention removed articles that new had not classified.
-              runbook: docs/runbook.md#streambayesarticleslost
+              runbook: docs/monitoring.md#streambayesarticleslost
 
   - name: a tenth of what passes the filter is rejected, but not a hundredth or a handful
     interval: 1m
@@ -119,7 +119,7 @@ tests:
           - exp_labels: {severity: warning, model: bad, role: learner}
             exp_annotations:
               summary: bad's learners reject 10% of their records.
-              runbook: docs/runbook.md#streambayesrejecting
+              runbook: docs/monitoring.md#streambayesrejecting
 
   - name: accuracy falls from 90% to 50%, but not in a model that was always there or one with few samples
     interval: 1m
@@ -138,7 +138,7 @@ tests:
           - exp_labels: {severity: warning, model: bad}
             exp_annotations:
               summary: bad's live accuracy fell to 50%.
-              runbook: docs/runbook.md#streambayesaccuracydropped
+              runbook: docs/monitoring.md#streambayesaccuracydropped
 
   - name: unknown features rise from 5% to 60%, but not in a model that always had so many
     interval: 1m
@@ -154,7 +154,7 @@ tests:
           - exp_labels: {severity: warning, model: bad}
             exp_annotations:
               summary: bad has never seen 60% of its articles' features.
-              runbook: docs/runbook.md#streambayesunknownfeaturesrose
+              runbook: docs/monitoring.md#streambayesunknownfeaturesrose
 
   - name: Redis fills, but not one with no limit or the same model's in another namespace
     interval: 1m
@@ -172,4 +172,4 @@ tests:
           - exp_labels: {severity: warning, namespace: live, model: bad}
             exp_annotations:
               summary: bad's Redis is 80% full.
-              runbook: docs/runbook.md#streambayesredisfilling
+              runbook: docs/monitoring.md#streambayesredisfilling

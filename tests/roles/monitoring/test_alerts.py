@@ -24,6 +24,6 @@ def test_every_alert_fires_in_a_unit_test():
 
 
 def test_every_alert_links_to_its_own_runbook_entry():
-    assert re.findall(r"^## (.*)", (ROOT / "docs/runbook.md").read_text(), re.M) == list(RULES)
+    assert re.findall(r"^### (Stream.*)", (ROOT / "docs/monitoring.md").read_text(), re.M) == list(RULES)
     for name, rule in RULES.items():
-        assert rule["annotations"]["runbook"] == f"docs/runbook.md#{name.lower()}"
+        assert rule["annotations"]["runbook"] == f"docs/monitoring.md#{name.lower()}"
