@@ -40,7 +40,7 @@ def test_the_consumer_group_protocol_gives_exactly_once_through_zombies_kills_an
             "Redis's counters differ",
         ),
         (
-            "store/mirror.py",
+            "store/model_copy.py",
             'raise BrokenFeed("the feed was trimmed or rolled back")',
             faults.trim_feed,
             "a mirror differs",

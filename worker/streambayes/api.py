@@ -30,7 +30,7 @@ from streambayes.records.objects import Converter, plain
 from streambayes.records.times import now_ms
 from streambayes.records.types import Article, Statement
 from streambayes.settings import Answering, Services
-lazy from streambayes.store.on_demand import OnDemandMirror
+lazy from streambayes.store.mirror import Mirror
 lazy from streambayes.store.store import Store
 
 __all__ = ["Classifier", "Contribution", "LiveClassifier", "Result"]
@@ -121,7 +121,7 @@ class Classifier(_Answerer):
         self._model = LocalModel(
             ModelOverrides(*_stated({"algorithm": algorithm, **settings}, Counting, Scoring)).new()
         )
-        self._header = Header(settings=self._model.settings, token=self._model.token)
+        self._header = Header()
         self._statements = Converter(Statement)
         self._unnamed = count()
         self._changes = 0
@@ -229,12 +229,12 @@ class LiveClassifier(_Answerer):
         place = {"model": model, "redis": redis, "redis_password_file": redis_password_file}
         self.name = model
         self._store = Store(Services(**_stated(place, Services)[0]))
-        self._mirror = OnDemandMirror(
-            self._store, ModelOverrides(*_stated(settings, Counting, Scoring)), max_age
-        )
+        self._mirror = Mirror(self._store, ModelOverrides(*_stated(settings, Counting, Scoring)))
+        self._max_age = max_age
+        self._mirror.current()
 
     def _current(self) -> Model:
-        return self._mirror.current().model
+        return self._mirror.current(self._max_age)
 
 
 def _stated(settings: dict[str, Any], *groups: type[Struct]) -> list[dict[str, Any]]:

@@ -11,8 +11,7 @@ from streambayes.model.settings import ModelOverrides
 from streambayes.progress import Progress
 from streambayes.store.feed import BrokenFeed
 from streambayes.store.leases import paused
-from streambayes.store.mirror import Mirror
-from streambayes.store.on_demand import load_mirror
+from streambayes.store.model_copy import ModelCopy, load_copy
 from streambayes.store.scale import fitted_scale
 from streambayes.store.state import State
 from streambayes.store.store import Store
@@ -34,35 +33,26 @@ def export_model(store: Store, path: Path, progress: Progress) -> State:
     exportable(store)
     try:
         with writing(path) as file:
-            mirror = load_mirror(store, ModelOverrides())
+            copy = load_copy(store, ModelOverrides())
             with paused(store) as (_, renew):
                 state = exportable(store)
-                mirror.catch_up()
-                file.header(_header(store, state, mirror, renew))
-                file.counters(mirror.model.counts.totals())
+                copy.catch_up()
+                file.header(_header(store, state, copy, renew))
+                file.counters(copy.model.counts.totals())
                 _copy_entries(store, state, file, progress, renew)
     except BrokenFeed as broken:
         raise Outage(f"the model changed beyond following while it was read ({broken}); try again") from None
     return state
 
 
-def _header(store: Store, state: State, mirror: Mirror, renew: Callable[[], None]) -> Header:
-    """The replica may be ahead of `state` by a merge, which does no harm when it is learned again."""
-    model = mirror.model
+def _header(store: Store, state: State, copy: ModelCopy, renew: Callable[[], None]) -> Header:
+    """The copy may be ahead of `state` by a merge, which does no harm when it is learned again."""
+    model = copy.model
     # The learners' scale may be a moment old, and a file would keep it for good.
-    scale = fitted_scale(store, lambda: nullcontext(model), renew) or mirror.state.scale
+    scale = fitted_scale(store, lambda: nullcontext(model), renew) or copy.state.scale
+    token = model.token if scale == copy.state.scale else random_id()
     return Header(
-        settings=model.settings,
-        token=model.token if scale == mirror.state.scale else random_id(),
-        name=store.name,
-        aliases=dict(model.aliases),
-        scale=scale,
-        window=state.window,
-        horizon=state.horizon,
-        marker_horizon=state.marker_horizon,
-        cursors=state.cursors,
-        starts=state.starts,
-        topic_ids=state.topic_ids,
+        **state.shared() | {"token": token, "aliases": model.aliases, "scale": scale}, name=store.name
     )
 
 

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from streambayes.model.file.format import Header, reading, writing
 from streambayes.model.file.loading import counted_model
-from streambayes.model.metadata import Horizons
 from streambayes.model.settings import ModelOverrides
 lazy from streambayes.learning.local_model import LocalModel
 
@@ -19,7 +18,7 @@ def load_local(path: Path, given: ModelOverrides) -> tuple[LocalModel, Header]:
 
     with reading(path) as file:
         model = counted_model(LocalModel, file, given)
-        model.horizons = Horizons(file.header.horizon, file.header.marker_horizon)
+        model.horizons = file.header.horizons
         for page in file.entries():
             model.restore(page)
         return model, file.header
@@ -30,7 +29,7 @@ def save_model(path: Path, model: LocalModel, header: Header | None = None) -> N
     with writing(path) as file:
         file.header(
             replace(
-                header or Header(settings=model.settings, token=model.token),
+                header or Header(),
                 settings=model.settings,
                 token=model.token,
                 aliases=dict(model.aliases),

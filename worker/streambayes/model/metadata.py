@@ -1,9 +1,13 @@
 """The terms of a model's bookkeeping, which a file and Redis both keep."""
 
 import secrets
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
+
+from streambayes.model.classes import Alias
+from streambayes.model.settings import Settings
+from streambayes.offsets import Partition
 
 FORMAT = 2
 """Of a model in Redis and of a model file."""
@@ -53,3 +57,30 @@ def later(one: Place | None, other: Place | None) -> Place | None:
 
 def random_id() -> str:
     return secrets.token_hex(8)
+
+
+class Metadata(Struct, frozen=True, kw_only=True):
+    """What a file and Redis both keep of a model, besides its counters and entries."""
+
+    settings: Settings = Settings()
+    token: str = ""
+    """Names the last commit."""
+    aliases: dict[str, Alias] = {}
+    scale: float | None = None
+    """Set by calibration."""
+    window: Window = Window()
+    horizon: Place | None = None
+    marker_horizon: Place | None = None
+    cursors: dict[Partition, int] = {}
+    """The next offset to learn. These are the truth; the Kafka group's offsets only follow them."""
+    starts: dict[Partition, int] = {}
+    """The first offset that was learned."""
+    topic_ids: dict[str, str] = {}
+
+    @property
+    def horizons(self) -> Horizons:
+        return Horizons(self.horizon, self.marker_horizon)
+
+    def shared(self) -> dict[str, Any]:
+        """The fields above, by name."""
+        return {name: getattr(self, name) for name in Metadata.__struct_fields__}

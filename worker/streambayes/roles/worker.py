@@ -42,8 +42,9 @@ class Worker:
             helpers = [Lag(config, None, metrics, stop)]
         else:
             store = Store(config.services, running)
-            self._source = mirror = MirrorLoop(store, config.given, metrics, stop)
-            helpers = [mirror, Lag(config, store, metrics, stop)]
+            following = MirrorLoop(store, config.given, metrics, stop)
+            self._source = mirror = following.mirror
+            helpers = [following, Lag(config, store, metrics, stop)]
             if "learner" in running.roles:
                 self._roles.append(LearnerLoop(config, store, mirror, metrics, stop))
                 helpers.append(Maintenance(running, store, mirror, stop))

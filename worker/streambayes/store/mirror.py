@@ -1,90 +1,114 @@
-"""A copy of a model in Redis: loaded by a scan, and then kept current from the feed."""
+"""The model that answers come from. It follows Redis, and stays as it is while Redis has no whole model."""
 
-from collections.abc import Callable, Sequence
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Literal
 
-from streambayes.model.count_table import CounterBatch
+from streambayes.errors import Outage
 from streambayes.model.model import Model
 from streambayes.model.settings import ModelOverrides
-from streambayes.store.feed import BrokenFeed, FeedEntry, joined
+from streambayes.store.feed import BrokenFeed
+from streambayes.store.model_copy import ModelCopy
 from streambayes.store.state import State
 from streambayes.store.store import Store
 
+log = logging.getLogger(__name__)
+log.addHandler(logging.NullHandler())  # a program that has set up no logging hears nothing
+
+_FILLING = 30.0
+"""Seconds for which a command or a program waits for a model that is being filled."""
+
 
 class Mirror:
-    """After `load`, and after each `apply`, the model is exactly the stored one as of `state.token`."""
+    """One thread moves it on, and any may use its model."""
 
-    def __init__(self, store: Store, fields: dict[bytes, bytes], given: ModelOverrides) -> None:
-        self._store = store
-        self._fields = dict(fields)
-        self.state = State.read(fields)
-        self.model = Model(self.state.settings_for(given))
-        self.apply([])
+    def __init__(
+        self, store: Store, overrides: ModelOverrides, go_on: Callable[[], object] = lambda: None
+    ) -> None:
+        """Calls `go_on` between the pages of a load."""
+        self._store, self._overrides, self._go_on = store, overrides, go_on
+        self._lock = threading.Lock()
+        self._following = False
+        self._asked = 0.0
+        self.copy: ModelCopy | None = None
+        """Whole, though Redis may have left it behind."""
+        self._lacking = "the model to load"
 
-    def load(self, go_on: Callable[[], object] = lambda: None) -> None:
-        """Raises `BrokenFeed` or `Outage` if the load must start over. Calls `go_on` between pages.
+    @property
+    def loaded(self) -> bool:
+        return self.copy is not None
 
-        Pages are of different ages, but whatever changed meanwhile is in the feed. Reading it between pages
-        keeps a busy feed from being trimmed past us.
-        """
-        heads: list[State | None] = []
-        for page in self._store.scan_counters(heads.append):
-            self.model.update(page)
-            self._reach(heads.pop())
-            go_on()
-        if self.model.algorithm.reads_samples:
-            for entries in self._store.scan_entries(heads.append):
-                samples = {id_: entry.body.sample() for id_, entry in entries.items() if entry.body}
-                self.model.update(CounterBatch(), samples=samples)
-                self._reach(heads.pop())
-                go_on()
-        if not self._is_whole():
-            raise self._store.damaged("its counters do not add up to what was committed")
+    @property
+    def waiting_for(self) -> str | None:
+        """Why there is nothing to answer from."""
+        if (copy := self.copy) is None:
+            return self._lacking
+        classes = len(copy.model.counts.class_index.classes)
+        return None if copy.model.can_answer else f"samples of two classes; the model has {classes}"
 
-    def _is_whole(self) -> bool:
-        model, state = self.model, self.state
-        if model.algorithm.reads_samples and len(model.samples) != state.samples:
-            return False
-        return (model.counts.mass, sum(model.counts.spellings.values())) == (state.mass, state.samples)
+    @contextmanager
+    def model(self) -> Iterator[Model | None]:
+        """The model, which does not change inside the block. None while it cannot answer."""
+        with self._lock:
+            yield self.copy.model if self.copy and self.copy.model.can_answer else None
 
-    def catch_up(self) -> None:
-        """Apply the feed at least as far as its head is now."""
-        self._reach(self._store.state())
-
-    def _reach(self, head: State | None) -> None:
-        """A page may hold commits that Redis has lost since. Then the feed never leads to the head it was read at."""
-        if head is None:
-            raise BrokenFeed("the model is gone")
-        passed = [self.state.token]
-        while head.token not in passed:
-            entries = self.next_entries(head)
-            self.apply(entries)
-            passed = [entry.token for entry in entries]
-
-    def next_entries(self, head: State | None, wait: float = 0) -> list[FeedEntry]:
-        """The entries that follow on. `head` must have been read before the call. Raises `BrokenFeed`."""
-        if head is None or (head.generation, head.settings) != (self.state.generation, self.state.settings):
-            raise BrokenFeed("the model is gone or was replaced")
-        entries = self._store.feed(self.state.position, wait if head.token == self.state.token else 0)
-        if not entries and head.token != self.state.token:
-            raise BrokenFeed("Redis no longer has the last commit")
-        token = self.state.token
-        for entry in entries:
-            if entry.parent != token:
-                raise BrokenFeed("the feed was trimmed or rolled back")
-            if b"settings" in entry.state:  # since `head` was read
-                raise BrokenFeed("the model's settings have changed")
-            token = entry.token
-        return entries
-
-    def apply(self, entries: Sequence[FeedEntry]) -> None:
-        for entry in entries:
-            self._fields |= entry.state
+    def step(self, wait: float = 0) -> Literal["loaded", "current", "behind", "waiting"]:
+        """Follow the feed, waiting so long for a commit, or load a new copy beside the old one."""
+        fields = self._store.state_fields()
+        head, copy = self._store.parse(fields), self.copy
         try:
-            self.state = State.read(self._fields)
-        except ValueError:
-            raise BrokenFeed("an entry's state cannot be read") from None
-        totals, samples = joined(entries)
-        aliases = None if self.state.aliases == self.model.aliases else self.state.aliases
-        self.model.update(totals, aliases=aliases, samples=samples)
-        self.model.scale = self.state.scale or self.model.algorithm.initial_scale
-        self.model.token = self.state.token
+            if head and head.dropped:
+                self.copy, self._lacking = None, "a model, since this one was dropped"
+            elif copy and self._following and not self._would_answer_early(head):
+                if entries := copy.next_entries(head, wait):
+                    with self._lock:
+                        copy.apply(entries)
+                return "current" if head and copy.state.position >= head.position else "behind"
+            elif head is None:
+                self._lacking = "a learner to create the model"
+            elif not head.can_replace(copy.state if copy else None):
+                head.settings_for(self._overrides)  # refuses other settings now, and not after the wait
+                self._following, self._lacking = False, "the learners to catch up with the samples"
+            else:
+                copy = ModelCopy(self._store, fields, self._overrides)
+                copy.load(self._go_on)
+                if copy.model.can_answer:
+                    copy.model.scorer()
+                self.copy, self._following = copy, True
+                return "loaded"
+        except BrokenFeed as broken:
+            log.warning("the mirror must load again", extra={"reason": str(broken)})
+            self._following = False
+            return "behind"
+        return "waiting"
+
+    def current(self, max_age: float = 0) -> Model:
+        """For a command or a program: the model, at most so many seconds behind Redis while that has a whole one.
+
+        Raises if there is no model, or if the first one is still being filled after a while.
+        """
+        deadline = time.monotonic() + _FILLING
+        if self.copy and time.monotonic() - self._asked >= max_age:
+            with suppress(Outage):  # the model in hand is whole, and a later call tries again
+                while self.step() == "behind" and time.monotonic() < deadline:
+                    pass
+            self._asked = time.monotonic()
+        while not self.copy:
+            self._store.live_state()
+            if time.monotonic() > deadline:
+                raise Outage(
+                    f"model {self._store.name!r} is still being filled from its topics, and half a model would give "
+                    "wrong answers; `streambayes status` shows how much is left"
+                )
+            if self.step() == "waiting":
+                self._go_on()
+                time.sleep(0.1)
+            self._asked = time.monotonic()
+        return self.copy.model
+
+    def _would_answer_early(self, head: State | None) -> bool:
+        """An empty model that turns out to have a backlog must not start answering halfway through it."""
+        return bool(head and not head.caught_up and self.waiting_for)

@@ -4,30 +4,25 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from streambayes.errors import Misconfigured
-from streambayes.model.classes import Alias
-from streambayes.model.metadata import FORMAT, FormerWindow, Horizons, Place, Window
+from streambayes.model.metadata import FORMAT, FormerWindow, Metadata, Window
 from streambayes.model.settings import ModelOverrides, Settings
 from streambayes.offsets import Offsets, Partition
 
 
-class State(Struct, frozen=True, kw_only=True):
+class State(Metadata, frozen=True, kw_only=True):
     """Each value is a JSON text in the field of its name; a mapping's are in `NAME:KEY`."""
 
     format: int
     generation: str
     """Tells this model from others that have had its name."""
-    settings: Settings = Settings()
     fitted: list[str] = []
     """The attributes whose precision in `settings` follows from the samples, and changes with them."""
     dropped: bool = False
     imported: bool = False
     """It holds something that the topics cannot restore."""
-    token: str = ""
-    """Names the feed's last entry."""
     position: int = 0
     """The bytes ever added to the feed, and the id of its last entry."""
     revision: int = 0
@@ -39,20 +34,10 @@ class State(Struct, frozen=True, kw_only=True):
     samples: int = 0
     mass: int = 0
     """The sum of all (feature, class) counters."""
-    aliases: dict[str, Alias] = {}
-    scale: float | None = None
-    """Set by calibration."""
-    window: Window = Window()
     former_windows: list[FormerWindow] = []
     """Oldest first. A refill goes through them again."""
     windows_ended: int = 0
     """How many of those have been applied to their end."""
-    horizon: Place | None = None
-    marker_horizon: Place | None = None
-    cursors: dict[Partition, int] = {}
-    """The next offset to learn. These are the truth; the Kafka group's offsets only follow them."""
-    starts: dict[Partition, int] = {}
-    """The first offset that was learned."""
     learned_until: dict[Partition, int] = {}
     """For a compacted topic, a time in epoch milliseconds. No tombstone from before it is still to be learned."""
     excused: dict[Partition, int] = {}
@@ -61,7 +46,6 @@ class State(Struct, frozen=True, kw_only=True):
     """Until the cursors are here, the model is being filled and must not answer."""
     targeted: int = 0
     """When the targets were set, in epoch milliseconds. It tells a refilled model from one that was rolled back."""
-    topic_ids: dict[str, str] = {}
 
     @property
     def stated(self) -> Settings:
@@ -74,10 +58,6 @@ class State(Struct, frozen=True, kw_only=True):
     def settings_for(self, given: ModelOverrides) -> Settings:
         """As `ModelOverrides.adopt`. A precision that was fitted is no difference."""
         return _with(given.adopt(self.stated), self.settings.counting.attribute_precision)
-
-    @property
-    def horizons(self) -> Horizons:
-        return Horizons(self.horizon, self.marker_horizon)
 
     @property
     def ending_window(self) -> FormerWindow | None:

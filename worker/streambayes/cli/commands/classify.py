@@ -26,7 +26,7 @@ lazy from streambayes.model.description import attributes
 lazy from streambayes.model.file.loading import load_model
 lazy from streambayes.model.model import Model
 lazy from streambayes.records.objects import Converter
-lazy from streambayes.store.on_demand import OnDemandMirror
+lazy from streambayes.store.mirror import Mirror
 lazy from streambayes.store.store import Store
 
 _MAX_AGE = 1.0
@@ -82,8 +82,8 @@ def _open(config: Config, report: Report) -> tuple[Callable[[], Model], str]:
         return lambda: model, header.name
 
     store = Store(config[Services])
-    follower = OnDemandMirror(store, config.given, _MAX_AGE, lambda: report.progress("loading", 0, None))
-    return lambda: follower.current().model, store.name
+    mirror = Mirror(store, config.given, lambda: report.progress("loading", 0, None))
+    return lambda: mirror.current(_MAX_AGE), store.name
 
 
 def _of_texts(texts: tuple[str, ...], model: Model) -> Iterator[list[Article]]:

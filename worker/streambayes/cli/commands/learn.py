@@ -35,7 +35,7 @@ lazy from streambayes.model.description import attributes, lookalikes, text_valu
 lazy from streambayes.model.file.atomic_write import locked
 lazy from streambayes.model.file.format import Header
 lazy from streambayes.model.settings import Settings
-lazy from streambayes.store.on_demand import load_mirror
+lazy from streambayes.store.model_copy import load_copy
 lazy from streambayes.store.store import Store
 
 type _Opener = Callable[[Attributes], SampleFiles]
@@ -94,7 +94,7 @@ def _learn_locally(config: Config, opened: _Opener, path: Path | None, dry_run: 
         else:
             files = opened(Attributes())
             model = LocalModel(files.settings(config.given))
-            header = Header(settings=model.settings, token=model.token, name=config[Services].model)
+            header = Header(name=config[Services].model)
         report = files.report
         outcomes = files.learn_into(model)
         model = refitted(model)
@@ -113,7 +113,7 @@ def _learn_live(config: Config, opened: _Opener) -> dict[str, Any]:
     store = Store(config[Services])
 
     def known() -> dict[str, bool]:
-        return attributes(load_mirror(store, config.given).model) if store.state() else {}
+        return attributes(load_copy(store, config.given).model) if store.state() else {}
 
     files = opened(Attributes(known))
     report = files.report

@@ -22,12 +22,12 @@ lazy from streambayes.algorithms.tabular.precision import collapsed_columns
 lazy from streambayes.model import description as describe
 lazy from streambayes.model.classes import merged
 lazy from streambayes.model.description import Evidence
-lazy from streambayes.model.file.format import Header
 lazy from streambayes.model.file.loading import load_model
+lazy from streambayes.model.metadata import Metadata
 lazy from streambayes.model.model import Model
 lazy from streambayes.roles.config import WorkerConfig
 lazy from streambayes.roles.lag import backlogs
-lazy from streambayes.store.on_demand import load_mirror
+lazy from streambayes.store.model_copy import load_copy
 lazy from streambayes.store.state import State
 lazy from streambayes.store.store import Store
 
@@ -50,7 +50,7 @@ def status(config: Config, class_: str | None, feature: str | None, limit: int, 
             facts = _facts(header.name, model, header) | {"file_bytes": Path(path).stat().st_size}
         else:
             store = Store(config[Services])
-            mirror = load_mirror(store, config.given, lambda: terminal.progress("loading", 0, None))
+            mirror = load_copy(store, config.given, lambda: terminal.progress("loading", 0, None))
             model, facts = mirror.model, _facts(store.name, mirror.model, mirror.state)
             if not mirror.state.caught_up:
                 facts["waiting_for"] = "the learners to catch up with the samples"
@@ -68,7 +68,7 @@ def status(config: Config, class_: str | None, feature: str | None, limit: int, 
         (_print_overview if overview else _print_lists)(facts)
 
 
-def _facts(name: str, model: Model, kept: State | Header) -> Facts:
+def _facts(name: str, model: Model, kept: Metadata) -> Facts:
     classes = by_size(model.counts.class_index)
     return {
         "model": name,

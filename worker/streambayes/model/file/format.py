@@ -23,14 +23,11 @@ import xxhash
 from msgspec import Struct
 
 from streambayes.errors import Misconfigured
-from streambayes.model.classes import Alias
 from streambayes.model.count_table import CounterBatch
 from streambayes.model.file.atomic_write import explaining, put_in_place
 from streambayes.model.file.future_times import Redating
-from streambayes.model.metadata import FORMAT, Place, Window
+from streambayes.model.metadata import FORMAT, Metadata
 from streambayes.model.samples import Entry
-from streambayes.model.settings import Settings
-from streambayes.offsets import Partition
 from streambayes.records.times import now_ms
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -41,21 +38,9 @@ _CHUNK = 1 << 20
 _PAGE_COUNTERS = 100_000
 
 
-class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """All of a model but its counters and entries. The fields mean what they do in `State`."""
-
-    settings: Settings
-    token: str
+class Header(Metadata, frozen=True, kw_only=True, omit_defaults=True):
     name: str = "default"
     """What results call the model."""
-    aliases: dict[str, Alias] = {}
-    scale: float | None = None
-    window: Window = Window()
-    horizon: Place | None = None
-    marker_horizon: Place | None = None
-    cursors: dict[Partition, int] = {}
-    starts: dict[Partition, int] = {}
-    topic_ids: dict[str, str] = {}
 
 
 class _CounterPage(Struct, array_like=True):

@@ -8,8 +8,9 @@ from streambayes.model.model import Model
 
 
 class ModelSource(Protocol):
-    waiting_for: str | None
-    """Why there is nothing to answer from."""
+    @property
+    def waiting_for(self) -> str | None:
+        """Why there is nothing to answer from."""
 
     @property
     def loaded(self) -> bool: ...

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from streambayes.model.classes import class_of, merged
 from streambayes.model.samples import Sample
-from streambayes.roles.mirror_loop import MirrorLoop
 from streambayes.roles.monitoring.metrics import Verdict
+from streambayes.store.mirror import Mirror
 
 
 class LiveAccuracy:
-    def __init__(self, mirror: MirrorLoop, rate: int) -> None:
+    def __init__(self, mirror: Mirror, rate: int) -> None:
         self._mirror = mirror
         self._rate = rate
         self._allowance = float(rate)

@@ -28,11 +28,11 @@ from streambayes.roles.learner.early_relabels import too_early
 from streambayes.roles.learner.live_accuracy import LiveAccuracy
 from streambayes.roles.learner.metadata_topic import MetadataTopic
 from streambayes.roles.learner.offset_metadata import admin_fields, group_offsets, write_offset_metadata
-from streambayes.roles.mirror_loop import MirrorLoop
 from streambayes.roles.monitoring.metrics import Metrics, Verdict
 from streambayes.roles.role_loop import RoleLoop
 from streambayes.store.commit import Commit
 from streambayes.store.migration import migrate
+from streambayes.store.mirror import Mirror
 from streambayes.store.state import State
 from streambayes.store.store import Full, NoRoom, Paused, Store
 from streambayes.store.window import Trimmer
@@ -81,7 +81,7 @@ class LearnerLoop(RoleLoop[Statement]):
     name = "learner"
 
     def __init__(
-        self, config: WorkerConfig, store: Store, mirror: MirrorLoop, metrics: Metrics, stop: threading.Event
+        self, config: WorkerConfig, store: Store, mirror: Mirror, metrics: Metrics, stop: threading.Event
     ) -> None:
         super().__init__("learner", Statement, config, metrics, stop)
         self._store = store

@@ -10,9 +10,9 @@ from streambayes.algorithms.tabular.precision import collapsed_columns, measures
 from streambayes.errors import Conflict, StreambayesError
 from streambayes.loop import Loop, Timer
 from streambayes.roles.learner.precision import refit
-from streambayes.roles.mirror_loop import MirrorLoop
 from streambayes.settings import WorkerSettings
 from streambayes.store import leases
+from streambayes.store.mirror import Mirror
 from streambayes.store.scale import fitted_scale
 from streambayes.store.state import State
 from streambayes.store.store import Store
@@ -32,9 +32,7 @@ _MUCH = 0.02
 class Maintenance(Loop):
     name = "caretaker"
 
-    def __init__(
-        self, running: WorkerSettings, store: Store, mirror: MirrorLoop, stop: threading.Event
-    ) -> None:
+    def __init__(self, running: WorkerSettings, store: Store, mirror: Mirror, stop: threading.Event) -> None:
         super().__init__(stop, running.check_interval)
         self._store = store
         self._erasure = Timer(min(15 * self.interval, _LONGEST_GRACE))
@@ -62,7 +60,7 @@ class Maintenance(Loop):
 class _Calibrator:
     """The replica that holds the lease does all the fitting, so it alone need know what was fitted last."""
 
-    def __init__(self, store: Store, mirror: MirrorLoop, loop: Loop) -> None:
+    def __init__(self, store: Store, mirror: Mirror, loop: Loop) -> None:
         self._store = store
         self._mirror = mirror
         self._loop = loop
@@ -144,7 +142,7 @@ class _Calibrator:
     def _mirror_reaches(self, head: State) -> bool:
         """Waits a moment for that."""
         for _ in range(20):
-            held = self._mirror.state
+            held = copy.state if (copy := self._mirror.copy) else None
             if held and held.generation == head.generation and held.position >= head.position:
                 return True
             self._loop.stop.wait(0.05)
