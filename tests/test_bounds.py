@@ -19,6 +19,7 @@ OVERRUN = (
 )
 
 
+@pytest.mark.long
 @pytest.mark.timeout(600)
 def test_fuzzing_finds_no_index_out_of_bounds(tmp_path):
     def python(*arguments):

@@ -12,7 +12,7 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 from deploy.image import warm
-from streambayes import features, models
+from streambayes import algorithms, model, records, text
 from tests.deploy.containers import DEPLOY, IMAGE_VARIABLES, PATH, Container, output
 from tests.live import BASE
 
@@ -26,8 +26,8 @@ def warm_and_check():
     warm.main()
     modules = [
         importlib.import_module(found.name)
-        for package in (features, models)
-        for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+        for package in (algorithms, model, records, text)
+        for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
     ]
     loops = {value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)}
     # A loop is cached with those that it calls, from whichever module.

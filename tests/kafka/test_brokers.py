@@ -3,12 +3,12 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from streambayes.errors import Misconfigured
+from streambayes.errors import Misconfigured, Outage
 from streambayes.kafka.clients import Kafka
 from streambayes.kafka.topics import LATEST, Topics
 from streambayes.settings import Services
@@ -79,7 +79,14 @@ def test_a_new_topic_has_three_copies_even_with_a_broker_down_and_samples_are_ke
     cluster, topics, admin, model
 ):
     def copies(topic):
-        topics.ensure([topic])
+        def created():
+            with suppress(
+                Outage
+            ):  # the client may first turn to the broker that is down; a worker tries again
+                topics.ensure([topic])
+                return True
+
+        eventually(created)
         partitions = eventually(lambda: admin.list_topics(topic, 30).topics[topic].partitions)
         return [len(partition.replicas) for partition in partitions.values()]
 

@@ -16,7 +16,7 @@ from tests.services.workers import PlainWorker
 ROLES = {"classifier": "articles", "learner": "samples"}
 WITH_A_FAULT = """
 import os, runpy
-from streambayes.stream.role import RoleLoop
+from streambayes.roles.role_loop import RoleLoop
 
 def admit(self, batch, admit=RoleLoop.admit):
     batch = admit(self, batch)

@@ -6,7 +6,7 @@ from datetime import datetime
 MESSAGE = "a\nb \x1b[2J 体育 \udc80"
 PROGRAM = f"""
 import logging, pathlib, sys, warnings
-from streambayes.monitoring.logs import start_logging
+from streambayes.roles.monitoring.logs import start_logging
 
 start_logging(sys.argv[1], "info", "news")
 log = logging.getLogger("streambayes.part")
