@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from streambayes.errors import Outage
 from streambayes.model.file.format import Header, ModelWriter, writing
 from streambayes.model.metadata import random_id
@@ -51,9 +53,8 @@ def _header(store: Store, state: State, copy: ModelCopy, renew: Callable[[], Non
     # The learners' scale may be a moment old, and a file would keep it for good.
     scale = fitted_scale(store, lambda: nullcontext(model), renew) or copy.state.scale
     token = model.token if scale == copy.state.scale else random_id()
-    return Header(
-        **state.shared() | {"token": token, "aliases": model.aliases, "scale": scale}, name=store.name
-    )
+    header = Header(**state.shared(), name=store.name)
+    return replace(header, token=token, aliases=dict(model.aliases), scale=scale)
 
 
 def _copy_entries(
