@@ -9,7 +9,9 @@ import msgspec
 from streambayes.errors import BadRecord
 from streambayes.learning.local_model import LocalModel
 from streambayes.learning.operations import Validator
+from streambayes.limits import NESTING
 from streambayes.model.settings import ALGORITHMS, ModelOverrides
+from streambayes.records.nesting import check_structure
 from streambayes.records.types import Article, Statement
 
 CLASSES = ["spam", "ham"]
@@ -58,6 +60,9 @@ def exercise(given: ModelOverrides) -> None:
 
 
 def main(*algorithms: str) -> None:
+    long = {"tags": [[]] * (NESTING + 1)}  # only such a record has its nesting measured
+    check_structure(msgspec.json.encode(long))
+    check_structure(msgspec.msgpack.encode(long), messagepack=True)
     for algorithm in algorithms or ALGORITHMS:
         for option in ModelOverrides(), *OPTIONS.get(algorithm, []):
             exercise(ModelOverrides({"algorithm": algorithm, **option.counting}, option.scoring))

@@ -44,6 +44,7 @@ def test_an_export_under_traffic_is_one_moment_and_its_import_catches_up(live, t
     assert not path.exists()
 
     with traffic(live) as more:
+        eventually(lambda: state(live, "samples") > 2999)
         command(live, "export", path)
         before = {field: state(live, field) for field in ("settings", "aliases", "window")}
         command(live, "drop", "--yes")
