@@ -97,15 +97,12 @@ def test_reruns_corrections_and_rejects_are_told_apart(live, tmp_path):
     assert "was made with weighted" in cli.fails("learn", file, "--algorithm", "bags")
 
 
-def test_columns_that_a_new_live_model_would_round_away_are_refused_with_a_way_that_works(live, tmp_path):
+def test_a_narrow_column_is_learned_into_a_new_live_model_which_fits_it(live, tmp_path):
     live.start("learner", "--algorithm", "mixed")
-    cli, table, saved = on_live(live), tmp_path / "table.csv", tmp_path / "table.model"
+    cli, table = on_live(live), tmp_path / "table.csv"
     table.write_text("class,dose,age\nlow,0.001,30\nlow,0.0012,50\nhigh,0.004,30\nhigh,0.0042,50\n")
-    assert "with --attribute-precision dose=1e-05. " in cli.fails("learn", table)
-    assert live.counters() == ({}, {})
-    on_file(saved).learn(table)
-    cli.run("import", saved)
-    assert [result["class"] for result in cli.classify(table)] == ["low", "low", "high", "high"]
+    assert cli.learn(table) == {"learned": 4}
+    eventually(lambda: [result["class"] for result in cli.classify(table)] == ["low", "low", "high", "high"])
     assert cli.learn(table) == {"repeated": 4}
 
 

@@ -64,6 +64,11 @@ def test_measurements_are_shown_in_their_unit_and_a_coarse_column_is_named(train
     assert "tiny at precision 0.01" in cli.run("status").stdout
 
 
+def test_no_finer_precision_is_advised_where_the_model_would_fit_one_itself(trained):
+    cli = trained([{"class": c, "features": {"w": w, "constant": 1.0}} for c, w in [("a", 1.5), ("b", 7)]])
+    assert "--attribute-precision" not in cli.run("status").stdout
+
+
 def test_a_terminal_obeys_nothing_in_a_name(trained):
     name = "\x1b[31mred\nline"
     cli = trained([{"class": name, "tags": [name]}, BASE[1]])

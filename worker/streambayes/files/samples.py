@@ -79,21 +79,16 @@ class SampleFiles:
         for file in self._files:
             for name, values in file.schema.nominal.items():
                 declared[name] = list(dict.fromkeys([*declared.get(name, ()), *values]))
-        settings, finer = self.fit(with_declared(given.new(), declared))
-        if finer:
-            named = ", ".join(finer[:10])
-            self.report.note(f"Columns with a narrow range get a finer precision ({len(finer)}): {named}.")
-        return settings
-
-    def fit(self, stated: Settings) -> tuple[Settings, list[str]]:
-        """The settings with derived precisions, and NAME=PRECISION for each column that would have collapsed."""
+        stated = with_declared(given.new(), declared)
         columns = (column for file in self._files for column in _survey(file).numbers.items())
         settings = with_precisions(
             stated, (Document(features={n: v}) for n, values in columns for v in values)
         )
-        derived = settings.counting.attribute_precision.items() - stated.counting.attribute_precision.items()
-        finer = sorted(derived) if settings.counting.derive_precision == "if-coarse" else []
-        return settings, [f"{name}={precision:g}" for name, precision in finer]
+        finer = settings.counting.attribute_precision.items() - stated.counting.attribute_precision.items()
+        if finer and settings.counting.derive_precision == "if-coarse":
+            named = ", ".join(f"{name}={precision:g}" for name, precision in sorted(finer)[:10])
+            self.report.note(f"Columns with a narrow range get a finer precision ({len(finer)}): {named}.")
+        return settings
 
     def operations(
         self, counting: Counting, *others: Counting, live: bool = False, stored: Lookup | None = None

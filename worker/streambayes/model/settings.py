@@ -44,8 +44,8 @@ class Counting(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
     derive_precision: Annotated[
         Literal["if-coarse", "mean-gap", "never"],
         Meta(
-            description="How a model made from a file sets its attributes' precisions: finer where a column "
-            "would collapse, the mean gap between its values as in Weka's batch runs, or not at all."
+            description="How attributes get their precisions: finer where a column would collapse, "
+            "the mean gap between a file's values as in Weka's batch runs, or not at all."
         ),
     ] = "if-coarse"
     term_weights: Annotated[

@@ -1,6 +1,5 @@
 """`streambayes learn`."""
 
-import shlex
 from collections import Counter
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -120,23 +119,10 @@ def _learn_live(config: Config, opened: _Opener) -> dict[str, Any]:
     state = await_model(store, report)
     if state.settings_for(config.given).scoring != state.settings.scoring:
         report.note("Scoring settings do not change a live model here: give them to `run` or `classify`.")
-    if not store.classes().spellings and config[Counting].derive_precision != "never":
-        _refuse_collapsing_columns(files, state.settings)
     with Publisher(config[Services], store) as publisher:
         outcomes = backfill(publisher, state, files)
     classes = class_index(store.classes().spellings, store.live_state().aliases)
     return _summary(outcomes, files, state.settings, classes)
-
-
-def _refuse_collapsing_columns(files: SampleFiles, settings: Settings) -> None:
-    """Learners see no file, so they cannot fit a precision to it as a model file does."""
-    if finer := files.fit(settings)[1]:
-        flags = " ".join(f"--attribute-precision {shlex.quote(pair)}" for pair in finer)
-        raise Misconfigured(
-            f"the model's precision of {settings.counting.precision:g} would round away most of what some columns "
-            "say, so nothing was sent. Learn with --model-file FILE and then `streambayes import FILE`, or start "
-            f"the learner of a new model with {flags}. To send the rows as they are, add --derive-precision never."
-        )
 
 
 def _summary(

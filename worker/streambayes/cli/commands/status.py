@@ -137,7 +137,12 @@ def _print_overview(facts: Facts) -> None:
         lines["memory"] = (
             f"Redis uses {size(used)} in all, {f'of {size(limit)}' if limit else 'with no limit'}"
         )
-    if coarse := facts["coarse_attributes"]:
+    coarse, settings = facts["coarse_attributes"], facts["settings"]
+    if "derive_precision" not in settings:  # by default, a precision that nobody set is refitted
+        coarse = {
+            name: step for name, step in coarse.items() if name in settings.get("attribute_precision", ())
+        }
+    if coarse:
         lines["coarse"] = (
             f"{pairs(coarse, ' at precision ')}: under ten steps wide. Unless it is constant, such a column needs "
             "a model with a finer --attribute-precision"
