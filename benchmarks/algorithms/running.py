@@ -12,6 +12,7 @@ import msgspec
 from streambayes.learning.local_model import LocalModel
 from streambayes.learning.operations import Validator
 from streambayes.model.settings import Settings
+from streambayes.records.batch import RecordBatch
 from streambayes.records.types import Article, Statement
 from tests.algorithms.building import read_table
 from tests.data import SHARED_DATA, load
@@ -51,7 +52,9 @@ def as_articles(rows: Rows) -> list[Article]:
 def classified(model: LocalModel, articles: Sequence[Article]) -> list[str | None]:
     classes = []
     for batch in batched(articles, BATCH):
-        results = model.classify(list(map(model.check, batch))).results([None] * len(batch), "", 3)
+        results = model.classify(model.check(RecordBatch.of(batch)).all_good()).results(
+            [None] * len(batch), "", 3
+        )
         classes += [result.class_ for result in results]
     return classes
 

@@ -11,6 +11,7 @@ from streambayes.learning.local_model import LocalModel
 from streambayes.learning.operations import Validator
 from streambayes.limits import NESTING
 from streambayes.model.settings import ALGORITHMS, ModelOverrides
+from streambayes.records.batch import RecordBatch
 from streambayes.records.nesting import check_structure
 from streambayes.records.types import Article, Statement
 
@@ -43,7 +44,8 @@ def exercise(given: ModelOverrides) -> None:
         for outcome in model.learn([operations.validate(statement, "", 0) for statement in statements]):
             if isinstance(outcome, BadRecord):
                 raise outcome
-        articles = [model.check(msgspec.convert(document(n, tabular), Article)) for n in range(20)]
+        asked = RecordBatch.of(msgspec.convert(document(n, tabular), Article) for n in range(20))
+        articles = model.check(asked).all_good()
         for batch in articles, articles[:1], []:
             model.classify(batch).results([None] * len(batch), "", 3)
         model.explain(articles[0])

@@ -14,6 +14,7 @@ from streambayes.learning.local_model import LocalModel
 from streambayes.learning.operations import Validator
 from streambayes.model.results import Result
 from streambayes.model.settings import Counting, ModelOverrides, Settings
+from streambayes.records.batch import RecordBatch
 from streambayes.records.types import Article, Statement
 
 CLASSES = ["ham", "spam", "veal", "wurst"]
@@ -42,7 +43,7 @@ def trained(settings: Settings, records: Iterable[dict]) -> LocalModel:
 
 
 def articles(model: LocalModel, records: Iterable[dict]) -> list[Article]:
-    return [model.check(article) for article in msgspec.convert(list(records), list[Article])]
+    return model.check(RecordBatch.of(msgspec.convert(list(records), list[Article]))).all_good()
 
 
 def probabilities(model: LocalModel, records: Iterable[dict]) -> np.ndarray:

@@ -11,9 +11,11 @@ from streambayes.learning.local_model import LocalModel
 from streambayes.learning.operations import Validator
 from streambayes.learning.rules import Outcome
 from streambayes.model.settings import Counting, Settings
+from streambayes.records.batch import RecordBatch
 from streambayes.records.decoding import Decoder
 from streambayes.records.times import milliseconds
 from streambayes.records.types import Article, Statement
+from tests.records.one import decode_one
 
 RECORD = {
     "id": 7,
@@ -32,7 +34,7 @@ def sample(**fields):
 def learn(value, algorithm="multinomial"):
     model = LocalModel(Settings(Counting(algorithm=algorithm)))
     (outcome,) = model.learn(
-        [Validator(model.settings.counting).validate(Decoder(Statement).decode(value), "id", 0)]
+        [Validator(model.settings.counting).validate(decode_one(Decoder(Statement), value), "id", 0)]
     )
     if isinstance(outcome, BadRecord):
         assert len(model.counts) == len(model.counts.classes) == 0
@@ -52,11 +54,11 @@ def test_every_encoding_gives_the_same_record(value):
     expected = Statement(
         id=7, class_="法律", text="t", tags=["a", 1], features={"n": 2.0, "v": "x", "m": None}
     )
-    assert Decoder(Statement).decode(value) == expected
+    assert decode_one(Decoder(Statement), value) == expected
 
 
 def test_an_article_ignores_the_fields_of_samples():
-    assert Decoder(Article).decode(b'{"text": "t", "class": [], "weight": 0}') == Article(text="t")
+    assert decode_one(Decoder(Article), b'{"text": "t", "class": [], "weight": 0}') == Article(text="t")
 
 
 BAD = {
@@ -161,8 +163,9 @@ def test_a_batch_decodes_as_its_records_do_one_by_one(values):
     decoder, records, reasons = Decoder(Statement), [], {}
     for at, value in enumerate(values):
         try:
-            records.append(decoder.decode(value))
+            records.append(decode_one(decoder, value))
         except BadRecord as bad:
             reasons[at] = bad.reason
-    found, left_out = decoder.decode_all(values, lambda _: None)
-    assert (found, {at: bad.reason for at, bad in left_out.items()}) == (records, reasons)
+    batch = decoder.decode(RecordBatch.of(values))
+    assert (batch.records, {at: bad.reason for at, bad in batch.rejects.items()}) == (records, reasons)
+    assert list(batch.positions) == [at for at in range(len(values)) if at not in reasons]

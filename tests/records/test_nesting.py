@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 
 from streambayes import limits
 from streambayes.errors import BadRecord
-from streambayes.records.decoding import Decoder
+from streambayes.records.batch import RecordBatch
+from streambayes.records.decoding import Decoder, typed
 from streambayes.records.mapping import FieldMapping
-from streambayes.records.objects import Converter
+from streambayes.records.objects import decode_objects
 from streambayes.records.types import Article
+from tests.records.one import decode_one
 
 DEEP = 1_000_000
 
@@ -47,9 +49,12 @@ def test_a_deep_record_is_rejected_whatever_the_stack(on_thread, nested, depth):
     for each in decoder(), decoder(text="x"):
         for field in "x", "explain":
             values = [b"{}", nested(depth, field), b"{}"]
-            records, left_out = on_thread(each.decode_all, values, lambda _: None)
-            assert len(records) == 2
-            assert (left_out[1].cause, left_out[1].reason) == ("too_large", "the record is nested too deeply")
+            batch = on_thread(each.decode, RecordBatch.of(values))
+            assert batch.positions == [0, 2]
+            assert (batch.rejects[1].cause, batch.rejects[1].reason) == (
+                "too_large",
+                "the record is nested too deeply",
+            )
 
 
 @pytest.mark.parametrize(
@@ -57,14 +62,14 @@ def test_a_deep_record_is_rejected_whatever_the_stack(on_thread, nested, depth):
     [in_json, in_messagepack, lambda n: b'{"x":' * n + b"1" + b"}" * n, lambda n: b"\x81\xa1x" * n + b"\1"],
 )
 def test_a_record_at_the_nesting_limit_is_read(nested):
-    assert decoder().decode(nested(limits.NESTING)) == Article()
-    assert decoder(text="y").decode(nested(limits.NESTING)) == Article()
+    assert decode_one(decoder(), nested(limits.NESTING)) == Article()
+    assert decode_one(decoder(text="y"), nested(limits.NESTING)) == Article()
 
 
 @pytest.mark.parametrize("nested", [in_json, framed])
 def test_a_deep_key_is_rejected(on_thread, nested):
     with pytest.raises(BadRecord, match="nested"):
-        on_thread(decoder(id="key().x").decode, b"{}", nested(DEEP))
+        on_thread(decode_one, decoder(id="key().x"), b"{}", nested(DEEP))
 
 
 def test_a_deep_python_object_is_rejected(on_thread):
@@ -72,7 +77,7 @@ def test_a_deep_python_object_is_rejected(on_thread):
     for _ in range(100_000):
         deep = [deep]
     with pytest.raises(BadRecord, match="nested"):
-        on_thread(Converter(Article).convert, {"tags": deep})
+        on_thread(next, decode_objects(Article, [{"tags": deep}])).all_good()
 
 
 @pytest.mark.parametrize("expression", ["x == y", "join(' ', x)", "abs(x)", "[x]", "[[to_string(x), x]]"])
@@ -81,7 +86,7 @@ def test_a_deep_value_that_is_compared_or_printed_gives_a_short_reason(on_thread
     for _ in range(limits.NESTING):
         record = {name: [value] for name, value in record.items()}
     with pytest.raises(BadRecord) as caught:
-        on_thread(decoder(text=expression).convert, record)
+        on_thread(lambda: typed(decoder(text=expression).mapping.apply(record), Article))
     assert len(caught.value.reason) < 100
 
 
@@ -116,20 +121,20 @@ def test_values_are_counted_exactly(case):
             return b"\x82\xa1a" + msgpack.packb(value) + b"\xa1b\xdd" + zeros.to_bytes(4) + bytes(zeros)
         return b'{"a": %s, "b": [%s0]}' % (json.dumps(value).encode(), b"0," * (zeros - 1))
 
-    assert decoder().decode(with_values(limits.VALUES)) == Article()
+    assert decode_one(decoder(), with_values(limits.VALUES)) == Article()
     with pytest.raises(BadRecord, match="keys and values"):
-        decoder().decode(with_values(limits.VALUES + 1))
+        decode_one(decoder(), with_values(limits.VALUES + 1))
 
 
 def test_keys_that_share_a_hash_are_rejected():
     keys = [[-1 - (n >> bit & 1) for bit in range(11)] for n in range(limits.COMPOUND_KEYS + 1)]
     value = b"\x81\xa1x\xde" + len(keys).to_bytes(2) + b"".join(msgpack.packb(key) + b"\0" for key in keys)
     with pytest.raises(BadRecord, match="keys that are lists"):
-        decoder(text="y").decode(value)
+        decode_one(decoder(text="y"), value)
 
 
 @given(st.binary(max_size=40), st.sampled_from([b"\x8f", b"{"]))
 def test_any_bytes_at_the_end_of_a_long_record_are_measured(noise, start):
     filler = b"\xa1x\xda\x40\x00" if start == b"\x8f" else b'"x":[' + b"[]," * limits.NESTING
     with pytest.raises(BadRecord):
-        decoder().decode(start + filler + b" " * 0x4000 + b"\xc1" + noise)
+        decode_one(decoder(), start + filler + b" " * 0x4000 + b"\xc1" + noise)

@@ -5,8 +5,8 @@ import os
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import batched, count
+from collections.abc import Callable, Iterable, Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,7 +26,8 @@ from streambayes.model.file.format import Header
 from streambayes.model.model import Model
 from streambayes.model.results import Contribution, Result
 from streambayes.model.settings import Counting, ModelOverrides, Scoring
-from streambayes.records.objects import Converter, plain
+from streambayes.records.batch import RecordBatch
+from streambayes.records.objects import decode_objects, plain
 from streambayes.records.times import now_ms
 from streambayes.records.types import Article, Statement
 from streambayes.settings import Answering, Services
@@ -37,7 +38,6 @@ __all__ = ["Classifier", "Contribution", "LiveClassifier", "Result"]
 
 Record = Mapping[str, Any]
 
-_BATCH = 5_000
 _REFIT = 0.1
 """The share of the samples that must have changed before an answer waits for a new calibration."""
 
@@ -50,7 +50,6 @@ class _Answerer(ABC):
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._articles = Converter(Article)
 
     @abstractmethod
     def _current(self) -> Model: ...
@@ -74,7 +73,7 @@ class _Answerer(ABC):
         """Classify a text, or a record with `text`, `tags` or `features`. `top=0` ranks every class."""
         with self._lock:
             model = self._ready()
-            return answer(model, [self._checked(model, article)], self.name, _top(top), explain=explain)[0]
+            return answer(model, [_checked(model, article)], self.name, _top(top), explain=explain)[0]
 
     def classify_many(
         self, articles: Iterable[str | Record], *, top: int = 3, explain: bool = False
@@ -83,13 +82,8 @@ class _Answerer(ABC):
         results: list[Result] = []
         with self._lock:
             model = self._ready()
-            for batch in batched(enumerate(_many(articles, "classify_many")), _BATCH):
-                checked = []
-                for position, article in batch:
-                    try:
-                        checked.append(self._checked(model, article))
-                    except BadRecord as error:
-                        raise BadRecord(error.cause, f"article {position}: {error.reason}") from None
+            for batch in decode_objects(Article, _many(articles, "classify_many")):
+                checked = model.check(batch).all_good("article")
                 results += answer(model, checked, self.name, _top(top), explain=explain)
         return results
 
@@ -99,10 +93,7 @@ class _Answerer(ABC):
             raise Misconfigured("`most` must be 1 or more")
         with self._lock:
             model = self._ready()
-            return model.explain(self._checked(model, article), most)
-
-    def _checked(self, model: Model, article: str | Record) -> Article:
-        return model.check(self._articles.convert(article))
+            return model.explain(_checked(model, article), most)
 
 
 class Classifier(_Answerer):
@@ -122,7 +113,6 @@ class Classifier(_Answerer):
             ModelOverrides(*_stated({"algorithm": algorithm, **settings}, Counting, Scoring)).new()
         )
         self._header = Header()
-        self._statements = Converter(Statement)
         self._unnamed = count()
         self._changes = 0
         """Since the last calibration."""
@@ -153,48 +143,31 @@ class Classifier(_Answerer):
         is raised at the end.
         """
         outcomes: Counter[Outcome] = Counter()
-        bad: list[tuple[int, BadRecord]] = []
+        bad: dict[int, BadRecord] = {}
         with self._lock:
-            statements = self._read(_many(samples, "learn"), bad)
+            batches: Iterable[RecordBatch[Statement]] = decode_objects(Statement, _many(samples, "learn"))
             if not self._model.entries and measures(self._model.settings.counting):
-                statements = list(statements)
-                self._model = LocalModel(with_precisions(self._model.settings, (s for _, s in statements)))
-            for batch in batched(self._validator(statements, bad), _BATCH):
-                self._changes += len(batch)
-                for (at, _), outcome in zip(batch, self._model.learn([c for _, c in batch]), strict=True):
-                    if isinstance(outcome, BadRecord):
-                        bad.append((at, outcome))
-                    else:
-                        outcomes[outcome] += 1
-        for position, error in sorted(bad, key=lambda pair: pair[0]):
+                batches = list(batches)
+                statements = (statement for batch in batches for statement in batch.records)
+                self._model = LocalModel(with_precisions(self._model.settings, statements))
+            for operations in map(self._operations, batches):
+                self._changes += len(operations.records)
+                learned = operations.replace(self._model.learn(operations.records))
+                outcomes.update(learned.records)
+                bad |= learned.rejects
+        for position, error in bad.items():
             if on_bad is None:
                 rest = f"{len(bad):,} bad in all; the other {outcomes.total():,} took effect"
                 raise BadRecord(error.cause, f"sample {position}: {error.reason} ({rest})")
             on_bad(position, error)
         return {outcome.value: number for outcome, number in outcomes.items()}
 
-    def _read(
-        self, samples: Iterable[Record], bad: list[tuple[int, BadRecord]]
-    ) -> Iterable[tuple[int, Statement]]:
-        for position, sample in enumerate(samples):
-            try:
-                yield position, self._statements.convert(sample)
-            except BadRecord as error:
-                bad.append((position, error.with_traceback(None)))
-
-    def _validator(
-        self, statements: Iterable[tuple[int, Statement]], bad: list[tuple[int, BadRecord]]
-    ) -> Iterator[tuple[int, Operation]]:
-        operations, entries = Validator(self._model.settings.counting), self._model.entries
+    def _operations(self, batch: RecordBatch[Statement]) -> RecordBatch[Operation]:
+        validate, entries = Validator(self._model.settings.counting).validate, self._model.entries
         ids = (id_ for number in self._unnamed if (id_ := f"unnamed-{number}") not in entries)
-        for position, statement in statements:
-            try:
-                yield (
-                    position,
-                    operations.validate(statement, next(ids) if statement.id is None else "", now_ms()),
-                )
-            except BadRecord as error:
-                bad.append((position, error.with_traceback(None)))
+        return batch.map(
+            lambda statement: validate(statement, next(ids) if statement.id is None else "", now_ms())
+        )
 
     def _current(self) -> Model:
         return self._model
@@ -235,6 +208,11 @@ class LiveClassifier(_Answerer):
 
     def _current(self) -> Model:
         return self._mirror.current(self._max_age)
+
+
+def _checked(model: Model, article: str | Record) -> Article:
+    [batch] = decode_objects(Article, [article])
+    return model.check(batch).all_good()[0]
 
 
 def _stated(settings: dict[str, Any], *groups: type[Struct]) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ import pytest
 
 from streambayes.cli.config import Config
 from streambayes.errors import Misconfigured
+from streambayes.records.batch import RecordBatch
 from streambayes.records.types import Article, Statement
 from streambayes.roles.inputs import Inputs, check_mappings
 from streambayes.settings import ExternalTopics, InputMapping, Mappings, Services
@@ -92,7 +93,8 @@ def test_settings_in_the_manual_split_one_topic_into_samples_and_articles(tmp_pa
         decoder = Inputs(kind, config[Services], config[ExternalTopics], config[Mappings]).decoders[
             "cms.articles"
         ]
-        return [record and record.id for record in map(decoder.convert, events)]
+        batch = decoder.decode(RecordBatch.of(json.dumps(event).encode() for event in events))
+        return dict(zip(batch.positions, [record.id for record in batch.all_good()], strict=True))
 
-    assert ids(Statement) == [8812, None, None, 3]
-    assert ids(Article) == [None, 2, None, None]
+    assert ids(Statement) == {0: 8812, 3: 3}
+    assert ids(Article) == {1: 2}

@@ -10,7 +10,7 @@ from streambayes.files.input_file import InputFile, too_long
 from streambayes.files.settings import Reading
 from streambayes.files.tables.attributes import Attributes
 from streambayes.files.tables.profile import FeatureSurvey
-from streambayes.records.decoding import Decoder
+from streambayes.records.decoding import typed
 from streambayes.records.mapping import FieldMapping
 from streambayes.records.types import Article, Document, Statement, Value
 
@@ -27,11 +27,10 @@ class Options[Record: (Article, Statement)]:
         self.mapping = given if self.samples else given.for_articles()
         self.mapped_names = {name.casefold() for field in given.fields for name in given.reads.get(field, ())}
         """Those that `--map` reads, case-folded."""
-        self._decoder: Decoder[Record] = Decoder(kind)
 
     def record(self, mapped: dict[str, Any] | None) -> Record | None:
         """Checks fields that have been mapped. Raises `BadRecord`."""
-        record = None if mapped is None else self._decoder.convert(mapped)
+        record = typed(mapped, self.kind)
         if record is not None and record.text and len(record.text.encode()) > limits.RECORD_BYTES:
             raise too_long("text", limits.RECORD_BYTES)
         return record

@@ -13,6 +13,7 @@ from streambayes.model.explanations import explanations
 from streambayes.model.results import Answers, Contribution
 from streambayes.model.samples import Sample
 from streambayes.model.settings import Settings, fingerprint
+from streambayes.records.batch import RecordBatch
 from streambayes.records.markup import ENTITY_START, TAG_START, without_markup
 from streambayes.records.types import Document
 
@@ -90,24 +91,20 @@ class Model:
             self._scorer = scorer
         return self._scorer
 
-    def check[AnyDocument: Document](self, document: AnyDocument) -> AnyDocument:
-        """Ready a document for `classify`, in place: remove its markup, or raise `BadRecord`."""
-        if document.text:
-            document.text = without_markup(document.text)
-        if document.features:
-            self.algorithm.check(document.features, self.settings.counting)
-        return document
-
-    def check_all(self, documents: Sequence[Document]) -> dict[int, BadRecord]:
-        """`check` each, and give the places of the bad ones."""
-        bad_ones = {}
-        for at, document in enumerate(documents):
-            if document.features or ((text := document.text) and (TAG_START in text or ENTITY_START in text)):
+    def check[AnyDocument: Document](self, batch: RecordBatch[AnyDocument]) -> RecordBatch[AnyDocument]:
+        """Ready documents for `classify`: remove their markup, in place, and reject those that do not suit."""
+        unfit: dict[int, BadRecord] = {}
+        for at, document in enumerate(batch.records):
+            if (text := document.text) and (TAG_START in text or ENTITY_START in text):
+                document.text = without_markup(text)
+            if document.features:
                 try:
-                    self.check(document)
+                    self.algorithm.check(document.features, self.settings.counting)
                 except BadRecord as bad:
-                    bad_ones[at] = bad
-        return bad_ones
+                    unfit[at] = bad
+        return (
+            batch.replace([unfit.get(at, each) for at, each in enumerate(batch.records)]) if unfit else batch
+        )
 
     def classify(self, documents: Sequence[Document]) -> Answers:
         """Answer for documents that have passed `check`."""

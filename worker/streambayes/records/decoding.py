@@ -10,10 +10,12 @@ import msgspec
 
 from streambayes import limits
 from streambayes.errors import BadRecord, Cause
+from streambayes.records.batch import RecordBatch
 from streambayes.records.mapping import FieldMapping
 from streambayes.records.nesting import ALWAYS_FITS, check_structure, too_deep
 from streambayes.records.types import Article, Statement
 
+EMPTY = BadRecord(Cause.MALFORMED, "the record is empty")
 _OPEN_BRACE = ord("{")
 MESSAGEPACK_MAPS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
 _REGISTRY_FRAME = 5
@@ -33,7 +35,7 @@ def is_messagepack(value: bytes) -> bool:
 
 
 class Decoder[Record: (Article, Statement)]:
-    """Makes records of one kind. `decode` and `convert` raise `BadRecord`, and give None for a filtered-out record."""
+    """Makes records of one kind from JSON objects and MessagePack maps."""
 
     def __init__(self, kind: type[Record], mapping: FieldMapping | None = None) -> None:
         self._kind: type[Record] = kind
@@ -42,8 +44,33 @@ class Decoder[Record: (Article, Statement)]:
         self._json: msgspec.json.Decoder[Any] = msgspec.json.Decoder(shape)
         self._messagepack: msgspec.msgpack.Decoder[Any] = msgspec.msgpack.Decoder(shape)
 
-    def decode(self, value: bytes, key: bytes | None = None) -> Record | None:
-        """Decode a JSON object or a MessagePack map."""
+    def decode(
+        self,
+        batch: RecordBatch[Any],
+        key_at: Callable[[int], bytes | None] = lambda position: None,
+        tombstone: Record | BadRecord | None = EMPTY,
+    ) -> RecordBatch[Record]:
+        """From a batch of bytes. The mapping may look at their keys. A value that is None gives `tombstone`."""
+        values = batch.records
+        results: list[Record | BadRecord | None] = []
+        plain = self.mapping is None and _all_fit(values)
+        parser = self._messagepack if values and values[0] and is_messagepack(values[0]) else self._json
+        rest = iter(values)
+        while True:
+            if plain:  # the parser takes them one after another, until one needs a closer look
+                with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError):
+                    results.extend(map(parser.decode, rest))
+            if (at := len(results)) == len(values):
+                return batch.replace(results)
+            try:
+                value = values[at]
+                results.append(
+                    tombstone if value is None else self._parse(value, key_at(batch.positions[at]))
+                )
+            except BadRecord as bad:
+                results.append(bad.with_traceback(None))
+
+    def _parse(self, value: bytes, key: bytes | None) -> Record | None:
         if not 0 < len(value) <= ALWAYS_FITS:
             _check_size(value)
         try:
@@ -59,39 +86,15 @@ class Decoder[Record: (Article, Statement)]:
             raise _malformed(value, error) from None
         except RecursionError:
             raise too_deep() from None
-        return record if self.mapping is None else self.convert(record, key)
+        return record if self.mapping is None else typed(self.mapping.apply(record, key), self._kind)
 
-    def decode_all(
-        self, values: Sequence[bytes], key_at: Callable[[int], bytes | None]
-    ) -> tuple[list[Record], dict[int, BadRecord | None]]:
-        """The records, and the places of the values that gave none: bad ones, or None for the filtered out."""
-        records: list[Record] = []
-        left_out: dict[int, BadRecord | None] = {}
-        plain = self.mapping is None and _all_fit(values)
-        parser = self._messagepack if values and values[0] and is_messagepack(values[0]) else self._json
-        rest = iter(values)
-        while True:
-            if plain:  # the parser takes them one after another, until one needs a closer look
-                with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                    records.extend(map(parser.decode, rest))
-            at = len(records) + len(left_out)
-            if at == len(values):
-                return records, left_out
-            try:
-                if (record := self.decode(values[at], key_at(at))) is None:
-                    left_out[at] = None
-                else:
-                    records.append(record)
-            except BadRecord as bad:
-                left_out[at] = bad
 
-    def convert(self, record: dict[str, Any], key: bytes | None = None) -> Record | None:
-        """Map and check a record that is already parsed."""
-        fields = record if self.mapping is None else self.mapping.apply(record, key)
-        try:
-            return None if fields is None else msgspec.convert(fields, self._kind)
-        except msgspec.ValidationError as error:
-            raise _invalid(error) from None
+def typed[Record: (Article, Statement)](fields: dict[str, Any] | None, kind: type[Record]) -> Record | None:
+    """The record of what a mapping gave. Raises `BadRecord`."""
+    try:
+        return None if fields is None else msgspec.convert(fields, kind)
+    except msgspec.ValidationError as error:
+        raise _invalid(error) from None
 
 
 def _unframed(value: bytes) -> bytes:
@@ -105,7 +108,7 @@ def _is_binary(value: bytes) -> bool:
 
 def _check_size(value: bytes) -> None:
     if not (size := len(value)):
-        raise BadRecord(Cause.MALFORMED, "the record is empty")
+        raise BadRecord(EMPTY.cause, EMPTY.reason)
     if size > limits.RECORD_BYTES:
         raise BadRecord(
             Cause.TOO_LARGE, f"the record has {size:,} bytes; the limit is {limits.RECORD_BYTES:,}"
@@ -113,10 +116,10 @@ def _check_size(value: bytes) -> None:
     check_structure(_unframed(value), messagepack=is_messagepack(value))
 
 
-def _all_fit(values: Sequence[bytes]) -> bool:
-    if max(map(len, values), default=0) > ALWAYS_FITS:
+def _all_fit(values: Sequence[bytes | None]) -> bool:
+    if max(map(len, filter(None, values)), default=0) > ALWAYS_FITS:
         try:
-            for value in values:
+            for value in filter(None, values):
                 if len(value) > ALWAYS_FITS:
                     _check_size(value)
         except BadRecord:

@@ -11,11 +11,12 @@ from streambayes.kafka.range_reader import RangeReader
 from streambayes.kafka.rejects import place_of
 from streambayes.kafka.topics import EARLIEST, LATEST, Topics
 from streambayes.learning.batch import PreparedBatch
-from streambayes.learning.operations import Forget, Learn, Relabel
+from streambayes.learning.operations import Forget, Learn, Operation, Relabel
 from streambayes.model.count_table import UNIT
 from streambayes.model.settings import Counting
 from streambayes.records.markup import without_markup
 from streambayes.records.types import Article
+from streambayes.roles.decoding import decode_messages
 from streambayes.roles.inputs import CONTENT, Inputs
 from streambayes.roles.learner.decoding import OperationDecoder
 from streambayes.wording import counted
@@ -40,17 +41,19 @@ class Peek:
     def at(self, inputs: Inputs[Any], topic: str, count: int) -> list[PeekedRecord]:
         """The latest `count` records by timestamp, oldest first."""
         latest = heapq.nlargest(count, self._tails(topic, count), lambda m: (m.timestamp()[1], m.offset()))
-        operations = OperationDecoder(
-            inputs, self._kafka.services.model, self._counting, self._topics.ids([topic])
-        )
+        latest.reverse()
+        if inputs.learns:
+            decoder = OperationDecoder(
+                inputs, self._kafka.services.model, self._counting, self._topics.ids([topic])
+            )
+            batch = decoder.decode(latest).map(self._sample)
+        else:
+            batch = decode_messages(inputs, latest).map(_article)
+        views = dict(zip(batch.positions, batch.records, strict=True))
+        views |= {at: ("rejected", {"reason": bad.reason}) for at, bad in batch.rejects.items()}
         seen = []
-        for message in reversed(latest):
-            try:
-                kind, fields = (
-                    self._sample(operations, message) if inputs.learns else _article(inputs, message)
-                )
-            except BadRecord as bad:
-                kind, fields = "rejected", {"reason": bad.reason}
+        for at, message in enumerate(latest):
+            kind, fields = views.get(at, ("filtered", {}))
             shown = {name: value for name, value in fields.items() if value is not None}
             seen.append(PeekedRecord(place_of(message), kind, shown))
         return seen
@@ -62,10 +65,8 @@ class Peek:
         starts = {partition: max(firsts[partition], end - 2 * count) for partition, end in ends.items()}
         return RangeReader(self._kafka, self._topics).read(starts, ends)
 
-    def _sample(self, operations: OperationDecoder, message: Any) -> _View:
-        match operation := operations.of(message, message.value()):
-            case None:
-                return "filtered", {}
+    def _sample(self, operation: Operation) -> _View:
+        match operation:
             case Learn(id_, when, sample):
                 if isinstance(mass := PreparedBatch([operation], self._counting).masses[0], BadRecord):
                     raise mass
@@ -80,12 +81,7 @@ class Peek:
                 return "merge", {"class": operation.class_, "into": operation.into, "time": operation.time}
 
 
-def _article(inputs: Inputs[Article], message: Any) -> _View:
-    topic, value = message.topic(), message.value()
-    if value is None and topic != inputs.own:
-        return "filtered", {}
-    if (article := inputs.decoders[topic].decode(value or b"", message.key())) is None:
-        return "filtered", {}
+def _article(article: Article) -> _View:
     text = article.text and without_markup(article.text)
     return "article", {"id": article.id, "tags": article.tags, "features": article.features, "text": text}
 

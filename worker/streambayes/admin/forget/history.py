@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from itertools import batched, chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from streambayes.admin.forget.selection import entries_of
 from streambayes.admin.publisher import Publisher
-from streambayes.errors import BadRecord
 from streambayes.kafka.topics import EARLIEST, LATEST
 from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.operations import Forget, Learn, Merge, Relabel
@@ -17,11 +15,13 @@ from streambayes.model.classes import class_of
 from streambayes.model.samples import Entry
 from streambayes.progress import Progress
 from streambayes.records.types import Selection, Statement
+from streambayes.roles.decoding import decode_messages
 from streambayes.roles.inputs import Inputs
 from streambayes.roles.learner.decoding import OperationDecoder
 from streambayes.store.state import State
 
 _IDS_AT_ONCE = 2_000
+_PAGE = 100
 
 
 class Reversal(NamedTuple):
@@ -62,7 +62,8 @@ class History:
         self._starts = {
             p: first if state.imported else max(first, state.starts.get(p, 0)) for p, first in firsts.items()
         }
-        self._validator = OperationDecoder(inputs, publisher.services.model, state.settings.counting, ids)
+        self._inputs = inputs
+        self._decoder = OperationDecoder(inputs, publisher.services.model, state.settings.counting, ids)
         self._withdrawals: list[tuple[int, Selection]] = []
         self.gap: str | None = None
         """Why the topics may not hold all that the model has learned."""
@@ -130,26 +131,18 @@ class History:
         """Also notes the earlier withdrawals."""
         ends = self._publisher.topics.offsets(self._starts, LATEST)
         total = sum(ends.values()) - sum(self._starts.values())
-        for done, message in enumerate(self._publisher.archive.read(self._starts, ends)):
-            if done % 10_000 == 0:
-                self._progress(done, total)
-            with suppress(BadRecord):  # the learners have rejected it
-                statement: Statement | None
-                if (value := message.value()) is None:
-                    statement, operation = Statement(), self._validator.of(message, None)
-                elif statement := self._validator.statement(message, value):
-                    operation = self._validator.operation(message, statement)
-                else:
-                    continue
-                upkeep = statement.upkeep
-                if (
-                    upkeep
-                    and upkeep.withdraws
-                    and (noted := (message.timestamp()[1], upkeep.withdraws)) not in self._withdrawals
-                ):
-                    self._withdrawals.append(noted)
-                if operation and not isinstance(operation, Merge) and not (upkeep and upkeep.reverts):
-                    yield _Past(operation, statement.source, bool(upkeep and statement.forget))
+        for page, messages in enumerate(batched(self._publisher.archive.read(self._starts, ends), _PAGE)):
+            self._progress(page * _PAGE, total)
+            yield from decode_messages(self._inputs, messages).map(self._past, messages).records
+
+    def _past(self, statement: Statement, message: Any) -> _Past | None:
+        operation, upkeep = self._decoder.operation(statement, message), statement.upkeep
+        if upkeep and upkeep.withdraws and self._decoder.is_ours(upkeep, message):
+            noted = message.timestamp()[1], upkeep.withdraws
+            self._withdrawals += [] if noted in self._withdrawals else [noted]
+        if operation is None or isinstance(operation, Merge) or (upkeep and upkeep.reverts):
+            return None
+        return _Past(operation, statement.source, bool(upkeep and statement.forget))
 
 
 def _digest(entry: Entry) -> int | None:

@@ -21,6 +21,7 @@ from streambayes.learning.rules import Outcome
 from streambayes.model.model import Model
 from streambayes.model.settings import Settings
 from streambayes.progress import Progress
+from streambayes.records.batch import RecordBatch
 from streambayes.records.decoding import Decoder, is_messagepack
 from streambayes.records.mapping import FieldMapping
 from streambayes.records.types import Article, Statement, Upkeep
@@ -88,13 +89,11 @@ class _Return[Record: (Article, Statement)](ABC):
                 reject.origin, "no_mapping", f"give {flag} {topic} and its mapping, as for `run`"
             )
         else:
-            try:
-                record = self._decoders[topic].decode(message.value() or b"", message.key())
-                if record is None:
-                    self.account.needless += 1
-                else:
-                    self._take(reject, record)
-            except BadRecord as bad:
+            batch = self._decoders[topic].decode(
+                RecordBatch.of([message.value() or b""]), lambda _: message.key()
+            )
+            self.account.needless += batch.filtered
+            for bad in batch.map(lambda record: self._take(reject, record)).rejects.values():
                 self.account.refuse(reject.origin, bad.cause, bad.reason)
 
     @abstractmethod
@@ -231,7 +230,7 @@ class Articles(_Return[Article]):
 
     def _take(self, reject: Reject, record: Article) -> None:
         # On a copy, since markup must be removed only once.
-        self._model.check(msgspec.structs.replace(record))
+        self._model.check(RecordBatch.of([msgspec.structs.replace(record)])).all_good()
         if record.id is None:
             record.id = _position(reject)
         if not self._dry_run:

@@ -16,6 +16,7 @@ from streambayes.errors import BadRecord, Misconfigured, StreambayesError
 from streambayes.files.report import Report
 from streambayes.files.settings import ModelFile, Reading
 from streambayes.model.settings import Counting, Scoring
+from streambayes.records.batch import RecordBatch
 from streambayes.records.types import Article
 from streambayes.settings import Answering, Mappings, Services
 lazy from streambayes.algorithms.tabular.precision import measures
@@ -25,7 +26,7 @@ lazy from streambayes.model.answering import answer
 lazy from streambayes.model.description import attributes
 lazy from streambayes.model.file.loading import load_model
 lazy from streambayes.model.model import Model
-lazy from streambayes.records.objects import Converter
+lazy from streambayes.records.objects import decode_objects
 lazy from streambayes.store.mirror import Mirror
 lazy from streambayes.store.store import Store
 
@@ -88,7 +89,8 @@ def _open(config: Config, report: Report) -> tuple[Callable[[], Model], str]:
 
 def _of_texts(texts: tuple[str, ...], model: Model) -> Iterator[list[Article]]:
     try:
-        yield [model.check(Converter(Article).convert(text)) for text in texts]
+        for batch in decode_objects(Article, texts):
+            yield model.check(batch).all_good()
     except BadRecord as error:
         raise Misconfigured(f"--text: {error.reason}") from None
 
@@ -106,7 +108,7 @@ def _of_files(
                 if row.error:
                     raise row.error
                 if row.record:
-                    batch.append(article := model.check(row.record))
+                    batch.append(article := model.check(RecordBatch([row.record], [0])).all_good()[0])
                     if article.text is None and article.tags is None and article.features is None:
                         report.note(
                             "Some rows have no text, tags or features. Other names need --map text=FIELD."

@@ -7,6 +7,7 @@ from streambayes import limits
 from streambayes.errors import BadRecord, Misconfigured
 from streambayes.files.input_file import InputFile, too_long
 from streambayes.files.schema import Contents, Options, Schema
+from streambayes.records.batch import RecordBatch
 from streambayes.records.decoding import Decoder
 
 
@@ -29,7 +30,7 @@ def read_jsonl(file: InputFile, options: Options[Any]) -> Contents[tuple[int, by
     def parse(part: tuple[int, bytes]) -> Any:
         number, line = part
         try:
-            return decode(line)
+            return next(iter(decode(RecordBatch([line], [0])).all_good()), None)
         except BadRecord:
             file.text(line, number)  # a wrong encoding is a fault of the whole file
             raise

@@ -1,9 +1,8 @@
 """From a batch of Kafka records to their results."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from itertools import batched, groupby
-from operator import countOf
+from itertools import batched
 from typing import Any
 
 import msgspec
@@ -19,6 +18,7 @@ from streambayes.model.results import Answers, Origin, Result
 from streambayes.records.decoding import MESSAGEPACK_MAPS
 from streambayes.records.types import Article
 from streambayes.roles.config import WorkerConfig
+from streambayes.roles.decoding import decode_messages
 from streambayes.roles.inputs import Inputs
 from streambayes.roles.monitoring.metrics import Metrics
 
@@ -70,7 +70,7 @@ class Answerer:
         metrics: Metrics,
         reject: Callable[[Any, BadRecord], None],
     ) -> None:
-        self._plan, self._inputs, self._writer, self._metrics = config, inputs, writer, metrics
+        self._config, self._inputs, self._writer, self._metrics = config, inputs, writer, metrics
         self._reject = reject
         self._model, self._results = config.services.model, config.services.topic("results")
 
@@ -88,42 +88,20 @@ class Answerer:
                     self._reject(part.messages[at], _RESULT_TOO_LARGE)
 
     def _decode(self, messages: Sequence[Any], model: Model) -> _Part:
-        kept: list[Any] = []
-        articles: list[Article] = []
-        for topic, run in groupby(messages, Message.topic):
-            own, decoded = self._decode_run(topic or "", list(run))
-            kept += own
-            articles += decoded
-        if bad_ones := model.check_all(articles):
-            return _Part(self._leave_out(kept, bad_ones), _without(articles, bad_ones))
-        return _Part(kept, articles)
-
-    def _decode_run(self, topic: str, messages: list[Any]) -> tuple[list[Any], list[Article]]:
-        values = [message.value() or b"" for message in messages]
-        articles, left_out = self._inputs.decoders[topic].decode_all(values, lambda at: messages[at].key())
-        if topic != self._inputs.own:  # there, a tombstone is a deletion and no fault
-            left_out |= {at: None for at in left_out if messages[at].value() is None}
-        return self._leave_out(messages, left_out) if left_out else messages, articles
+        batch = model.check(decode_messages(self._inputs, messages))
+        for at, bad in batch.rejects.items():
+            self._reject(messages[at], bad)
+        if batch.filtered:
+            self._metrics.articles("filtered", batch.filtered)
+        return _Part(list(batch.pick(messages)), batch.records)
 
     def _results_of(self, part: _Part, answers: Answers, model: Model) -> list[Result]:
-        top, explain = self._plan.answering.top, self._plan.answering.explain
+        top, explain = self._config.answering.top, self._config.answering.explain
         results = results_of(model, part, answers, self._model, top, explain=explain)
         for at in [at for at, result in enumerate(results) if result.id is None]:
             message = part.messages[at]
             results[at].origin = Origin(message.topic(), message.partition(), message.offset())
         return results
-
-    def _leave_out(self, messages: Sequence[Any], left_out: Mapping[int, BadRecord | None]) -> list[Any]:
-        """Account for the messages that are left out, and give the rest."""
-        for at, bad in left_out.items():
-            if bad:
-                self._reject(messages[at], bad)
-        self._metrics.articles("filtered", countOf(left_out.values(), None))
-        return _without(messages, left_out)
-
-
-def _without(items: Sequence[Any], places: Container[int]) -> list[Any]:
-    return [item for at, item in enumerate(items) if at not in places]
 
 
 def _kept(headers: list[tuple[str, Any]]) -> Headers:

@@ -1,15 +1,17 @@
-"""From Kafka records to claims."""
+"""From Kafka records to operations."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from streambayes import limits
 from streambayes.errors import BadRecord, Cause
 from streambayes.learning.operations import Forget, Operation, Validator
 from streambayes.model.settings import Counting
+from streambayes.records.batch import RecordBatch
 from streambayes.records.expressions import key_value
 from streambayes.records.times import milliseconds, now_ms
-from streambayes.records.types import Statement
+from streambayes.records.types import Statement, Upkeep
+from streambayes.roles.decoding import TOMBSTONE, decode_messages
 from streambayes.roles.inputs import Inputs
 
 CLOCK_ERROR = 3_600_000
@@ -26,32 +28,23 @@ class OperationDecoder:
         self._topic_ids = topic_ids
         self._now = now_ms()
 
-    def of(self, message: Any, value: bytes | None) -> Operation | None:
-        """None if the record is filtered out or meant for another model. Raises `BadRecord`."""
-        if value is None:
+    def decode(self, messages: Sequence[Any]) -> RecordBatch[Operation]:
+        return decode_messages(self._inputs, messages).map(self.operation, messages)
+
+    def operation(self, statement: Statement, message: Any) -> Operation | None:
+        """None if the statement is meant for another model, or for the history alone. Raises `BadRecord`."""
+        if statement is TOMBSTONE:
             return self._tombstone(message)
-        statement = self.statement(message, value)
-        return None if statement is None else self.operation(message, statement)
-
-    def statement(self, message: Any, value: bytes) -> Statement | None:
-        topic = message.topic()
-        statement = self._inputs.decoders[topic].decode(value, message.key())
-        if (
-            statement
-            and statement.upkeep
-            and (statement.upkeep.model != self._model or topic != self._inputs.own)
-        ):
+        if statement.upkeep and (statement.upkeep.withdraws or not self.is_ours(statement.upkeep, message)):
             return None
-        return statement
-
-    def operation(self, message: Any, statement: Statement) -> Operation | None:
-        if statement.upkeep and statement.upkeep.withdraws:  # only for whoever reads the history
-            return None
-        topic, time, default_id = message.topic(), message.timestamp()[1], ""
+        topic, time, key, default_id = message.topic(), message.timestamp()[1], message.key(), ""
         if statement.id is None:
             default_id = position_id(topic, self._topic_ids[topic], message.partition(), message.offset())
         made = time if 0 < time <= self._now else made_at(time, statement.time)
-        return self._validator.validate(statement, default_id, time, self._id_in(message.key(), topic), made)
+        return self._validator.validate(statement, default_id, time, self._id_in(key, topic), made)
+
+    def is_ours(self, upkeep: Upkeep, message: Any) -> bool:
+        return upkeep.model == self._model and message.topic() == self._inputs.own
 
     def _tombstone(self, message: Any) -> Forget | None:
         topic, time = message.topic(), message.timestamp()[1]

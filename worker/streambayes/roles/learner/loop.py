@@ -181,19 +181,11 @@ class LearnerLoop(RoleLoop[Statement]):
         self._batch_size.adjust(len(draft.increments))
 
     def _decode(self, batch: Batch, state: State) -> _Work:
-        work = _Work(batch)
-        operations = OperationDecoder(self.inputs, self._store.name, state.settings.counting, state.topic_ids)
-        for message, value in zip(batch.messages, batch.values, strict=True):
-            try:
-                operation = operations.of(message, value)
-            except BadRecord as bad:
-                work.bad.append((message, bad))
-                continue
-            if operation is None:
-                work.outcomes.append(Outcome.FILTERED)
-            else:
-                work.operations.append(operation)
-                work.messages.append(message)
+        decoder = OperationDecoder(self.inputs, self._store.name, state.settings.counting, state.topic_ids)
+        decoded = decoder.decode(batch.messages)
+        bad = [(batch.messages[at], reason) for at, reason in decoded.rejects.items()]
+        messages = list(decoded.pick(batch.messages))
+        work = _Work(batch, decoded.records, messages, bad, [Outcome.FILTERED] * decoded.filtered)
         # The reader goes on in a topic that was created anew. A record with no id would even be counted twice.
         if self._id_check.due() or any(
             isinstance(operation, Learn) and operation.id.startswith(_POSITION_ID)
