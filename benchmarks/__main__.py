@@ -1,4 +1,4 @@
-"""Runs the benchmarks that docs/performance.md reports, on a new Apache Kafka and Redis. With no name, all."""
+"""Runs the benchmarks that benchmarks/README.md reports, on a new Apache Kafka and Redis. With no name, all."""
 
 import click
 
@@ -14,7 +14,7 @@ from benchmarks.latency import latency
 from benchmarks.memory import memory
 from benchmarks.peers import ECHO
 from benchmarks.replicas import replicas
-from benchmarks.tables import DOCS, Table, machine, show
+from benchmarks.tables import HERE, Table, machine, show
 from benchmarks.topics import topics
 
 _PLAIN = [machine, latency, large, growth, start_up, memory, replicas, topics, interfaces, files, upkeep]
@@ -27,7 +27,7 @@ _NAMES = ["classifying", "learning", "in_memory", *(each.__name__ for each in _P
     "--set", "sets", type=click.Choice([*LANGUAGES, *OTHERS]), multiple=True, default=list(LANGUAGES)
 )
 @click.option("--contender", "contenders", type=click.Choice(CONTENDERS), multiple=True, default=CONTENDERS)
-@click.option("--write", is_flag=True, help="Put the tables and the chart into docs/.")
+@click.option("--write", is_flag=True, help="Put the tables and the chart into benchmarks/.")
 def main(names: tuple[str, ...], sets: tuple[str, ...], contenders: tuple[str, ...], write: bool) -> None:
     def classifying() -> Table:
         figures = {name: compare(DataSet.read(name), contenders) for name in sets}
@@ -36,7 +36,7 @@ def main(names: tuple[str, ...], sets: tuple[str, ...], contenders: tuple[str, .
                 data: {name: median_rate(each.runs) for name, each in rows.items() if name != ECHO}
                 for data, rows in figures.items()
             }
-            (DOCS / "speed.svg").write_text(chart(rates))
+            (HERE / "speed.svg").write_text(chart(rates))
         return table(figures)
 
     def learning() -> Table:
@@ -47,7 +47,7 @@ def main(names: tuple[str, ...], sets: tuple[str, ...], contenders: tuple[str, .
 
     benchmarks = {each.__name__: each for each in [classifying, learning, in_memory, *_PLAIN]}
     for name in names or _NAMES:
-        show(name, benchmarks[name], DOCS / "performance.md" if write else None)
+        show(name, benchmarks[name], HERE / "README.md" if write else None)
 
 
 if __name__ == "__main__":

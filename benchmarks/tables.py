@@ -1,4 +1,4 @@
-"""A benchmark is a function that yields a table. This prints it, and puts it into its page of the docs."""
+"""A benchmark is a function that yields a table. This prints it, and puts it into its page of figures."""
 
 import os
 import platform
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
+HERE = Path(__file__).resolve().parent
 
 Table = Iterator[Sequence[str]]
 """The header, then the rows."""

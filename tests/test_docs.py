@@ -36,7 +36,9 @@ FLAGS = {
     for flag in option.opts + option.secondary_opts
 } | {"--help", "--version"}
 
-each_page = pytest.mark.parametrize("page", [README, *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
+PAGES = [README, ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md")), *sorted(ROOT.glob("benchmarks/**/*.md"))]
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def tokens(page: Path) -> Iterator[Token]:

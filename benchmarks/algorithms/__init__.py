@@ -1,1 +1,1 @@
-"""The tables of docs/algorithms.md."""
+"""The tables of benchmarks/algorithms/README.md."""

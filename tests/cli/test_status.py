@@ -79,4 +79,4 @@ def test_a_terminal_obeys_nothing_in_a_name(trained):
 
 
 def test_the_page_on_the_commands_shows_what_they_print(tmp_path):
-    Examples(tmp_path).run_page("commands.md")
+    Examples(tmp_path).run_page("files.md")

@@ -1,6 +1,5 @@
-"""docs/evaluate.md: its examples, its keys, and its figures on the public sets."""
+"""docs/evaluate.md: its examples, its keys, and calibration and drift on the public sets."""
 
-import re
 from statistics import fmean
 
 import pytest
@@ -14,11 +13,6 @@ TEXT_SETS = (
     *("en/20ng", "en/ag_news", "en/bbc", "en/reuters_r52"),
     *("zh/toutiao", "zh/thucnews_titles", "zh/cnews", "spam/sms"),
 )
-
-
-def published(row):
-    """The figure in the table's row that starts so."""
-    return re.search(rf"^\| \**{row}[^|]*\| \**([\d.%]+)", PAGE, re.M)[1]
 
 
 @pytest.fixture
@@ -46,16 +40,11 @@ def test_every_key_of_the_json_is_explained(write):
 
 @pytest.mark.long
 def test_weighted_is_calibrated_on_the_text_sets_in_any_order(calibration_error):
-    errors = {name.partition("/")[2]: calibration_error(name, "--map", "tags=") for name in TEXT_SETS}
-    errors["mean"] = fmean(errors.values())
-    assert errors["mean"] <= 0.03
-    assert {name: f"{error:.3f}" for name, error in errors.items()} == {n: published(n) for n in errors}
+    assert fmean(calibration_error(name, "--map", "tags=") for name in TEXT_SETS) <= 0.03
 
 
 def test_weighted_is_calibrated_on_tags_alone_in_any_order(calibration_error):
-    error = calibration_error("zh/toutiao", "--map", "text=", "--where", "tags")
-    assert error <= 0.04
-    assert f"{error:.3f}" == published("toutiao, tags alone")
+    assert calibration_error("zh/toutiao", "--map", "text=", "--where", "tags") <= 0.04
 
 
 @pytest.mark.long
@@ -63,8 +52,3 @@ def test_a_window_follows_the_drift_of_elec2(shared_data):
     arguments = shared_data / "tabular" / "elec2.arff.gz", "--test-then-train"
     whole, window = evaluate(*arguments), evaluate(*arguments, "--window", 100)
     assert whole["accuracy"] + 0.03 < window["accuracy"]
-    assert [f"{report['accuracy']:.1%}" for report in (whole, window)] == [
-        published("none "),
-        published("100"),
-    ]
-    assert f"scores {whole['previous_class_baseline']:.1%} at that step" in PAGE

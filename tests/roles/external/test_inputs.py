@@ -82,7 +82,7 @@ def test_dump_of_the_topic_is_learned_from_a_file_with_the_same_settings(tmp_pat
 
 
 def test_settings_in_the_manual_split_one_topic_into_samples_and_articles(tmp_path):
-    manual = (Path(__file__).parents[3] / "docs" / "existing-topics.md").read_text("utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "records.md").read_text("utf-8")
     event, toml = (re.search(f"```{kind}\n(.*?)```", manual, re.DOTALL)[1] for kind in ("json", "toml"))
     (path := tmp_path / "news.toml").write_text(toml)
     config = Config({}, path)
