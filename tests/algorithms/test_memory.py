@@ -116,6 +116,26 @@ def test_a_wide_row_and_a_column_of_many_values_take_bounded_memory_in_a_thousan
     assert peak_bytes(model, [{"features": row}]) < MOST_BYTES
 
 
+@pytest.mark.parametrize("algorithm", ["mixed", "binned"])
+def test_a_wide_sample_takes_no_room_in_the_classes_that_it_does_not_have(algorithm):
+    row = {word: 1 if at % 2 else "text" for at, word in enumerate(WORDS[:10_000])}
+
+    def growth(classes):
+        model = trained(
+            settings_for(algorithm), [{"class": at, "features": {"x": at}} for at in range(classes)]
+        )
+        probabilities(model, [{"features": {"x": 1}}])
+        tracemalloc.start()
+        try:
+            teach(model, [{"class": 0, "features": row}])
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    growth(2)  # compiling takes memory too
+    assert growth(1_000) < 1.2 * growth(2)
+
+
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_an_article_over_the_budget_is_scored_on_the_features_that_it_uses_most(algorithm, monkeypatch):
     rng = random.Random(2)

@@ -27,7 +27,7 @@ def attribute_of(feature: str) -> str:
     """For a feature of any of the four kinds."""
     rest = feature.partition(":")[2]
     if feature.startswith(NOMINAL):
-        return _ESCAPE.sub(r"\1", _UP_TO_VALUE.findall(rest)[0])
+        return _ESCAPE.sub(r"\1", _UP_TO_VALUE.findall(rest)[0]) if "\\" in rest else rest.partition("=")[0]
     return rest if feature.startswith(COUNT) else rest.rpartition("=")[0]
 
 

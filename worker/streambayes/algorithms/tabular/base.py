@@ -109,15 +109,15 @@ class Tabular(Algorithm):
         self._nominals = NominalAttributes(counts, settings.scoring.declared_values)
 
     @abstractmethod
-    def account_numbers(self, cells: Cells, sign: int) -> Flags:
-        """Account for the features that are numbers, and say which those are."""
+    def update_numbers(self, cells: Cells, sign: int) -> Flags:
+        """As `update_totals` for the features that are numbers. Says which those are."""
 
     @abstractmethod
     def log_likelihoods(self, numbers: NumericValues) -> LogLikelihoods:
         """ln p(value | c) for each distinct number."""
 
     def update_totals(self, cells: Cells, sign: int) -> None:
-        attributes = self._nominals.update_totals(cells, sign) | self.account_numbers(cells, sign)
+        attributes = self._nominals.update_totals(cells, sign) | self.update_numbers(cells, sign)
         blank = cells.features == self.counts.vocabulary.find([_ALL_MISSING])
         self.words.update_totals(cells.only(~attributes & ~blank), sign)
 

@@ -83,7 +83,7 @@ class Binned(Tabular):
             )
         ]
 
-    def account_numbers(self, cells: Cells, sign: int) -> Flags:
+    def update_numbers(self, cells: Cells, sign: int) -> Flags:
         return self.numbers.select(cells) | self._terms.select(cells)
 
     def log_likelihoods(self, numbers: NumericValues) -> LogLikelihoods:

@@ -7,8 +7,9 @@ import numpy as np
 from streambayes.algorithms.multinomial import Multinomial
 from streambayes.algorithms.tabular.attribute_values import LogLikelihoods, NumericValues
 from streambayes.algorithms.tabular.base import Tabular
-from streambayes.algorithms.tabular.histogram import NONE, ValueCounts
-from streambayes.compiled import Flags, Floats, Ints, compiled, grown
+from streambayes.algorithms.tabular.histogram import ValueCounts
+from streambayes.algorithms.tabular.slots import Slots
+from streambayes.compiled import Flags, Floats, Indices, Ints, compiled, grown
 from streambayes.model.count_table import UNIT, Cells, CountTable
 from streambayes.model.settings import Settings
 
@@ -30,11 +31,12 @@ class Mixed(Tabular):
 
     def __init__(self, counts: CountTable, settings: Settings) -> None:
         super().__init__(counts, settings)
+        self._slots = Slots(self.width + 1)  # the last column is all classes together
         # Σ N, Σ N·v and Σ N·v² as Python's integers, which neither overflow, cancel nor depend on order.
-        self._moments = np.zeros((1, self.width, 3), object)
-        self._curves = np.zeros((1, self.width, 2))  # mean and deviation, which is 0 with no values
+        self._moments = np.zeros((1, 3), object)
+        self._curves = np.zeros((1, 2))  # mean and deviation, which is 0 with no values
 
-    def account_numbers(self, cells: Cells, sign: int) -> Flags:
+    def update_numbers(self, cells: Cells, sign: int) -> Flags:
         own = self.numbers.select(cells)
         if self.settings.scoring.estimator == "normal":
             self._add_moments(cells.only(own), sign)
@@ -46,23 +48,23 @@ class Mixed(Tabular):
         return LogLikelihoods(np.log(np.maximum(masses, _FLOOR)), known)
 
     def _add_moments(self, cells: Cells, sign: int) -> None:
-        size = len(self.numbers.attributes)
-        self._moments, self._curves = grown(self._moments, size), grown(self._curves, size)
-        owners = self.numbers.owners[cells.features]
+        owners = cells.spread(self.numbers.owners[cells.features])
         steps = cells.spread(np.array(list(map(int, self.numbers.steps[cells.features].tolist())), object))
         weights = (sign * cells.thousandths).astype(object)
         moments = np.stack([weights, weights * steps, weights * steps * steps], axis=1)
-        np.add.at(self._moments, (cells.spread(owners), cells.columns), moments)
-        if sign > 0:
-            touched = np.unique(owners)
+        for slots in self._slots.add(owners, cells.columns), self._slots.add(owners, self.width):
+            self._moments, self._curves = (
+                grown(self._moments, len(self._slots)),
+                grown(self._curves, len(self._slots)),
+            )
+            np.add.at(self._moments, slots, moments)
+            touched = np.unique(slots)
             self._curves[touched] = _curves(self._moments[touched])
 
     def _normal(self, numbers: NumericValues) -> tuple[Floats, Flags]:
-        owners = self.numbers.find(numbers.attributes)[numbers.owners]
-        known = (owners != NONE) & (self._curves[owners, 0, 1] > 0)
-        masses = np.ones((len(owners), self.width))
-        masses[known] = _normal_masses(numbers.steps[known], owners[known], self._curves)
-        return masses, known
+        slots = self._slots.table(self.numbers.find(numbers.attributes))
+        known = self._curves[slots[:, -1], 1] > 0
+        return _normal_masses(numbers.steps, numbers.owners, slots, self._curves), known[numbers.owners]
 
     def _kernel(self, numbers: NumericValues) -> tuple[Floats, Flags]:
         bars = self.numbers.bars(numbers.attributes)
@@ -71,13 +73,12 @@ class Mixed(Tabular):
 
 
 def _curves(moments: np.ndarray) -> Floats:
-    """Mean and population deviation, from attributes by columns by moments."""
-    moments = np.where(moments[..., :1] == 0, moments.sum(axis=1, keepdims=True), moments)
-    count, total, squares = np.moveaxis(moments, 2, 0)
+    """Mean and population deviation, from rows of moments."""
+    count, total, squares = moments.T
     divisor = np.maximum(count, 1)
     variance = ((count * squares - total * total) / (divisor * divisor)).astype(np.float64)
     deviation = np.maximum(np.sqrt(variance), _LEAST_DEVIATION) * (count > 0)
-    return np.stack([(total / divisor).astype(np.float64), deviation], axis=2)
+    return np.stack([(total / divisor).astype(np.float64), deviation], axis=1)
 
 
 @compiled
@@ -92,11 +93,13 @@ def _mass(distance: float, deviation: float) -> float:
 
 
 @compiled
-def _normal_masses(steps: Floats, owners: Ints, curves: Floats) -> Floats:
-    masses = np.empty((len(steps), curves.shape[1]))
+def _normal_masses(steps: Floats, owners: Ints, slots: Indices, curves: Floats) -> Floats:
+    masses = np.ones((len(steps), slots.shape[1] - 1))
     for at, owner in enumerate(owners):
-        for column in range(curves.shape[1]):
-            masses[at, column] = _mass(steps[at] - curves[owner, column, 0], curves[owner, column, 1])
+        for column in range(masses.shape[1]):
+            slot = slots[owner, column] if curves[slots[owner, column], 1] else slots[owner, -1]
+            if curves[slot, 1]:
+                masses[at, column] = _mass(steps[at] - curves[slot, 0], curves[slot, 1])
     return masses
 
 
