@@ -62,7 +62,7 @@ def exercise(given: ModelOverrides) -> None:
 
 
 def main(*algorithms: str) -> None:
-    long = {"tags": [["x"]] * (NESTING + 1)}  # only such a record has its nesting measured
+    long: dict[str, Any] = {"tags": [["x"]] * (NESTING + 1)}  # only such a record has its nesting measured
     check_structure(msgspec.json.encode(long))
     check_structure(msgspec.msgpack.encode(long), messagepack=True)
     for algorithm in algorithms or ALGORITHMS:

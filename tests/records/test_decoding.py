@@ -15,7 +15,6 @@ from streambayes.records.batch import RecordBatch
 from streambayes.records.decoding import Decoder
 from streambayes.records.times import milliseconds
 from streambayes.records.types import Article, Statement
-from tests.records.one import decode_one
 
 RECORD = {
     "id": 7,
@@ -34,7 +33,7 @@ def sample(**fields):
 def learn(value, algorithm="multinomial"):
     model = LocalModel(Settings(Counting(algorithm=algorithm)))
     (outcome,) = model.learn(
-        [Validator(model.settings.counting).validate(decode_one(Decoder(Statement), value), "id", 0)]
+        [Validator(model.settings.counting).validate(Decoder(Statement).parse(value), "id", 0)]
     )
     if isinstance(outcome, BadRecord):
         assert len(model.counts) == len(model.counts.classes) == 0
@@ -54,11 +53,11 @@ def test_every_encoding_gives_the_same_record(value):
     expected = Statement(
         id=7, class_="法律", text="t", tags=["a", 1], features={"n": 2.0, "v": "x", "m": None}
     )
-    assert decode_one(Decoder(Statement), value) == expected
+    assert Decoder(Statement).parse(value) == expected
 
 
 def test_an_article_ignores_the_fields_of_samples():
-    assert decode_one(Decoder(Article), b'{"text": "t", "class": [], "weight": 0}') == Article(text="t")
+    assert Decoder(Article).parse(b'{"text": "t", "class": [], "weight": 0}') == Article(text="t")
 
 
 BAD = {
@@ -163,7 +162,7 @@ def test_a_batch_decodes_as_its_records_do_one_by_one(values):
     decoder, records, reasons = Decoder(Statement), [], {}
     for at, value in enumerate(values):
         try:
-            records.append(decode_one(decoder, value))
+            records.append(decoder.parse(value))
         except BadRecord as bad:
             reasons[at] = bad.reason
     batch = decoder.decode(RecordBatch.of(values))

@@ -14,7 +14,6 @@ from streambayes.records.decoding import Decoder, typed
 from streambayes.records.mapping import FieldMapping
 from streambayes.records.objects import decode_objects
 from streambayes.records.types import Article
-from tests.records.one import decode_one
 
 DEEP = 1_000_000
 
@@ -62,14 +61,14 @@ def test_a_deep_record_is_rejected_whatever_the_stack(on_thread, nested, depth):
     [in_json, in_messagepack, lambda n: b'{"x":' * n + b"1" + b"}" * n, lambda n: b"\x81\xa1x" * n + b"\1"],
 )
 def test_a_record_at_the_nesting_limit_is_read(nested):
-    assert decode_one(decoder(), nested(limits.NESTING)) == Article()
-    assert decode_one(decoder(text="y"), nested(limits.NESTING)) == Article()
+    assert decoder().parse(nested(limits.NESTING)) == Article()
+    assert decoder(text="y").parse(nested(limits.NESTING)) == Article()
 
 
 @pytest.mark.parametrize("nested", [in_json, framed])
 def test_a_deep_key_is_rejected(on_thread, nested):
     with pytest.raises(BadRecord, match="nested"):
-        on_thread(decode_one, decoder(id="key().x"), b"{}", nested(DEEP))
+        on_thread(decoder(id="key().x").parse, b"{}", nested(DEEP))
 
 
 def test_a_deep_python_object_is_rejected(on_thread):
@@ -121,20 +120,20 @@ def test_values_are_counted_exactly(case):
             return b"\x82\xa1a" + msgpack.packb(value) + b"\xa1b\xdd" + zeros.to_bytes(4) + bytes(zeros)
         return b'{"a": %s, "b": [%s0]}' % (json.dumps(value).encode(), b"0," * (zeros - 1))
 
-    assert decode_one(decoder(), with_values(limits.VALUES)) == Article()
+    assert decoder().parse(with_values(limits.VALUES)) == Article()
     with pytest.raises(BadRecord, match="keys and values"):
-        decode_one(decoder(), with_values(limits.VALUES + 1))
+        decoder().parse(with_values(limits.VALUES + 1))
 
 
 def test_keys_that_share_a_hash_are_rejected():
     keys = [[-1 - (n >> bit & 1) for bit in range(11)] for n in range(limits.COMPOUND_KEYS + 1)]
     value = b"\x81\xa1x\xde" + len(keys).to_bytes(2) + b"".join(msgpack.packb(key) + b"\0" for key in keys)
     with pytest.raises(BadRecord, match="keys that are lists"):
-        decode_one(decoder(text="y"), value)
+        decoder(text="y").parse(value)
 
 
 @given(st.binary(max_size=40), st.sampled_from([b"\x8f", b"{"]))
 def test_any_bytes_at_the_end_of_a_long_record_are_measured(noise, start):
     filler = b"\xa1x\xda\x40\x00" if start == b"\x8f" else b'"x":[' + b"[]," * limits.NESTING
     with pytest.raises(BadRecord):
-        decode_one(decoder(), start + filler + b" " * 0x4000 + b"\xc1" + noise)
+        decoder().parse(start + filler + b" " * 0x4000 + b"\xc1" + noise)

@@ -1,6 +1,8 @@
 """How large things may get. A record past a limit is rejected."""
 
 RECORD_BYTES = 4 * 1024 * 1024
+DECOMPOSED_LENGTH = RECORD_BYTES
+"""Characters in a record's text and tags, once decomposed as by NFKD. One character can become 18."""
 FEATURES = 200_000
 """Distinct features in a sample; also the entries of `tags` or `features` in any record."""
 NESTING = 10_000

@@ -30,10 +30,13 @@ class Options[Record: (Article, Statement)]:
 
     def record(self, mapped: dict[str, Any] | None) -> Record | None:
         """Checks fields that have been mapped. Raises `BadRecord`."""
-        record = typed(mapped, self.kind)
-        if record is not None and record.text and len(record.text.encode()) > limits.RECORD_BYTES:
+        if (
+            mapped
+            and isinstance(text := mapped.get("text"), str)
+            and len(text.encode()) > limits.RECORD_BYTES
+        ):
             raise too_long("text", limits.RECORD_BYTES)
-        return record
+        return typed(mapped, self.kind)
 
     def document(self, file: InputFile, fields: dict[str, Any]) -> Record | None:
         """A text or a mail. Its class is its folder's name, and expressions can use its `file` name."""

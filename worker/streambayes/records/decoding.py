@@ -1,16 +1,18 @@
 """Bytes to typed records, or to the reason why not."""
 
 import codecs
+import dataclasses
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
 from streambayes import limits
 from streambayes.errors import BadRecord, Cause
 from streambayes.records.batch import RecordBatch
+from streambayes.records.expansion import ALWAYS_SHORT, check_expansion
 from streambayes.records.mapping import FieldMapping
 from streambayes.records.nesting import ALWAYS_FITS, check_structure, too_deep
 from streambayes.records.types import Article, Statement
@@ -52,25 +54,27 @@ class Decoder[Record: (Article, Statement)]:
     ) -> RecordBatch[Record]:
         """From a batch of bytes. The mapping may look at their keys. A value that is None gives `tombstone`."""
         values = batch.records
-        results: list[Record | BadRecord | None] = []
+        results: list[Any] = []
         plain = self.mapping is None and _all_fit(values)
         parser = self._messagepack if values and values[0] and is_messagepack(values[0]) else self._json
-        rest = iter(values)
+        rest, looked_closer = iter(values), False
         while True:
             if plain:  # the parser takes them one after another, until one needs a closer look
                 with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError):
                     results.extend(map(parser.decode, rest))
             if (at := len(results)) == len(values):
-                return batch.replace(results)
+                return (
+                    batch.replace(results) if looked_closer else dataclasses.replace(batch, records=results)
+                )
+            looked_closer = True
             try:
                 value = values[at]
-                results.append(
-                    tombstone if value is None else self._parse(value, key_at(batch.positions[at]))
-                )
+                results.append(tombstone if value is None else self.parse(value, key_at(batch.positions[at])))
             except BadRecord as bad:
                 results.append(bad.with_traceback(None))
 
-    def _parse(self, value: bytes, key: bytes | None) -> Record | None:
+    def parse(self, value: bytes, key: bytes | None = None) -> Record | None:
+        """The step that `decode` takes for one value. None if it is filtered out. Raises `BadRecord`."""
         if not 0 < len(value) <= ALWAYS_FITS:
             _check_size(value)
         try:
@@ -86,15 +90,22 @@ class Decoder[Record: (Article, Statement)]:
             raise _malformed(value, error) from None
         except RecursionError:
             raise too_deep() from None
-        return record if self.mapping is None else typed(self.mapping.apply(record, key), self._kind)
+        if self.mapping is not None:
+            return typed(self.mapping.apply(record, key), self._kind)
+        check_expansion(record)
+        return cast(Record, record)
 
 
 def typed[Record: (Article, Statement)](fields: dict[str, Any] | None, kind: type[Record]) -> Record | None:
     """The record of what a mapping gave. Raises `BadRecord`."""
+    if fields is None:
+        return None
     try:
-        return None if fields is None else msgspec.convert(fields, kind)
+        record = msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:
         raise _invalid(error) from None
+    check_expansion(record)
+    return record
 
 
 def _unframed(value: bytes) -> bytes:
@@ -117,7 +128,10 @@ def _check_size(value: bytes) -> None:
 
 
 def _all_fit(values: Sequence[bytes | None]) -> bool:
-    if max(map(len, filter(None, values)), default=0) > ALWAYS_FITS:
+    """Whether the parser's own checks are all that these still need."""
+    if (longest := max(map(len, filter(None, values)), default=0)) > ALWAYS_SHORT:
+        return False
+    if longest > ALWAYS_FITS:
         try:
             for value in filter(None, values):
                 if len(value) > ALWAYS_FITS:

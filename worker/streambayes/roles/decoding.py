@@ -29,7 +29,7 @@ def decode_messages[Record: (Article, Statement)](
         return decode(inputs.own, messages, 0)
     parts, first = [], 0
     for topic, group in groupby(messages, Message.topic):
-        parts.append(decode(topic, run := list(group), first))
+        parts.append(decode(topic or "", run := list(group), first))
         first += len(run)
     return RecordBatch(
         [record for part in parts for record in part.records],

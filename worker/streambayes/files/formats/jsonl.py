@@ -7,12 +7,11 @@ from streambayes import limits
 from streambayes.errors import BadRecord, Misconfigured
 from streambayes.files.input_file import InputFile, too_long
 from streambayes.files.schema import Contents, Options, Schema
-from streambayes.records.batch import RecordBatch
 from streambayes.records.decoding import Decoder
 
 
 def read_jsonl(file: InputFile, options: Options[Any]) -> Contents[tuple[int, bytes]]:
-    decode = Decoder(options.kind, options.mapping or None).decode
+    decoder = Decoder(options.kind, options.mapping or None)
     first = next(file.lines(), b"")
     if first.strip() in (b"[", b"{") or first.startswith(b"[{"):
         raise Misconfigured(
@@ -30,7 +29,7 @@ def read_jsonl(file: InputFile, options: Options[Any]) -> Contents[tuple[int, by
     def parse(part: tuple[int, bytes]) -> Any:
         number, line = part
         try:
-            return next(iter(decode(RecordBatch([line], [0])).all_good()), None)
+            return decoder.parse(line)
         except BadRecord:
             file.text(line, number)  # a wrong encoding is a fault of the whole file
             raise
