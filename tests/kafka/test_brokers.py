@@ -9,7 +9,6 @@ import pytest
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from streambayes.errors import Misconfigured, Outage
-from streambayes.kafka.clients import Kafka
 from streambayes.kafka.topics import LATEST, Topics
 from streambayes.settings import Services
 from tests.faults.harness.relay import Network
@@ -37,7 +36,7 @@ def cluster():
 
 @pytest.fixture
 def topics(cluster, model):
-    with closing(Topics(Kafka(Services(kafka=cluster[0].address, model=model)), model)) as topics:
+    with closing(Topics(Services(kafka=cluster[0].address, model=model))) as topics:
         yield topics
 
 

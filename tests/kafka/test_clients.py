@@ -37,7 +37,7 @@ def unclosed(monkeypatch):
 
 
 def test_no_client_is_left_open_after_losing_the_race_to_create_a_topic(apache_kafka, model, unclosed):
-    with closing(Topics(clients.Kafka(Services(kafka=apache_kafka)), model)) as topics:
+    with closing(Topics(Services(kafka=apache_kafka))) as topics:
         topics.ensure([model])
         topics.create(model)
         topics.ends(topics.partitions([model]))

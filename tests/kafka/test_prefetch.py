@@ -59,7 +59,7 @@ def test_fetches_grow_for_a_backlog_of_small_batches_and_shrink_after_it(apache_
     with closing(Reader(Kafka(Services(kafka=apache_kafka)), model)) as reader:
         reader.seek({Partition(model, 0): 0})
         while len(read) < len(values):
-            read += reader.read(4 * MIB, wait=0.1).values
+            read += [message.value() for message in reader.read(4 * MIB, wait=0.1).messages]
             sizes.add(reader._fetch_size.bytes)
         assert read == values and max(sizes) > min(sizes)
         for _ in range(100):

@@ -30,7 +30,7 @@ def impatient():
 def test_a_setting_that_could_not_be_asked_for_is_not_taken_for_the_default(apache_kafka, model, monkeypatch):
     create_topic(apache_kafka, model, 1, {"max.message.bytes": "5000"})
     with (
-        closing(Topics(Kafka(Services(kafka=apache_kafka)), model)) as topics,
+        closing(Topics(Services(kafka=apache_kafka))) as topics,
         socket.create_server(("127.0.0.1", 0)) as silent,
     ):
         assert 3000 < topics.largest_record([model]) < 5000
@@ -44,11 +44,11 @@ def test_a_setting_that_could_not_be_asked_for_is_not_taken_for_the_default(apac
 
 def test_offsets_that_wait_for_a_transaction_are_not_taken_for_a_broker_that_is_down(apache_kafka, model):
     create_topic(apache_kafka, model, 1)
-    kafka, partition = Kafka(Services(kafka=apache_kafka)), Partition(model, 0)
+    kafka, partition = Kafka(Services(kafka=apache_kafka, learner_group=model)), Partition(model, 0)
     producer = Producer({"bootstrap.servers": apache_kafka, "transactional.id": model})
     producer.init_transactions(60)
     producer.begin_transaction()
-    with closing(kafka.consumer(model)) as member, closing(Topics(kafka, model)) as topics:
+    with closing(kafka.consumer(model)) as member, closing(Topics(kafka.services)) as topics:
         producer.send_offsets_to_transaction(
             [TopicPartition(model, 0, 7)], member.consumer_group_metadata(), 60
         )
@@ -59,7 +59,7 @@ def test_offsets_that_wait_for_a_transaction_are_not_taken_for_a_broker_that_is_
     with socket.create_server(("127.0.0.1", 0)) as silent:
         kafka = Kafka(Services(kafka=f"127.0.0.1:{silent.getsockname()[1]}"))
         with (
-            closing(Topics(kafka, model)) as topics,
+            closing(Topics(kafka.services)) as topics,
             impatient(),
             pytest.raises(Outage, match="is unavailable"),
         ):

@@ -20,7 +20,7 @@ from streambayes.roles.role_loop import RoleLoop
 
 def admit(self, batch, admit=RoleLoop.admit):
     batch = admit(self, batch)
-    if any(b"poison" in value for value in batch.values):
+    if any(b"poison" in message.value() for message in batch.messages):
         {death}
     return batch
 

@@ -8,7 +8,7 @@ from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, C
 
 from streambayes.errors import Misconfigured, Refused
 from streambayes.kafka.clients import Kafka
-from streambayes.kafka.range_reader import RangeReader
+from streambayes.kafka.rejects import read_rejects
 from streambayes.kafka.topics import Topics
 from streambayes.kafka.writer import TooLarge, Writer
 from streambayes.settings import Services
@@ -31,10 +31,11 @@ def test_compacted_results_and_rejects_get_keys_under_which_none_is_lost(live_on
     keys = [message.key().decode() for message in receive(live.kafka, live.topic("results"), 3)]
     assert keys == ["7", f"{live.topic('articles')}:0@1", "shared"]
     assert len({message.key() for message in receive(live.kafka, live.topic("rejects"), 4)}) == 4
-    kafka = Kafka(Services(kafka=live.kafka, model=live.model))
-    with closing(Topics(kafka, live.model)) as topics:
+    with closing(Topics(Services(kafka=live.kafka, model=live.model))) as topics:
         as_replay_sees_them = {
-            (r.message.value(), r.message.key()) for r in RangeReader(kafka, topics).rejects()
+            (r.message.value(), r.message.key())
+            for role in ("learner", "classifier")
+            for r in read_rejects(topics, role)
         }
     assert as_replay_sees_them == {(b"{keyless", None), (b"{first", b"shared"), (b"{second", b"shared")}
     assert "refused" not in worker.log()

@@ -7,7 +7,6 @@ from streambayes.admin.publisher import Publisher
 from streambayes.errors import BadRecord, Cause, Misconfigured
 from streambayes.files.report import Report
 from streambayes.files.samples import SampleBatch, SampleFiles
-from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.operations import Learn
 from streambayes.learning.rules import Outcome
 from streambayes.model.samples import Entry
@@ -55,7 +54,7 @@ def backfill(publisher: Publisher, state: State, files: SampleFiles) -> Counter[
             raise Misconfigured(f"{refusal} {sent} sent.") from None
         for id_ in batch.receipts:
             publisher.send(Statement(id=id_, forget=True))
-        foreseen = _foresee(publisher.store, state, batch, ids, stored)
+        foreseen = _foresee(publisher, state, batch, ids, stored)
         for statement, place, outcome in zip(batch.statements, batch.places, foreseen, strict=True):
             try:
                 publisher.send(statement, place)
@@ -73,7 +72,7 @@ def backfill(publisher: Publisher, state: State, files: SampleFiles) -> Counter[
 
 
 def _foresee(
-    store: Store, state: State, batch: SampleBatch, ids: Counter[str], stored: dict[str, Entry]
+    publisher: Publisher, state: State, batch: SampleBatch, ids: Counter[str], stored: dict[str, Entry]
 ) -> list[Outcome]:
     """Learners report only their rejects. Their rules tell the rest, and need not be asked about a new id."""
     doubtful = {
@@ -86,8 +85,9 @@ def _foresee(
     }
     foreseen = [Outcome.LEARNED] * len(batch.operations)
     if doubtful:
-        prepared = PreparedBatch(list(doubtful.values()), state.settings.counting.named)
-        for at, outcome in zip(doubtful, prepared.outcomes(stored, store.summary(state)), strict=True):
+        for at, outcome in zip(
+            doubtful, publisher.foresee(state, list(doubtful.values()), stored), strict=True
+        ):
             if not isinstance(outcome, BadRecord):  # the learners have the last word on those
                 foreseen[at] = outcome
     return foreseen

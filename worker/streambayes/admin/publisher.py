@@ -1,18 +1,22 @@
 """Changing a live model the way any producer does: through its own samples topic."""
 
 import secrets
+import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple
 
 import msgspec
 
 from streambayes.errors import BadRecord, Cause, Misconfigured, Outage, StreambayesError
-from streambayes.kafka.clients import Kafka
-from streambayes.kafka.range_reader import RangeReader
+from streambayes.kafka.rejects import headers_of, read_rejects
 from streambayes.kafka.topics import EARLIEST, LATEST, Topics
-from streambayes.kafka.writer import TooLarge, Writer
+from streambayes.kafka.writer import Headers, TooLarge, Writer
+from streambayes.learning.batch import PreparedBatch
+from streambayes.learning.operations import Operation
+from streambayes.learning.rules import Outcome
+from streambayes.model.samples import Entry
 from streambayes.offsets import Offsets
 from streambayes.progress import Progress
 from streambayes.records.times import now_ms
@@ -49,17 +53,11 @@ class Publisher(ExitStack):
         self.store = store or Store(services)
         self.sent = 0
         self._patience = patience
-        self._kafka = Kafka(services)
-        self._writer = Writer(self._kafka)
+        self._writers: dict[str, Writer] = {}
         self._token = secrets.token_hex(4).encode()
         self._rejects_before: Offsets = {}
         self._not_before = 0
-
-    def __enter__(self) -> Self:
-        self.topics = self.enter_context(closing(Topics(self._kafka, self.services.group("learner"))))
-        self.archive = RangeReader(self._kafka, self.topics)
-        self.callback(self._writer.abandon)
-        return self
+        self.topics = self.enter_context(closing(Topics(services)))
 
     def send(self, statement: Statement, place: str = "") -> None:
         """Publish a statement keyed by its id. Raises `BadRecord` for this one, after which others can follow.
@@ -83,23 +81,34 @@ class Publisher(ExitStack):
     def send_bytes(self, value: bytes | None, key: bytes | None, place: str = "") -> None:
         """As `send`, for a record that is encoded already."""
         if not self.sent:
-            self._writer.most_bytes = self.prepare(self.topic)
-            self._rejects_before = self.archive.offsets(self.services.topic("rejects"), LATEST)
+            rejects = filter(self.topics.exists, [self.services.topic("rejects")])
+            self._rejects_before = self.topics.offsets(self.topics.partitions(rejects), LATEST)
         headers = [(_HEADER, self._token + place.encode(errors="replace"))]
-        try:
-            self._writer.send(self.topic, value, key, headers, timestamp=max(self._not_before, now_ms()))
-        except TooLarge:
-            raise too_large(value, self.topic, self._writer.most_bytes) from None
+        self.write(self.topic, value, key, headers, timestamp=max(self._not_before, now_ms()))
         self.sent += 1
 
-    def prepare(self, topic: str) -> int:
-        """Create one of the model's own topics if it is missing and that is allowed. Gives its largest record."""
-        self.topics.ensure([topic])
-        return self.topics.largest_record([topic])
+    def write(
+        self, topic: str, value: bytes | None, key: bytes | None, headers: Headers, **options: Any
+    ) -> None:
+        """To any of the model's own topics, which is created if that is needed and allowed. Raises `BadRecord`."""
+        if (writer := self._writers.get(topic)) is None:
+            self.topics.ensure([topic])
+            writer = self._writers[topic] = Writer(self.topics.kafka)
+            writer.most_bytes = self.topics.largest_record([topic])
+            self.callback(writer.abandon)
+        try:
+            writer.send(topic, value, key, headers, **options)
+        except TooLarge:
+            raise BadRecord(
+                Cause.TOO_LARGE,
+                f"the record has {len(value or b''):,} bytes, and topic {topic!r} takes about "
+                f"{writer.most_bytes:,}: shorten it, or raise the topic's max.message.bytes",
+            ) from None
 
     def confirm(self) -> None:
         """Block until Kafka holds all that was sent."""
-        self._writer.confirm()
+        for writer in self._writers.values():
+            writer.confirm()
 
     def wait(self, progress: Progress = lambda done, total: None) -> State:
         """Block until the model has taken in all that was sent. Raises `Outage` if no learner makes progress."""
@@ -116,10 +125,17 @@ class Publisher(ExitStack):
 
     def rejected(self) -> Iterator[Rejected]:
         """Those of the records sent that the learners rejected. Complete once `wait` has returned."""
-        for reject in self.archive.rejects(self._rejects_before) if self.sent else ():
-            mark = dict(reject.headers).get(_HEADER) or b""
+        for reject in read_rejects(self.topics, "learner", self._rejects_before) if self.sent else ():
+            mark = dict(headers_of(reject.message) or ()).get(_HEADER) or b""
             if mark.startswith(self._token):
                 yield Rejected(mark.removeprefix(self._token).decode(), reject.cause, reject.reason)
+
+    def foresee(
+        self, state: State, operations: Sequence[Operation], stored: Mapping[str, Entry]
+    ) -> list[Outcome | BadRecord]:
+        """What the learners would make of these now. Only they know their limit of classes."""
+        summary = msgspec.structs.replace(self.store.summary(state), max_classes=sys.maxsize)
+        return PreparedBatch(operations, state.settings.counting.named).outcomes(stored, summary)
 
     def _wait_for(self, ends: Offsets, progress: Progress, kept: str) -> State:
         firsts = self.topics.offsets(ends, EARLIEST)
@@ -162,14 +178,6 @@ class Publisher(ExitStack):
             f"{names}. Start one with `streambayes run --model {model}`, or see in the learners' logs what "
             f"holds them up.{kept}"
         )
-
-
-def too_large(value: bytes | None, topic: str, most_bytes: int) -> BadRecord:
-    return BadRecord(
-        Cause.TOO_LARGE,
-        f"the record has {len(value or b''):,} bytes, and topic {topic!r} takes about {most_bytes:,}: shorten it, "
-        "or raise the topic's max.message.bytes",
-    )
 
 
 def _key(statement: Statement) -> bytes | None:

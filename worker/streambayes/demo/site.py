@@ -14,11 +14,10 @@ from streambayes.admin.learn import backfill
 from streambayes.admin.publisher import Publisher
 from streambayes.demo.processes import Process, ProcessFailed, free_port
 from streambayes.demo.services import embedded_broker, local_redis
+from streambayes.errors import BadRecord
 from streambayes.files.samples import SampleFiles
-from streambayes.kafka.clients import Kafka
 from streambayes.kafka.reader import Reader
 from streambayes.kafka.topics import LATEST
-from streambayes.kafka.writer import TooLarge, Writer
 from streambayes.learning.rules import Outcome
 from streambayes.model.results import Result
 from streambayes.model.settings import Counting
@@ -75,10 +74,8 @@ class Site(ExitStack):
             self.store = self._publisher.store
             self.learner.wait_until(self.store.state, "create the model", _PATIENCE)
 
-            kafka, topics = Kafka(self.services), self._publisher.topics
-            self._writer = Writer(kafka)
-            stack.callback(self._writer.abandon)
-            self._reader = enter(closing(Reader(kafka, "streambayes.demo")))
+            topics = self._publisher.topics
+            self._reader = enter(closing(Reader(topics.kafka, "streambayes.demo")))
             answers = topics.partitions([self.services.topic("results"), self.services.topic("rejects")])
             self._reader.seek(topics.offsets(answers, LATEST))
             self.push(stack.pop_all())
@@ -112,15 +109,15 @@ class Site(ExitStack):
                 Article(id=document.id, text=document.text, tags=document.tags, features=document.features)
             )
             try:
-                self._writer.send(self.services.topic("articles"), value, b"%d" % number, [("demo", b"")])
-            except TooLarge:
+                self._publisher.write(self.services.topic("articles"), value, b"%d" % number, [("demo", b"")])
+            except BadRecord:
                 answers[number] = None
             unread += len(value) + _RECORD_BYTES
         self._collect(answers, len(documents))
         return [answers[number] for number in range(len(documents))]
 
     def _collect(self, answers: dict[int, Result | None], count: int) -> None:
-        self._writer.confirm()
+        self._publisher.confirm()
         deadline = time.monotonic() + _PATIENCE
         while len(answers) < count:
             if not self.classifier.running or time.monotonic() > deadline:

@@ -148,7 +148,7 @@ class Kafka:
         }
         settings = common | defaults | self.properties | fixed
         try:
-            return kind(settings | {"bootstrap.servers": self.services.kafka, "error_cb": self._note})
+            return kind(settings | {"bootstrap.servers": self.services.kafka, "error_cb": self._remember})
         except KafkaException as exception:
             text = self._text(exception.args[0])
             raise Misconfigured(
@@ -157,7 +157,7 @@ class Kafka:
         except (TypeError, ValueError, AttributeError) as error:  # the property takes a Python object
             raise Misconfigured(f"a Kafka property is wrong: {masked(str(error), self._secrets)}") from None
 
-    def _note(self, error: KafkaError) -> None:
+    def _remember(self, error: KafkaError) -> None:
         log.debug("Kafka reported an error", extra={"error": self._text(error)})
         # A refused login is followed by lost connections, which must not hide it.
         hides_refusal = self._last_error is not None and _refusal(self._last_error) and not _refusal(error)

@@ -13,6 +13,7 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from streambayes.errors import Misconfigured
 from streambayes.kafka.clients import Kafka
+from streambayes.kafka.topics import checked
 from streambayes.offsets import Offsets, Partition
 
 _REFUSAL_SECONDS = 10
@@ -51,20 +52,18 @@ class Membership:
         moved, self._moved = self._moved, False
         return moved
 
-    def commit(self, offsets: Offsets, notes: Mapping[Partition, str], *, wait: bool) -> None:
+    def commit(self, offsets: Offsets, metadata: Mapping[Partition, str], *, wait: bool) -> None:
         """Record offsets in the group. Without `wait`, a failure goes unnoticed."""
         if self._consumer is not None and offsets:
             with self._kafka.errors():
-                if not wait:
-                    self._consumer.commit(offsets=with_metadata(offsets, notes), asynchronous=True)
-                    return
-                for answer in self._consumer.commit(
-                    offsets=with_metadata(offsets, notes), asynchronous=False
-                ):
-                    if answer.error is not None:
-                        raise KafkaException(answer.error)
+                if wait:
+                    checked(
+                        self._consumer.commit(offsets=with_metadata(offsets, metadata), asynchronous=False)
+                    )
+                else:
+                    self._consumer.commit(offsets=with_metadata(offsets, metadata), asynchronous=True)
 
-    def metadata(self) -> Any:
+    def group_metadata(self) -> Any:
         """What a transaction needs in order to be refused once our partitions have moved."""
         assert self._consumer is not None
         return self._consumer.consumer_group_metadata()
@@ -101,5 +100,5 @@ class Membership:
                 consumer.incremental_unassign([])
 
 
-def with_metadata(offsets: Offsets, notes: Mapping[Partition, str]) -> list[TopicPartition]:
-    return [TopicPartition(*partition, offset, notes[partition]) for partition, offset in offsets.items()]
+def with_metadata(offsets: Offsets, metadata: Mapping[Partition, str]) -> list[TopicPartition]:
+    return [TopicPartition(*partition, offset, metadata[partition]) for partition, offset in offsets.items()]

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from heapq import heapify, heappop, heapreplace
 from typing import Any
 
-from streambayes.kafka.reader import Batch, Reader
+from streambayes.kafka.reader import Batch, Reader, partition_of
 from streambayes.kafka.topics import LATEST, Topics
 from streambayes.offsets import Move, Offsets, Partition
 from streambayes.records.times import now_ms
@@ -15,7 +15,7 @@ _RECORD_BYTES = 200
 
 
 class OrderedReader:
-    """As `Reader`. It notes where the partitions end, hands out all up to there in order, and then looks again.
+    """As `Reader`. It looks up where the partitions end, hands out all up to there in order, and then looks again.
 
     So a backlog comes in the order in which its records would have come live.
     """
@@ -55,8 +55,7 @@ class OrderedReader:
                 moves[partition], self.cursors[partition] = Move(self.cursors[partition], end), end
         if not self._unread():
             self.read_until, self._ends = self._looked, {}
-        values = [message.value() for message in messages]
-        return Batch(messages, values, sum(map(_size, messages)), moves)
+        return Batch(messages, sum(map(_size, messages)), moves)
 
     def _unread(self) -> bool:
         return any(self.cursors[partition] < end for partition, end in self._ends.items())
@@ -75,7 +74,7 @@ class OrderedReader:
         if empty - reading or (self._bytes.total() > _BUFFER_BYTES and reading - short.keys()):
             self._reader.seek(short)
         for message in self._reader.read(most_bytes, wait).messages:
-            partition = Partition(message.topic(), message.partition())
+            partition = partition_of(message)
             self._queues[partition].append(message)
             self._bytes[partition] += _size(message)
         self._fetched |= self._reader.cursors

@@ -17,10 +17,13 @@ _RECORD_BYTES = 8
 """What a record counts for besides its value, so that a run of tombstones can be cut too."""
 
 
+def partition_of(message: Any) -> Partition:
+    return Partition(message.topic(), message.partition())
+
+
 @dataclass(frozen=True)
 class Batch:
     messages: list[Any]
-    values: list[bytes | None]
     size: int
     """About the records' bytes."""
     moves: dict[Partition, Move]
@@ -62,38 +65,33 @@ class Reader:
         with self._kafka.errors():
             messages = self._held or self._fetch(self._wanted, wait)  # or what is held could pile up
             positions = self._consumer.position([TopicPartition(*partition) for partition in self.cursors])
-        values = list(map(Message.value, messages))
-        size = sum(map(len, filter(None, values))) + _RECORD_BYTES * len(values)
+        size = sum(map(len, messages)) + _RECORD_BYTES * len(messages)
         drained = not self._held and len(messages) < self._wanted and size <= most_bytes
         self._held = []
         if size > most_bytes:
-            sizes = list(accumulate(len(value or b"") + _RECORD_BYTES for value in values))
+            sizes = list(accumulate(len(message) + _RECORD_BYTES for message in messages))
             cut = max(bisect_right(sizes, most_bytes), 1)
-            messages, self._held, values, size = messages[:cut], messages[cut:], values[:cut], sizes[cut - 1]
+            messages, self._held, size = messages[:cut], messages[cut:], sizes[cut - 1]
         if messages:
             self._wanted = min(max(len(messages) * most_bytes * 9 // (10 * size + 1), 1), most_records)
 
         ends = {Partition(p.topic, p.partition): p.offset for p in positions}
         for message in reversed(self._held):
-            ends[Partition(message.topic(), message.partition())] = message.offset()
+            ends[partition_of(message)] = message.offset()
         moves = {p: Move(self.cursors[p], end) for p, end in ends.items() if end > self.cursors[p]}
         self.cursors |= {partition: move.end for partition, move in moves.items()}
         if self._fetch_size.adjust(size, drained, self._is_behind):  # a client's settings are fixed
             old, self._consumer = self._consumer, self._connect()
             old.close()
             self.seek(self.cursors)
-        return Batch(messages, values, size, moves)
+        return Batch(messages, size, moves)
 
     def put_back(self, batch: Batch, stops: Offsets) -> Batch:
         """The last batch up to these offsets. Their partitions are read no further until the next `seek`."""
         self.seek({partition: offset for partition, offset in self.cursors.items() if partition not in stops})
-        messages = [
-            message
-            for message in batch.messages
-            if message.offset() < stops.get(Partition(message.topic(), message.partition()), inf)
-        ]
+        messages = [each for each in batch.messages if each.offset() < stops.get(partition_of(each), inf)]
         moves = {p: Move(move.start, stops.get(p, move.end)) for p, move in batch.moves.items()}
-        return Batch(messages, list(map(Message.value, messages)), batch.size, moves)
+        return Batch(messages, batch.size, moves)
 
     def close(self) -> None:
         self._consumer.close()

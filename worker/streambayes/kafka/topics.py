@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, closing, suppress
 from itertools import filterfalse
 from typing import Any, NamedTuple
@@ -21,6 +21,7 @@ from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, Resourc
 from streambayes.errors import Misconfigured, Outage
 from streambayes.kafka.clients import TIMEOUT, Kafka, discard
 from streambayes.offsets import Partition
+from streambayes.settings import Role, Services
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ _UNSETTLED = (
 
 class Committed(NamedTuple):
     offset: int
-    note: str
+    metadata: str
 
 
 class Topics:
@@ -63,10 +64,10 @@ class Topics:
     Brokers hear of a new topic one by one, so questions about a topic that is known to exist wait for them.
     """
 
-    def __init__(self, kafka: Kafka, group: str) -> None:
-        self._kafka = kafka
-        self.group = group
-        self._consumer = kafka.consumer(group)
+    def __init__(self, services: Services, role: Role = "learner") -> None:
+        self.services, self.group = services, services.group(role)
+        self.kafka = Kafka(services)
+        self._consumer = self.kafka.consumer(self.group)
         self._cluster_id = ""
         self._known: set[str] = set()
         self._has_admin = False
@@ -82,9 +83,7 @@ class Topics:
         found = []
         for topic in topics:
             if not (numbers := self._numbers(topic, _GRACE_SECONDS)):
-                raise Misconfigured(
-                    f"topic {topic!r} does not exist in Kafka at {self._kafka.services.kafka}"
-                )
+                raise Misconfigured(f"topic {topic!r} does not exist in Kafka at {self.services.kafka}")
             found += [Partition(topic, number) for number in numbers]
         return found
 
@@ -93,7 +92,7 @@ class Topics:
 
     def ensure(self, topics: Iterable[str]) -> None:
         """Create those of the model's own topics that are missing, if the settings allow."""
-        grace = 0 if self._kafka.services.create_topics else _GRACE_SECONDS
+        grace = 0 if self.services.create_topics else _GRACE_SECONDS
         missing = [topic for topic in topics if not self._numbers(topic, grace)]
         for topic in missing:
             self.create(topic)
@@ -103,14 +102,13 @@ class Topics:
 
     def create(self, topic: str, *, rehearse: bool = False) -> None:
         """Call `exists` first. A rehearsal raises what the real thing would, and creates nothing."""
-        services = self._kafka.services
-        if not services.create_topics:
+        if not self.services.create_topics:
             raise Misconfigured(f"topic {topic!r} does not exist; create it, or allow --create-topics")
-        with self._kafka.errors():
+        with self.kafka.errors():
             if self._has_admin:
                 self._create(topic, _REPLICAS, rehearse)
             elif not rehearse:  # such a broker creates what a producer asks for
-                producer = self._kafka.producer()
+                producer = self.kafka.producer()
                 try:
                     producer.list_topics(topic, TIMEOUT)
                 finally:
@@ -118,13 +116,13 @@ class Topics:
         if not rehearse:
             self._known.add(topic)
 
-    def ids(self, topics: Sequence[str]) -> dict[str, str]:
+    def ids(self, topics: Iterable[str]) -> dict[str, str]:
         """For each topic, a text that changes if it is created anew, as far as the broker lets that be seen."""
-        self.partitions(topics)
         ids = dict.fromkeys(topics, "")
-        if self._has_admin:
-            with self._kafka.errors():
-                described = self._ask(AdminClient.describe_topics, TopicCollection(list(topics)))
+        self.partitions(ids)
+        if ids and self._has_admin:
+            with self.kafka.errors():
+                described = self._ask(AdminClient.describe_topics, TopicCollection(list(ids)))
             ids = {topic.name: str(topic.topic_id) for topic in described}
         return {topic: f"{self._cluster_id}/{'' if id_ == _NO_ID else id_}" for topic, id_ in ids.items()}
 
@@ -136,7 +134,7 @@ class Topics:
             (config,) = self._ask(AdminClient.describe_configs, [ConfigResource(ResourceType.TOPIC, topic)])
         except KafkaException as exception:
             if exception.args[0].code() in _UNANSWERED + _UNSETTLED:
-                raise self._kafka.sorted(exception.args[0]) from None
+                raise self.kafka.sorted(exception.args[0]) from None
             return None
         return str(config[name].value) if name in config else None
 
@@ -155,17 +153,21 @@ class Topics:
         """
         return self._offsets(self._consumer, partitions, time)
 
+    def limits(self, partitions: Collection[Partition]) -> tuple[dict[Partition, int], dict[Partition, int]]:
+        """The offsets at `EARLIEST`, and those at `LATEST`."""
+        return self.offsets(partitions, EARLIEST), self.offsets(partitions, LATEST)
+
     def ends(self, partitions: Iterable[Partition]) -> dict[Partition, int]:
         """Past the last record, even if an open transaction hides that from readers for now."""
-        with closing(self._kafka.uncommitted_consumer(self.group)) as consumer:
+        with closing(self.kafka.uncommitted_consumer(self.group)) as consumer:
             return self._offsets(consumer, partitions, LATEST)
 
     def committed(self, partitions: Iterable[Partition]) -> dict[Partition, Committed]:
         """The group's offsets, where it has any."""
         asked = [TopicPartition(*partition) for partition in partitions]
-        with self._kafka.errors(self._consumer):
+        with self.kafka.errors(self._consumer):
             try:
-                answers = _checked(self._consumer.committed(asked, TIMEOUT)) if asked else []
+                answers = checked(self._consumer.committed(asked, TIMEOUT)) if asked else []
             except KafkaException as exception:
                 if exception.args[0].code() == KafkaError._TIMED_OUT and self._are_held(asked):
                     raise Outage(
@@ -181,7 +183,7 @@ class Topics:
 
     def brokers(self) -> list[str]:
         """The addresses that the brokers advertise."""
-        cluster = self._cluster(self._kafka.services.topic("samples"))
+        cluster = self._cluster(self.services.topic("samples"))
         return [f"{broker.host}:{broker.port}" for broker in cluster.brokers.values()]
 
     def topic_rights(self, topic: str) -> set[str] | None:
@@ -194,9 +196,9 @@ class Topics:
 
     def _are_held(self, asked: list[TopicPartition]) -> bool:
         """Whether offsets that timed out are given at once to a client that ignores transactions."""
-        consumer = self._kafka.uncommitted_consumer(self.group)
+        consumer = self.kafka.uncommitted_consumer(self.group)
         with closing(consumer), suppress(KafkaException):
-            return bool(_checked(consumer.committed(asked, 1)))
+            return bool(checked(consumer.committed(asked, 1)))
         return False
 
     def _offsets(
@@ -205,8 +207,8 @@ class Topics:
         asked = [TopicPartition(*partition, time) for partition in partitions]
         if not asked:
             return {}
-        with self._kafka.errors(consumer):
-            answers = _once_settled(lambda: _checked(consumer.offsets_for_times(asked, TIMEOUT)))
+        with self.kafka.errors(consumer):
+            answers = _once_settled(lambda: checked(consumer.offsets_for_times(asked, TIMEOUT)))
         found = {Partition(answer.topic, answer.partition): answer.offset for answer in answers}
         past_the_end = [partition for partition, offset in found.items() if offset < 0]
         if past_the_end and time < 0:
@@ -215,9 +217,11 @@ class Topics:
 
     def _create(self, topic: str, replicas: int, rehearse: bool) -> None:
         """The brokers' default is one copy, however many they are. Only the controller counts those that are down."""
-        services = self._kafka.services
-        config, partitions = LASTING if topic == services.topic("samples") else {}, services.partitions
-        if topic == services.topic("notes"):
+        config, partitions = (
+            LASTING if topic == self.services.topic("samples") else {},
+            self.services.partitions,
+        )
+        if topic == self.services.topic("notes"):
             config, partitions = {"cleanup.policy": "compact"}, 1
         try:
             new = NewTopic(topic, partitions, replicas, config=config)
@@ -242,7 +246,7 @@ class Topics:
 
         def attempt() -> list[Any]:
             if self._admin is None:
-                self._admin = self._admin_stack.enter_context(self._kafka.admin())
+                self._admin = self._admin_stack.enter_context(self.kafka.admin())
             try:
                 futures = request(self._admin, about, request_timeout=patience * TIMEOUT, **options)
                 return [future.result() for future in futures.values()]
@@ -260,7 +264,7 @@ class Topics:
     def _rights(self, describe: Callable[..., Any], asked: object) -> set[str] | None:
         if not self._has_admin:
             return None
-        with self._kafka.errors():
+        with self.kafka.errors():
             try:
                 (described,) = self._ask(describe, asked, patience=3, include_authorized_operations=True)
             except KafkaException as exception:
@@ -272,7 +276,7 @@ class Topics:
         return {each.name.title().replace("_", "") for each in described.authorized_operations or ()} or None
 
     def _cluster(self, topic: str) -> Any:
-        with self._kafka.errors(self._consumer):
+        with self.kafka.errors(self._consumer):
             cluster = self._consumer.list_topics(topic, TIMEOUT)
         self._consumer.poll(0)  # callbacks pile up otherwise
         self._cluster_id = cluster.cluster_id or ""
@@ -284,7 +288,7 @@ class Topics:
         while True:
             found = self._cluster(topic).topics[topic]
             if found.error is not None and found.error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
-                error = self._kafka.sorted(found.error)
+                error = self.kafka.sorted(found.error)
                 raise type(error)(f"topic {topic!r}: {error}")
             if found.partitions:
                 self._known.add(topic)
@@ -306,7 +310,8 @@ def _once_settled[Answer](question: Callable[[], Answer], seconds: float = _SETT
         time.sleep(_PAUSE)
 
 
-def _checked(answers: list[TopicPartition]) -> list[TopicPartition]:
+def checked(answers: list[TopicPartition]) -> list[TopicPartition]:
+    """Raises `KafkaException` if any partition's answer is an error."""
     for answer in answers:
         if answer.error is not None:
             raise KafkaException(answer.error)

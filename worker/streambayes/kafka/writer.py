@@ -61,11 +61,11 @@ class Writer:
             try:
                 return produce(topic, value, key, headers=headers, **options)
             except BufferError:
-                self._flush()
+                self.confirm()
             except KafkaException as exception:
                 if exception.args[0].code() == KafkaError.MSG_SIZE_TOO_LARGE:
                     raise TooLarge from None
-                self._flush()  # a record that was refused ends a transaction, and is the better reason
+                self.confirm()  # a record that was refused ends a transaction, and is the better reason
                 raise self._kafka.sorted(exception.args[0]) from None
 
     def send_all(
@@ -88,7 +88,15 @@ class Writer:
 
     def confirm(self) -> None:
         """Block until Kafka holds all that was sent. After an error, `abandon`."""
-        self._flush()
+        if self._producer is None:
+            return
+        deadline = time.monotonic() + 60
+        with self._kafka.errors():
+            while self._producer.flush(0.5) and not self._failures:
+                if time.monotonic() > deadline:
+                    raise Outage(f"Kafka at {self._kafka.services.kafka} has confirmed nothing for a minute")
+        if self._failures:  # `flush` counts a failed delivery as done
+            raise self._failure()
 
     def commit_transaction(self, offsets: list[TopicPartition], group: Any) -> None:
         """Make what was sent visible, together with the group's new offsets."""
@@ -151,17 +159,6 @@ class Writer:
         if not wait([outcome], _TRANSACTION_SECONDS + 2).done:
             raise Outage(f"Kafka at {self._kafka.services.kafka} has left a transaction unanswered")
         outcome.result()
-
-    def _flush(self) -> None:
-        if self._producer is None:
-            return
-        deadline = time.monotonic() + 60
-        with self._kafka.errors():
-            while self._producer.flush(0.5) and not self._failures:
-                if time.monotonic() > deadline:
-                    raise Outage(f"Kafka at {self._kafka.services.kafka} has confirmed nothing for a minute")
-        if self._failures:  # `flush` counts a failed delivery as done
-            raise self._failure()
 
     def _failure(self) -> Exception:
         """Where a topic's settings could not be read, or have changed, its refusals show them."""

@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from streambayes.errors import Misconfigured
-from streambayes.kafka.reader import Batch
+from streambayes.kafka.reader import Batch, partition_of
 from streambayes.kafka.topics import LATEST, Topics
 from streambayes.loop import Timer
 from streambayes.offsets import Offsets, Partition
@@ -39,7 +39,7 @@ class Range(NamedTuple):
     def holds(self, message: Any) -> bool:
         """`replay` cannot send a tombstone back, so one counts only if it is named alone."""
         return (
-            (message.topic(), message.partition()) == self.partition
+            partition_of(message) == self.partition
             and self.first <= message.offset() <= self.last
             and (message.value() is not None or self.first == self.last)
         )

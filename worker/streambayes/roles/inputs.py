@@ -37,8 +37,8 @@ class Inputs[Record: (Article, Statement)]:
 
     def _mapping(self, topic: str, mappings: Mappings) -> FieldMapping:
         for_role = f"{'samples' if self.learns else 'articles'}:{topic}"
-        given = mappings.of(for_role if for_role in mappings.inputs else topic)
-        mapping = FieldMapping(given.map, given.where, only_mapped=True)
+        entry = mappings.of(for_role if for_role in mappings.inputs else topic)
+        mapping = FieldMapping(entry.map, entry.where, only_mapped=True)
         mapping = mapping if self.learns else mapping.for_articles()
         if mapping.fields and (
             lacking := self._lacking({f for f, source in mapping.fields.items() if source})

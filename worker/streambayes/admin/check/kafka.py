@@ -7,12 +7,11 @@ from typing import Any
 
 from streambayes.admin.check.findings import Findings
 from streambayes.admin.check.peek import Peek, PeekedRecord, judge
-from streambayes.admin.recover import Recovery
+from streambayes.admin.recover import examine
 from streambayes.errors import Denied, Misconfigured, Outage
 from streambayes.kafka.clients import TIMEOUT, Kafka, discard
 from streambayes.kafka.topics import LASTING, LATEST, Topics
 from streambayes.model.settings import Counting
-from streambayes.records.types import Article, Statement
 from streambayes.roles.config import WorkerConfig
 from streambayes.roles.inputs import Inputs, check_mappings
 from streambayes.roles.kafka_rights import Need, needs
@@ -28,17 +27,19 @@ def check_kafka(
 ) -> list[PeekedRecord]:
     """Gives the latest `peek` records of each topic that is read. Raises if Kafka is out of reach."""
     services, read = config.services, _check_inputs(config, findings)
-    kafka, seen = Kafka(services), []
-    with closing(Topics(kafka, services.group(config.running.roles[0]))) as topics:
-        usable = _check_needs(kafka, topics, needs(services, config.running, config.outside), findings)
+    seen = []
+    with closing(Topics(services, config.running.roles[0])) as topics:
+        usable = _check_needs(topics, needs(services, config.running, config.outside), findings)
         for inputs in read:
             if inputs.learns and not findings.problems:  # which would only show again
                 with findings.trying():
-                    Recovery(Store(services), topics, inputs, config.given).examine()
+                    examine(Store(services), topics, inputs, config.given)
             for topic in inputs.topics:
                 if topic in usable and (peek or topic != inputs.own):
                     with findings.trying():
-                        latest = Peek(kafka, topics, counting).at(inputs, topic, max(peek, _RECORDS_TRIED))
+                        latest = Peek(topics.kafka, topics, counting).at(
+                            inputs, topic, max(peek, _RECORDS_TRIED)
+                        )
                         judge(inputs, topic, latest, findings)
                         seen += latest[-peek:] if peek else []
     return seen
@@ -52,13 +53,13 @@ def _check_inputs(config: WorkerConfig, findings: Findings) -> list[Inputs[Any]]
     read: list[Inputs[Any]] = []
     for role in config.running.roles:
         with findings.trying():
-            kind: Any = Statement if role == "learner" else Article
-            read.append(Inputs(kind, config.services, config.outside, config.mappings))
+            read.append(config.inputs(role))
     return read
 
 
-def _check_needs(kafka: Kafka, topics: Topics, needed: Sequence[Need], findings: Findings) -> set[str]:
+def _check_needs(topics: Topics, needed: Sequence[Need], findings: Findings) -> set[str]:
     """Gives the topics that exist and can be used as the worker needs to."""
+    kafka = topics.kafka
     try:
         advertised = topics.brokers()
     except Outage as outage:
@@ -74,7 +75,7 @@ def _check_needs(kafka: Kafka, topics: Topics, needed: Sequence[Need], findings:
                     _check_group(topics, need, findings)
                 elif need.name == kafka.services.topic("notes"):
                     _check_notes(topics, need, findings)
-                elif _check_topic(kafka, topics, need, findings):
+                elif _check_topic(topics, need, findings):
                     usable.add(need.name)
     except Outage as outage:
         raise Outage(f"{outage}. {_unreachable(advertised)}") from None
@@ -98,8 +99,8 @@ def _advice(kafka: Kafka, outage: str) -> str:
     return f"Check the address in --kafka, and that the listener there speaks security.protocol={protocol}"
 
 
-def _check_topic(kafka: Kafka, topics: Topics, need: Need, findings: Findings) -> bool:
-    services, topic = kafka.services, need.name
+def _check_topic(topics: Topics, need: Need, findings: Findings) -> bool:
+    services, topic = topics.services, need.name
     try:
         exists = topics.exists(topic)
     except Denied:

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from streambayes.admin.check.findings import Findings
 from streambayes.errors import BadRecord
 from streambayes.kafka.clients import Kafka
-from streambayes.kafka.range_reader import RangeReader
+from streambayes.kafka.range_reader import read_range
 from streambayes.kafka.rejects import place_of
 from streambayes.kafka.topics import EARLIEST, LATEST, Topics
 from streambayes.learning.batch import PreparedBatch
@@ -63,7 +63,7 @@ class Peek:
         firsts = self._topics.offsets(ends, EARLIEST)
         # Twice as far back, since a transaction's marker takes an offset too.
         starts = {partition: max(firsts[partition], end - 2 * count) for partition, end in ends.items()}
-        return RangeReader(self._kafka, self._topics).read(starts, ends)
+        return read_range(self._topics, starts, ends)
 
     def _sample(self, operation: Operation) -> _View:
         match operation:

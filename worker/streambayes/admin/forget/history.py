@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from streambayes.admin.forget.selection import entries_of
 from streambayes.admin.publisher import Publisher
+from streambayes.kafka.range_reader import read_range
 from streambayes.kafka.topics import EARLIEST, LATEST
 from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.operations import Forget, Learn, Merge, Relabel
@@ -74,7 +75,7 @@ class History:
                 at > state.starts.get(p, 0) for p, at in firsts.items() if p.topic == topic
             ):
                 self.gap = f"retention has removed records of topic {topic!r}"
-            elif "compact" in (topics.setting(topic, "cleanup.policy") or ""):
+            elif topics.is_compacted(topic):
                 self.gap = f"topic {topic!r} is compacted"
         if state.imported:
             self.gap = "the model holds samples that were imported, or that the topics have lost"
@@ -128,18 +129,20 @@ class History:
         return {id_: entry for id_, entry in entries.items() if entry}
 
     def _read(self) -> Iterator[_Past]:
-        """Also notes the earlier withdrawals."""
+        """Also collects the earlier withdrawals."""
         ends = self._publisher.topics.offsets(self._starts, LATEST)
         total = sum(ends.values()) - sum(self._starts.values())
-        for page, messages in enumerate(batched(self._publisher.archive.read(self._starts, ends), _PAGE)):
+        for page, messages in enumerate(
+            batched(read_range(self._publisher.topics, self._starts, ends), _PAGE)
+        ):
             self._progress(page * _PAGE, total)
             yield from decode_messages(self._inputs, messages).map(self._past, messages).records
 
     def _past(self, statement: Statement, message: Any) -> _Past | None:
         operation, upkeep = self._decoder.operation(statement, message), statement.upkeep
         if upkeep and upkeep.withdraws and self._decoder.is_ours(upkeep, message):
-            noted = message.timestamp()[1], upkeep.withdraws
-            self._withdrawals += [] if noted in self._withdrawals else [noted]
+            withdrawal = message.timestamp()[1], upkeep.withdraws
+            self._withdrawals += [] if withdrawal in self._withdrawals else [withdrawal]
         if operation is None or isinstance(operation, Merge) or (upkeep and upkeep.reverts):
             return None
         return _Past(operation, statement.source, bool(upkeep and statement.forget))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from streambayes.kafka.clients import Kafka
 from streambayes.kafka.topics import EARLIEST, LATEST, Topics
 from streambayes.model.file.format import Header
 from streambayes.offsets import Partition
@@ -41,7 +40,7 @@ def resumption(
     """
     own = services.topic("samples")
     names = {own, *samples_from, *(header.topic_ids if header.name == services.model else ())}
-    with closing(Topics(Kafka(services), services.group("learner"))) as topics:
+    with closing(Topics(services)) as topics:
         if not dry_run:
             topics.ensure([own])
         ids = topics.ids(found) if (found := sorted(filter(topics.exists, names))) else {}

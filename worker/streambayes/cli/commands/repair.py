@@ -10,12 +10,11 @@ from streambayes.errors import StreambayesError
 from streambayes.model.settings import Counting, Scoring
 from streambayes.settings import ExternalTopics, Mappings, Services
 lazy from streambayes.admin import verify as recount
-lazy from streambayes.admin.recover import Recovery
-lazy from streambayes.kafka.clients import Kafka
+lazy from streambayes.admin.recover import accept_losses, start_anew
 lazy from streambayes.kafka.topics import Topics
 lazy from streambayes.records.types import Statement
 lazy from streambayes.roles.inputs import Inputs
-lazy from streambayes.roles.learner.offset_metadata import save_offset_metadata
+lazy from streambayes.roles.learner.group_offsets import save_offset_metadata
 lazy from streambayes.store.connection import START_OVER
 lazy from streambayes.store.store import Store
 
@@ -50,15 +49,15 @@ def recover(config: Config, start_over: bool, yes: bool) -> None:
     services = config[Services]
     store = Store(services)
     inputs = Inputs(Statement, services, config[ExternalTopics], Mappings())
-    with closing(Topics(Kafka(services), services.group("learner"))) as topics:
+    with closing(Topics(services)) as topics:
         topics.ensure([inputs.own])
-        recovery = Recovery(store, topics, inputs, config.given)
         names = ", ".join(inputs.topics)
         if not start_over:
-            click.echo("\n".join(recovery.recover()) or "nothing to do: the topics hold every cursor")
+            accepted = accept_losses(store, topics, inputs, config.given)
+            click.echo("\n".join(accepted) or "nothing to do: the topics hold every cursor")
         elif yes or click.confirm(
             f"Discard model {services.model!r} and learn {names} anew?", abort=True, err=True
         ):
-            recovery.start_over()
+            start_anew(store, topics, inputs, config.given)
             click.echo(f"the model is empty; learners will fill it from {names}")
     save_offset_metadata(services, store.live_state())

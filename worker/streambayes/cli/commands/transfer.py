@@ -19,7 +19,7 @@ lazy from streambayes.admin.export import export_model, exportable
 lazy from streambayes.admin.importing.cursors import resumption
 lazy from streambayes.admin.importing.load import Import
 lazy from streambayes.model.file.format import reading
-lazy from streambayes.roles.learner.offset_metadata import save_offset_metadata
+lazy from streambayes.roles.learner.group_offsets import save_offset_metadata
 lazy from streambayes.store.store import Store
 
 _file_argument = click.argument("file", type=click.Path(path_type=Path))

@@ -22,11 +22,11 @@ lazy from streambayes.admin.forget.selection import check
 lazy from streambayes.admin.forget.statements import forget_samples
 lazy from streambayes.admin.merge import Merger
 lazy from streambayes.admin.publisher import Publisher, carry_out, settled
-lazy from streambayes.admin.replay.resend import send_back
+lazy from streambayes.admin.replay import send_back
 lazy from streambayes.model.classes import class_of, merged
 lazy from streambayes.records.types import Selection, Statement
 lazy from streambayes.roles.inputs import Inputs
-lazy from streambayes.roles.learner.offset_metadata import save_offset_metadata
+lazy from streambayes.roles.learner.group_offsets import save_offset_metadata
 lazy from streambayes.store.store import Store
 lazy from streambayes.store.window import Trimmer
 
@@ -163,16 +163,16 @@ def replay(config: Config, only: str | None, ignore_backlog: bool, dry_run: bool
     with Publisher(config[Services]) as publisher, Terminal() as terminal:
         progress = partial(terminal.progress, _BACKLOG)
         settled(publisher, ignore_backlog or only == "articles", progress)
-        accounts = send_back(publisher, config[ExternalTopics], config[Mappings], only, dry_run, progress)
-    for kind, account in accounts.items():
+        by_kind = send_back(publisher, config[ExternalTopics], config[Mappings], only, dry_run, progress)
+    for kind, counts in by_kind.items():
         click.echo(
-            f"{kind}: {account.sent:,} {'would be ' if dry_run else ''}sent back, {account.needless:,} needless, "
-            f"{account.bad.total():,} still bad"
+            f"{kind}: {counts.sent:,} {'would be ' if dry_run else ''}sent back, {counts.needless:,} needless, "
+            f"{counts.bad.total():,} still bad"
         )
-        _list(account.bad)
-        for example in account.examples:
+        _list(counts.bad)
+        for example in counts.examples:
             click.echo(plain(example), err=True)
-    if any(account.bad for account in accounts.values()):
+    if any(counts.bad for counts in by_kind.values()):
         sys.exit(1)
 
 

@@ -2,21 +2,18 @@
 
 import logging
 import threading
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from streambayes.errors import BadRecord, StreambayesError
 from streambayes.kafka.membership import with_metadata
-from streambayes.kafka.topics import EARLIEST, LATEST, Committed
 from streambayes.loop import Timer
 from streambayes.offsets import Partition
 from streambayes.records.types import Article
 from streambayes.roles.classifier.answerer import Answerer
 from streambayes.roles.classifier.model_source import ModelSource
-from streambayes.roles.classifier.offset_metadata import ClassifierOffsetMetadata, first_counts, starts
+from streambayes.roles.classifier.positions import Positions
 from streambayes.roles.config import WorkerConfig
-from streambayes.roles.kafka_rights import transaction_prefix
 from streambayes.roles.monitoring.metrics import Metrics
 from streambayes.roles.role_loop import RoleLoop
 
@@ -34,21 +31,23 @@ class ClassifierLoop(RoleLoop[Article]):
     def __init__(
         self, config: WorkerConfig, mirror: ModelSource, metrics: Metrics, stop: threading.Event
     ) -> None:
-        running, services = config.running, config.services
-        super().__init__("classifier", Article, config, metrics, stop, transaction_prefix(services, running))
+        super().__init__("classifier", config, metrics, stop)
         self._mirror = mirror
-        self._results = services.topic("results")
         self._answerer = Answerer(config, self.inputs, self.writer, metrics, self._reject)
-        self._topic_ids: dict[str, str] = {}
-        self._first_counts: dict[str, int] = {}
+        self._positions = Positions(self.topics, self.inputs, metrics)
         self._unconfirmed: dict[Partition, int] = {}
         self._group: Any = None
         self._waiting_for: str | None = None
-        self._checkpoint, self._inspection = Timer(0.1 if running.exactly_once else 1), Timer(self.interval)
+        self._checkpoint, self._inspection = (
+            Timer(0.1 if self.writer.transactional else 1),
+            Timer(self.interval),
+        )
 
     def step(self) -> None:
-        if self._inspection.due() or not self._topic_ids:
-            self._inspect()
+        if self._inspection.due():
+            self.prepare_topics()
+            if self._positions.refresh():
+                self.abandon()
         if self._must_wait():
             return
         if self._checkpoint.due() or not self.positioned:
@@ -71,7 +70,7 @@ class ClassifierLoop(RoleLoop[Article]):
             self._confirm()
 
     def _reject(self, message: Any, bad: BadRecord) -> None:
-        self.rejects.send(message, bad, self._topic_ids[message.topic()])
+        self.reject(message, bad, self._positions.topic_ids[message.topic()])
         self.metrics.articles("rejected", 1)
 
     def _confirm(self) -> None:
@@ -79,14 +78,11 @@ class ClassifierLoop(RoleLoop[Article]):
         if not self._unconfirmed:
             return
         self.writer.confirm()
-        notes = {
-            p: str(ClassifierOffsetMetadata(self._topic_ids[p.topic], self._first_counts[p.topic]))
-            for p in self._unconfirmed
-        }
+        metadata = self._positions.metadata(self._unconfirmed)
         if self.writer.transactional:
-            self.writer.commit_transaction(with_metadata(self._unconfirmed, notes), self._group)
+            self.writer.commit_transaction(with_metadata(self._unconfirmed, metadata), self._group)
         else:
-            self.membership.commit(self._unconfirmed, notes, wait=True)
+            self.membership.commit(self._unconfirmed, metadata, wait=True)
         self._unconfirmed = {}
 
     def _must_wait(self) -> bool:
@@ -101,56 +97,15 @@ class ClassifierLoop(RoleLoop[Article]):
             self.stop.wait(0.05)
         return bool(waiting_for)
 
-    def _inspect(self) -> None:
-        self.prepare_topics(self._results, self.config.services.topic("rejects"))
-        ids = self.topics.ids(self.inputs.topics)
-        if ids != self._topic_ids:
-            self.abandon()
-            # All of a topic that was created anew is later than `--start`.
-            self._first_counts |= {topic: 0 for topic, id_ in self._topic_ids.items() if id_ != ids[topic]}
-            self._topic_ids = ids
-
     def _position(self) -> None:
-        """Read on from the group's offsets. Unlike samples, lost articles harm no later answer, so work goes on."""
-        self._group = self.membership.metadata()
-        owned = list(self.membership.partitions)
+        self._group, owned = self.membership.group_metadata(), self.membership.partitions
         committed = self.topics.committed(owned)
-        earliest, latest = self.topics.offsets(owned, EARLIEST), self.topics.offsets(owned, LATEST)
-        if any(offset > latest[p] for p, (offset, _) in committed.items()):
-            latest = self.topics.ends(
-                owned
-            )  # an operator's tool can set an offset inside an open transaction
-        cursors = self._starts(set(owned) - committed.keys(), committed)
-        for partition, (offset, note) in committed.items():
-            metadata = ClassifierOffsetMetadata.read(note)
-            cursors[partition] = max(offset, earliest[partition])
-            if offset > latest[partition] or (
-                metadata and metadata.topic_id != self._topic_ids[partition.topic]
-            ):
-                log.error(
-                    "the topic was created anew; reading it from its start",
-                    extra={"partition": str(partition)},
-                )
-                cursors[partition] = earliest[partition]
-            elif lost := cursors[partition] - offset:
-                log.error(
-                    "retention removed unclassified articles; send them again, and add replicas or retention",
-                    extra={"partition": str(partition), "first": offset, "articles": lost},
-                )
-                self.metrics.lost_articles.inc(lost)
+        cursors = self._positions.cursors(owned, committed)
         self.reader.seek(cursors)
         self._unconfirmed = {
-            p: offset for p, offset in cursors.items() if p not in committed or committed[p].offset != offset
+            p: at for p, at in cursors.items() if p not in committed or committed[p].offset != at
         }
         self.positioned = True
-
-    def _starts(self, unread: set[Partition], ours: Mapping[Partition, Committed]) -> dict[Partition, int]:
-        partitions = {*self.topics.partitions(self.inputs.topics), *unread, *ours}
-        # Asking about others' partitions waits for their open transactions, so do it only if it matters.
-        committed = self.topics.committed(partitions) if unread else ours
-        for topic, count in first_counts(partitions, committed).items():
-            self._first_counts[topic] = min(count, self._first_counts.get(topic, count))
-        return starts(unread, self._first_counts, self.inputs, self.topics)
 
     def abandon(self) -> None:
         self._unconfirmed = {}

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from streambayes.errors import Loss
+from streambayes.kafka.reader import partition_of
 from streambayes.kafka.topics import LATEST, Topics
 from streambayes.loop import Timer
 from streambayes.offsets import Partition
@@ -33,7 +34,7 @@ class Compaction:
         retentions = {
             p: kept
             for p in partitions
-            if p in state.cursors and (kept := self._retention(state, p)) is not None
+            if p in state.cursors and (kept := self._retention(state, p.topic)) is not None
         }
         now, times, self.overdue = now_ms(), {}, {}
         for partition, end in self._topics.offsets(retentions, LATEST).items():
@@ -59,16 +60,17 @@ class Compaction:
         }
         if not doubted:
             return []
-        places = ((Partition(message.topic(), message.partition()), message.offset()) for message in messages)
-        found = Counter(partition for partition, offset in places if offset in doubted.get(partition, ()))
+        found = Counter(p for each in messages if each.offset() in doubted.get(p := partition_of(each), ()))
         return [partition for partition, offsets in doubted.items() if found[partition] < len(offsets)]
 
-    def _retention(self, state: State, partition: Partition) -> int | None:
+    def _retention(self, state: State, topic: str) -> int | None:
         """How long tombstones are kept. None if the topic is not known to be compacted."""
-        topic = partition.topic
         if (key := (topic, state.topic_ids[topic])) not in self._retentions:
-            compacted = "compact" in (self._topics.setting(topic, "cleanup.policy") or "")
-            kept = self._topics.setting(topic, "delete.retention.ms") if compacted else None
+            kept = (
+                self._topics.setting(topic, "delete.retention.ms")
+                if self._topics.is_compacted(topic)
+                else None
+            )
             self._retentions[key] = int(kept) if kept else None
         return self._retentions[key]
 

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from streambayes.kafka.reader import partition_of
 from streambayes.kafka.topics import Topics
 from streambayes.offsets import Partition
 from streambayes.store.state import State
@@ -25,7 +26,7 @@ def too_early(
             return not state.has_reached(topics.offsets(others, _time(message)))
 
         for message in by_time[bisect_left(by_time, True, key=waits) :]:
-            partition = Partition(topic, message.partition())
+            partition = partition_of(message)
             stops[partition] = min(message.offset(), stops.get(partition, message.offset()))
     return stops
 

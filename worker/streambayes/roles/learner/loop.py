@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from streambayes.errors import BadRecord, Cause, Conflict, Misconfigured, Outage, StreambayesError
+from streambayes.errors import BadRecord, Cause, Conflict, Outage, StreambayesError
 from streambayes.kafka.ordered_reader import OrderedReader
 from streambayes.kafka.reader import Batch, Reader
 from streambayes.learning.batch import PreparedBatch
@@ -17,7 +17,7 @@ from streambayes.learning.rules import Outcome
 from streambayes.loop import Timer
 from streambayes.model.classes import class_of
 from streambayes.model.samples import Sample
-from streambayes.offsets import Offsets, Partition
+from streambayes.offsets import Partition
 from streambayes.records.types import Statement
 from streambayes.roles.config import WorkerConfig
 from streambayes.roles.learner.batch_size import BatchSize
@@ -25,9 +25,10 @@ from streambayes.roles.learner.continuity import Continuity
 from streambayes.roles.learner.decoding import OperationDecoder
 from streambayes.roles.learner.drafting import Drafter
 from streambayes.roles.learner.early_relabels import too_early
+from streambayes.roles.learner.group_offsets import OffsetReporter, group_offsets
 from streambayes.roles.learner.live_accuracy import LiveAccuracy
-from streambayes.roles.learner.metadata_topic import MetadataTopic
-from streambayes.roles.learner.offset_metadata import admin_fields, group_offsets, write_offset_metadata
+from streambayes.roles.learner.losses import check_topic_ids
+from streambayes.roles.learner.offset_metadata import admin_fields
 from streambayes.roles.monitoring.metrics import Metrics, Verdict
 from streambayes.roles.role_loop import RoleLoop
 from streambayes.store.commit import Commit
@@ -41,9 +42,6 @@ log = logging.getLogger(__name__)
 
 _POSITION_ID = "kafka:"
 _DROPPED = "the model was dropped, so this learner idles. `import` or `recover --start-over` makes a new one"
-_NO_LASTING_NOTES = (
-    "a wipe of Redis after a week with no learner would look like a new model; see `streambayes check`"
-)
 
 
 @dataclass
@@ -83,7 +81,7 @@ class LearnerLoop(RoleLoop[Statement]):
     def __init__(
         self, config: WorkerConfig, store: Store, mirror: Mirror, metrics: Metrics, stop: threading.Event
     ) -> None:
-        super().__init__("learner", Statement, config, metrics, stop)
+        super().__init__("learner", config, metrics, stop)
         self._store = store
         self._continuity = Continuity(store, self.topics, self.inputs, config.given)
         self._live_accuracy = LiveAccuracy(mirror, config.running.audit_rate)
@@ -96,9 +94,7 @@ class LearnerLoop(RoleLoop[Statement]):
         self._reached: dict[Partition, int] = {}
         self._waiting = False
         """Whether a partition was put back until the next alignment."""
-        self._noted: dict[Partition, str] = {}
-        self._lasting, self._copy_again = MetadataTopic(config.services, self.topics), Timer(600)
-        self._copied: dict[Partition, str] = {}
+        self._reporter = OffsetReporter(self.topics, self.membership)
         self._rejected: set[tuple[Partition, int, str]] = set()
         """The origins of the rejects that are sent, and that no cursor has passed yet."""
         self._batch_size = BatchSize(config.running.commit_counters)
@@ -191,7 +187,7 @@ class LearnerLoop(RoleLoop[Statement]):
             isinstance(operation, Learn) and operation.id.startswith(_POSITION_ID)
             for operation in work.operations
         ):
-            self._continuity.check_ids(state)
+            check_topic_ids(state, self.topics.ids(self.inputs.topics))
         return work
 
     def _reject(self, work: _Work, state: State) -> None:
@@ -208,7 +204,7 @@ class LearnerLoop(RoleLoop[Statement]):
             topic_id = state.topic_ids[message.topic()]
             origin = Partition(message.topic(), message.partition()), message.offset(), topic_id
             if origin not in sent:
-                self.rejects.send(message, bad, topic_id)
+                self.reject(message, bad, topic_id)
                 sent.add(origin)
         self.writer.confirm()
         self._rejected = sent
@@ -242,7 +238,7 @@ class LearnerLoop(RoleLoop[Statement]):
 
     def _align(self) -> State:
         """Compare with Redis and the topics, and read on from Redis's cursors. Idle partitions need this too."""
-        self.prepare_topics(self.config.services.topic("rejects"))
+        self.prepare_topics()
         memory = self._store.check_policy()
         self.metrics.redis_memory(memory.used, memory.limit or memory.machine)
         if self.membership.joined:
@@ -250,7 +246,7 @@ class LearnerLoop(RoleLoop[Statement]):
         migrate(self._store, self.beat)
         owned = self.membership.partitions
         state = self._continuity.inspect(owned, self._reached)
-        self._report(state, group_offsets(state, owned, self.topics))
+        self._reporter.report(state, group_offsets(state, owned, self.topics))
         if not state.dropped:
             self._store.check_whole(state)
         cursors = {p: cursor for p, cursor in state.cursors.items() if self._reads(p, state)}
@@ -272,34 +268,12 @@ class LearnerLoop(RoleLoop[Statement]):
         return (self.inputs.own, 0) in self.membership.partitions and partition in self._continuity.partitions
 
     def _is_news(self, now: State | None) -> bool:
-        """Whether a command has changed the model since the last alignment. It waits for our notes on that."""
+        """Whether a command has changed the model since the last alignment. It waits for our report of that."""
         return bool(
             now
             and self._state
             and (admin_fields(now), now.epoch) != (admin_fields(self._state), self._state.epoch)
         )
-
-    def _report(self, state: State, offsets: Offsets, *, surely: bool = False) -> None:
-        """The group's offsets are for lag monitors, and best effort. Its notes tell a wiped Redis from a new one,
-        so nothing is learned until Kafka has confirmed a note that says something new.
-        """
-        notes = write_offset_metadata(state, offsets)
-        self.membership.commit(offsets, notes, wait=surely or notes != self._noted)
-        news, self._noted = notes != self._noted, notes
-        self._copy(notes, news)
-
-    def _copy(self, notes: dict[Partition, str], news: bool) -> None:
-        """Learning goes on where the notes topic is not allowed."""
-        if notes.items() <= self._copied.items() or not (self._copy_again.due() or news):
-            return
-        try:
-            self._lasting.write(notes)
-            self._copied = notes
-        except Misconfigured as refusal:
-            log.warning(_NO_LASTING_NOTES, extra={"reason": str(refusal)})
-        except Outage:
-            self._copy_again.ring()
-            raise
 
     def abandon(self) -> None:
         with suppress(StreambayesError):
@@ -317,6 +291,6 @@ class LearnerLoop(RoleLoop[Statement]):
         with suppress(StreambayesError):
             self._land()
             if self._state and self.positioned:
-                self._report(self._state, self._reached, surely=True)
+                self._reporter.report(self._state, self._reached, surely=True)
         self._committer.shutdown()
         super().close()

@@ -1,28 +1,27 @@
-"""What the learners' group remembers of a model, in the metadata of its offsets. Notes outlive a wipe of Redis."""
+"""What the learners' group remembers of a model, in the metadata of its offsets. It outlives a wipe of Redis.
+
+The notes topic holds a copy, since Kafka drops the offsets of a group that is empty for a week.
+"""
 
 import sys
-import time
-from collections.abc import Collection, Mapping
-from contextlib import closing, suppress
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
-from confluent_kafka import KafkaException
 from msgspec import Struct
 
-from streambayes.errors import Misconfigured, StreambayesError
+from streambayes.errors import Misconfigured
 from streambayes.kafka.clients import Kafka
-from streambayes.kafka.membership import with_metadata
-from streambayes.kafka.topics import LATEST, Committed, Topics
+from streambayes.kafka.range_reader import read_topic
+from streambayes.kafka.topics import Committed, Topics
+from streambayes.kafka.writer import Writer
 from streambayes.model.metadata import FormerWindow, Window
 from streambayes.model.settings import Settings, fingerprint
-from streambayes.offsets import Offsets, Partition
-from streambayes.roles.learner.metadata_topic import MetadataTopic
-from streambayes.settings import Services
+from streambayes.offsets import Partition
 from streambayes.store.state import State
 
-_SETTINGS_BYTES = 2_000  # brokers take notes of 4,096 by default
-_PATIENCE = 10
+_SETTINGS_BYTES = 2_000  # brokers take metadata of 4,096 by default
 
 
 class LearnerOffsetMetadata(Struct, frozen=True, omit_defaults=True):
@@ -65,85 +64,76 @@ class LearnerOffsetMetadata(Struct, frozen=True, omit_defaults=True):
         return (self.generation, self.topic_id) == (state.generation, state.topic_ids.get(partition.topic))
 
 
+type GroupMetadata = dict[Partition, LearnerOffsetMetadata]
+
+
+def describe(state: State, partitions: Iterable[Partition]) -> GroupMetadata:
+    """For those of the partitions that the model has a word on."""
+    return {p: LearnerOffsetMetadata.of(state, p) for p in partitions if state.dropped or p in state.cursors}
+
+
 def admin_fields(model: State | LearnerOffsetMetadata) -> object:
     """What commands change, and learning does not."""
     return model.generation, model.dropped, model.imported, model.window
 
 
-def windows_of(notes: Mapping[Partition, LearnerOffsetMetadata]) -> dict[str, Any]:
+def windows_of(metadata: GroupMetadata) -> dict[str, Any]:
     """The attributes of a state that will go through the model's windows again.
 
-    A partition whose note is from before a change is read to its end under the window before.
+    A partition whose metadata is from before a change is read to its end under the window before.
     """
-    newest = max(
-        notes.values(), key=lambda note: max((time for _, time, _ in note.former_windows), default=0)
-    )
-    ends = {str(p): {time: offset for _, time, offset in note.former_windows} for p, note in notes.items()}
+    ends = {p: {time: offset for _, time, offset in each.former_windows} for p, each in metadata.items()}
+    newest = metadata[max(ends, key=lambda partition: max(ends[partition], default=0))]
     former = [
-        FormerWindow(window, time, {name: offsets.get(time, sys.maxsize) for name, offsets in ends.items()})
+        FormerWindow(window, time, {str(p): offsets.get(time, sys.maxsize) for p, offsets in ends.items()})
         for window, time, _ in newest.former_windows
     ]
     return {"window": newest.window, "former_windows": former}
 
 
-def write_offset_metadata(state: State, partitions: Collection[Partition]) -> dict[Partition, str]:
-    return {
-        partition: msgspec.json.encode(LearnerOffsetMetadata.of(state, partition)).decode()
-        for partition in partitions
-    }
+def encode_metadata(state: State, partitions: Iterable[Partition]) -> dict[Partition, str]:
+    return {p: msgspec.json.encode(each).decode() for p, each in describe(state, partitions).items()}
 
 
-def read_offset_metadata(committed: Mapping[Partition, Committed]) -> dict[Partition, LearnerOffsetMetadata]:
+def parse_metadata(committed: Mapping[Partition, Committed]) -> GroupMetadata:
     return _decoded({partition: text for partition, (_, text) in committed.items()})
 
 
-def find_offset_metadata(
-    services: Services, topics: Topics, partitions: Collection[Partition]
-) -> dict[Partition, LearnerOffsetMetadata]:
-    """The group's, or if it has lost them their lasting copy."""
-    return read_offset_metadata(topics.committed(partitions)) or _decoded(
-        MetadataTopic(services, topics).read(partitions)
-    )
+def find_metadata(topics: Topics, partitions: Collection[Partition]) -> GroupMetadata:
+    """The group's, or if it has lost them their copy, unless the notes topic is missing or closed to us."""
+    if found := parse_metadata(topics.committed(partitions)):
+        return found
+    wanted = {_key(topics, partition): partition for partition in partitions}
+    with suppress(Misconfigured):
+        messages = read_topic(topics, topics.services.topic("notes"))
+        return _decoded(
+            {wanted[each.key()]: each.value() or b"" for each in messages if each.key() in wanted}
+        )
+    return {}
 
 
-def _decoded(texts: Mapping[Partition, str | bytes]) -> dict[Partition, LearnerOffsetMetadata]:
-    notes = {}
+def copy_metadata(topics: Topics, texts: Mapping[Partition, str]) -> None:
+    """Returns once the notes topic holds them. Raises `Misconfigured` if it is missing or closed to us."""
+    if not topics.exists(topic := topics.services.topic("notes")):
+        if not topics.services.create_topics:
+            raise Misconfigured(f"topic {topic!r} does not exist")
+        topics.ensure([topic])
+    writer = Writer(Kafka(topics.services))
+    try:
+        for partition, text in texts.items():
+            writer.send(topic, text.encode(), _key(topics, partition))
+        writer.confirm()
+    finally:
+        writer.abandon()
+
+
+def _key(topics: Topics, partition: Partition) -> bytes:
+    return f"{topics.group} {partition}".encode()
+
+
+def _decoded(texts: Mapping[Partition, str | bytes]) -> GroupMetadata:
+    metadata = {}
     for partition, text in texts.items():
         with suppress(msgspec.DecodeError):  # an operator's tool set this offset
-            notes[partition] = msgspec.json.decode(text, type=LearnerOffsetMetadata)
-    return notes
-
-
-def group_offsets(state: State, partitions: Collection[Partition], topics: Topics) -> Offsets:
-    """What the group should show for these partitions. A dropped model has no lag."""
-    if state.dropped:
-        return topics.offsets(partitions, LATEST)
-    return {partition: state.cursors[partition] for partition in partitions if partition in state.cursors}
-
-
-def save_offset_metadata(services: Services, state: State) -> None:
-    """For a command that has changed what a model is: see to it that a refill would know. Never raises.
-
-    Kafka refuses our notes while the group has members. Those leave the same within seconds, so wait for that.
-    """
-    with suppress(StreambayesError):
-        kafka, group = Kafka(services), services.group("learner")
-        with closing(Topics(kafka, group)) as topics, closing(kafka.consumer(group)) as consumer:
-            names = filter(topics.exists, state.topic_ids or [services.topic("samples")])
-            offsets = group_offsets(state, topics.partitions(names), topics)
-            with suppress(Misconfigured):
-                MetadataTopic(services, topics).write(write_offset_metadata(state, offsets))
-            deadline = time.monotonic() + _PATIENCE
-            while offsets and time.monotonic() < deadline:
-                with suppress(KafkaException):
-                    consumer.commit(
-                        offsets=with_metadata(offsets, write_offset_metadata(state, offsets)),
-                        asynchronous=False,
-                    )
-                notes = read_offset_metadata(topics.committed(offsets))
-                if all(
-                    p in notes and admin_fields(notes[p]) == admin_fields(LearnerOffsetMetadata.of(state, p))
-                    for p in offsets
-                ):
-                    return
-                time.sleep(0.2)
+            metadata[partition] = msgspec.json.decode(text, type=LearnerOffsetMetadata)
+    return metadata

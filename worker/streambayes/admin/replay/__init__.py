@@ -1,1 +1,0 @@
-"""Sending rejects back."""
