@@ -1,4 +1,4 @@
-"""A batch of claims meets what a model already holds: which are new, repeats, corrections or too late."""
+"""A batch of operations meets what a model already holds: which are new, repeats, corrections or too late."""
 
 from collections.abc import Mapping, Sequence
 
@@ -17,21 +17,19 @@ class PreparedBatch:
     def __init__(self, operations: Sequence[Operation], counting: Counting) -> None:
         self.operations = operations
         self.counting = counting
-        self.ids = list(
-            dict.fromkeys(operation.id for operation in operations if not isinstance(operation, Merge))
-        )
+        self.ids = list(dict.fromkeys(each.id for each in operations if not isinstance(each, Merge)))
         self.counts = BatchCounts(counting)
         self.masses = sample_masses(
-            self.counts, [operation.sample for operation in operations if isinstance(operation, Learn)]
+            self.counts, [each.sample for each in operations if isinstance(each, Learn)]
         )
         self.bodies = [Body.of(sample) for sample in self.counts.samples]
 
     def settle(
         self, stored: Mapping[str, Entry], summary: ModelSummary
     ) -> tuple[Change, list[Outcome | BadRecord]]:
-        """The change to commit, and each claim's outcome. `stored` holds the entries of `ids`, where they exist.
+        """The change to commit, and each operation's outcome. `stored` holds the entries of `ids`, where they exist.
 
-        Claims take effect in order, as if each were a batch of its own.
+        Operations take effect in order, as if each were a batch of its own.
         """
         rules, outcomes = self._enter(stored, summary)
         change = self.counts.change(stored, rules.written, rules.rows)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
+from msgspec import msgpack
+from msgspec.structs import replace
 from scipy import sparse
 
 from streambayes.compiled import Ints
@@ -16,6 +18,9 @@ from streambayes.model.samples import Entry, Sample
 from streambayes.model.settings import Counting
 from streambayes.text.matrices import as_sparse, numbered
 from streambayes.text.vocabulary import Matrix, Vocabulary
+
+type _Term = tuple[int, Sample, int]
+"""A row, the sample whose class takes its counts, and 1 or -1."""
 
 
 @dataclass
@@ -52,10 +57,14 @@ class BatchCounts:
         return matrix
 
     def increments(self, added: Sequence[int], removed: Sequence[int] = ()) -> CounterBatch:
-        rows, signs = [*added, *removed], np.repeat([1, -1], [len(added), len(removed)])
-        if not rows:
+        terms = [(row, self.samples[row], sign) for rows, sign in ((added, 1), (removed, -1)) for row in rows]
+        return self._sum(terms)
+
+    def _sum(self, terms: list[_Term]) -> CounterBatch:
+        if not terms:
             return CounterBatch()
-        samples = [self.samples[row] for row in rows]
+        rows, samples, ones = zip(*terms, strict=True)
+        signs = np.array(ones)
         spellings, spelling_of_row = numbered([sample.spelling for sample in samples])
         classes, class_of_spelling = numbered(list(map(class_of, spellings)))
         class_of_row = class_of_spelling[spelling_of_row]
@@ -80,26 +89,27 @@ class BatchCounts:
     ) -> Change:
         """The change from `stored` to `entries`. `rows` says which of the new samples are counted already."""
         samples: dict[str, Sample | None] = {}
-        added, gone, uncounted = [], [], []
+        terms: list[_Term] = []
+        uncounted: dict[bytes, tuple[int, Sample]] = {}
+
+        def row_for(sample: Sample) -> int:
+            """A class makes no difference to the counts, so both sides of a relabel share a row."""
+            content = msgpack.encode(replace(sample, spelling="", source=None))
+            return uncounted.setdefault(content, (len(self.samples) + len(uncounted), sample))[0]
+
         for id_, entry in entries.items():
             old, new = held.body if (held := stored.get(id_)) else None, entry.body if entry else None
             if old is new or (old and new and old.digest == new.digest):
                 continue
+            samples[id_] = None
             if old:
-                gone.append(old.sample())
-            if not new:
-                samples[id_] = None
-            elif id_ in rows:
-                samples[id_] = self.samples[rows[id_]]
-                added.append(rows[id_])
-            else:
-                samples[id_] = sample = new.sample()
-                uncounted.append(sample)
-        first, middle = len(self.samples), len(self.samples) + len(uncounted)
-        if uncounted or gone:
-            self.count(uncounted + gone)
-        increments = self.increments([*added, *range(first, middle)], range(middle, len(self.samples)))
-        return Change(increments, entries, stored, samples)
+                terms.append((row_for(gone := old.sample()), gone, -1))
+            if new:
+                samples[id_] = sample = self.samples[rows[id_]] if id_ in rows else new.sample()
+                terms.append((rows[id_] if id_ in rows else row_for(sample), sample, 1))
+        if uncounted:
+            self.count([sample for _, sample in uncounted.values()])
+        return Change(self._sum(terms), entries, stored, samples)
 
 
 def _sums(names: list[str], numbers: Ints, values: Ints) -> dict[str, int]:

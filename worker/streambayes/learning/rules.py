@@ -52,7 +52,7 @@ def class_limit(counting: Counting, max_classes: int) -> int:
 
 
 class Rules:
-    """The rules for one claim at a time. For one id the later time wins, and on a tie the later arrival."""
+    """The rules for one operation at a time. For one id the later time wins, and on a tie the later arrival."""
 
     def __init__(self, stored: Mapping[str, Entry], summary: ModelSummary, counting: Counting) -> None:
         self.written: dict[str, Entry] = {}
@@ -135,7 +135,7 @@ class Rules:
         return Outcome.MERGED
 
     def _held(self, operation: _OnId) -> Entry | None:
-        """The id's entry, unless the window has let it go by the time of the claim."""
+        """The id's entry, unless the window has let it go by the time of the operation."""
         held = self.written.get(operation.id) or self._stored.get(operation.id)
         if self._window:
             self.samples.horizon = self._window.horizon(operation.made, self.samples.horizon)
@@ -145,10 +145,9 @@ class Rules:
         time = min(operation.time, operation.made)
         if held and held.postdated and held.postdated == _overruled_by(operation):
             return False
+        # What was overruled may itself be a command's, dated just after the one that it undid.
         if held and (time < held.time or (held.overruled and 0 <= held.overruled - operation.time <= 1)):
-            return (
-                True  # what was overruled may itself be a command's, dated just after the one that it undid
-            )
+            return True
         if isinstance(operation, Forget):  # its marker must outlast the window, which may be widened
             return not held and self.markers.has_passed((time, operation.id))
         if self.samples.has_passed((time, operation.id)):
