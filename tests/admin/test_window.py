@@ -168,6 +168,25 @@ def test_a_window_frees_a_full_redis_and_learning_goes_on(apache_kafka, model):
         eventually(lambda: holds(live, held[-500:]))
 
 
+@pytest.mark.parametrize("wider", [["--off"], ["--samples", 1000]])
+def test_a_refill_that_finds_redis_full_keeps_a_former_window_that_no_room_is_gained_by_skipping(
+    kafka, model, wider
+):
+    with RedisServer("appendonly no") as server, Live(kafka, server.url, model) as live:
+        worker = started(live, role="learner")
+        command(live, "window", "--samples", 5)
+        live.learn(held := samples("a", 30, time=lambda n: n))
+        command(live, "window", *wider)
+        live.redis.setrange("ballast", 40 << 20, "x")
+        live.redis.config_set("maxmemory", 42 << 20)
+        wipe(live)
+        eventually(lambda: "nearly full" in worker.get("/readyz")[1])
+
+        live.redis.delete("ballast")
+        live.wait_learned()
+        eventually(lambda: holds(live, held[-5:]), 10)
+
+
 @pytest.mark.parametrize(
     ("args", "cause"),
     [

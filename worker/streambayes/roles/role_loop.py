@@ -47,7 +47,8 @@ class RoleLoop[Record: (Article, Statement)](Loop):
     def prepare_topics(self) -> None:
         """Make sure of the model's own topics, and learn what those that are written to take."""
         services = self.topics.services
-        written = [services.topic("results")] * (self.role == "classifier") + [services.topic("rejects")]
+        results, rejects = services.topic("results"), services.topic("rejects")
+        written: list[str] = [rejects] if self.inputs.learns else [results, rejects]
         if self._largest_record is None:
             self.topics.ensure(services.own_topics if services.create_topics else [self.inputs.own, *written])
         if self._largest_record is None or self.trouble:  # a setting that was changed may be the trouble

@@ -59,6 +59,12 @@ class Trimmer:
             self._store.trim_feed(self._store.live_state().erased)
         return total
 
+    def make_room(self) -> None:
+        """Redis is full, so a backlog cannot wait for its window. Former windows are given up only for a gain."""
+        state = self._store.state()
+        if state and state.window and (not state.ending_window or self.outside(state.window)):
+            self.apply(state.window)
+
     def apply(self, window: Window, progress: Progress = lambda done, total: None) -> int:
         """Set the window, and apply it whatever waits in Kafka. Gives how many samples were outside."""
         total = self.outside(window)
@@ -84,11 +90,8 @@ class Trimmer:
 
         With `ending`, the model has learned all that came under the former window, if one is still in force.
         """
-        former, window, keys = (
-            state.ending_window if ending else None,
-            state.window_in_force,
-            self._store.keys,
-        )
+        former = state.ending_window if ending else None
+        window, keys = state.window_in_force, self._store.keys
         horizon = window.horizon(former.time if former else now, state.horizon)
         samples = self._outside(keys.times, window.samples, horizon)
         markers = self._outside(keys.markers, window.markers, state.marker_horizon)

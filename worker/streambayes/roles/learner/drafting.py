@@ -1,4 +1,4 @@
-"""From a lesson to its commit, if possible while Redis is still busy with the commit before."""
+"""From a prepared batch to its commit, if possible while Redis is still busy with the commit before."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -28,7 +28,7 @@ class Draft(NamedTuple):
 
 
 class Drafter:
-    """Most batches hold only new ids, and find the model's standing as it was. After one such batch, the next is
+    """Most batches hold only new ids, and find the model's summary as it was. After one such batch, the next is
     drafted on that guess, and the draft is used if Redis then bears it out.
     """
 

@@ -2,15 +2,12 @@
 
 import logging
 import threading
-import time
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
 
 from streambayes.errors import BadRecord, Cause, Conflict, Outage, StreambayesError
 from streambayes.kafka.ordered_reader import OrderedReader
-from streambayes.kafka.reader import Batch, Reader
+from streambayes.kafka.reader import Batch, Reader, partition_of
 from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.operations import Learn, Operation
 from streambayes.learning.rules import Outcome
@@ -18,9 +15,11 @@ from streambayes.loop import Timer
 from streambayes.model.classes import class_of
 from streambayes.model.samples import Sample
 from streambayes.offsets import Partition
+from streambayes.records.batch import RecordBatch
 from streambayes.records.types import Statement
 from streambayes.roles.config import WorkerConfig
 from streambayes.roles.learner.batch_size import BatchSize
+from streambayes.roles.learner.committer import Committer
 from streambayes.roles.learner.continuity import Continuity
 from streambayes.roles.learner.decoding import OperationDecoder
 from streambayes.roles.learner.drafting import Drafter
@@ -31,7 +30,6 @@ from streambayes.roles.learner.losses import check_topic_ids
 from streambayes.roles.learner.offset_metadata import admin_fields
 from streambayes.roles.monitoring.metrics import Metrics, Verdict
 from streambayes.roles.role_loop import RoleLoop
-from streambayes.store.commit import Commit
 from streambayes.store.migration import migrate
 from streambayes.store.mirror import Mirror
 from streambayes.store.state import State
@@ -42,35 +40,6 @@ log = logging.getLogger(__name__)
 
 _POSITION_ID = "kafka:"
 _DROPPED = "the model was dropped, so this learner idles. `import` or `recover --start-over` makes a new one"
-
-
-@dataclass
-class _Work:
-    """A batch on its way to Redis."""
-
-    batch: Batch
-    operations: list[Operation] = field(default_factory=list)
-    messages: list[Any] = field(default_factory=list)
-    """The message of each claim."""
-    bad: list[tuple[Any, BadRecord]] = field(default_factory=list)
-    outcomes: list[str] = field(default_factory=list)
-    new: list[Sample] = field(default_factory=list)
-    verdicts: list[tuple[str, Verdict]] = field(default_factory=list)
-
-    def record_outcomes(self, outcomes: list[Outcome | BadRecord]) -> None:
-        """Take note of what became of each claim."""
-        for operation, message, outcome in zip(self.operations, self.messages, outcomes, strict=True):
-            if isinstance(outcome, BadRecord):
-                self.bad.append((message, outcome))
-                continue
-            self.outcomes.append(outcome)
-            if outcome is Outcome.LEARNED and isinstance(operation, Learn):
-                self.new.append(operation.sample)
-        self.outcomes += ["rejected"] * len(self.bad)
-
-    def unknown(self) -> list[Any]:
-        """The messages that relabel an id which the model does not hold."""
-        return [message for message, bad in self.bad if bad.cause is Cause.UNKNOWN_ID]
 
 
 class LearnerLoop(RoleLoop[Statement]):
@@ -88,8 +57,7 @@ class LearnerLoop(RoleLoop[Statement]):
         self._drafter = Drafter(store)
         self._trimmer = Trimmer(store)
         self._ordered = OrderedReader(self.reader, self.topics)
-        self._committer = ThreadPoolExecutor(1, "commit")
-        self._in_flight: Future[None] | None = None
+        self._committer = Committer(store, metrics, self)
         self._state: State | None = None
         self._reached: dict[Partition, int] = {}
         self._waiting = False
@@ -102,23 +70,7 @@ class LearnerLoop(RoleLoop[Statement]):
 
     def step(self) -> None:
         try:
-            if self._inspection.due() or not self.positioned or self._state is None:
-                self._land()
-                self._state = self._align()
-            if self._state.dropped:
-                raise Outage(_DROPPED)
-            if self._state.is_windowed and self._ordered.cursors and self._trim(self._state):
-                return
-            batch = self._source(self._state).read(self._batch_size.batch_bytes, wait=0.1)
-            if batch.moves:
-                self._continuity.check_batch(batch)
-                self._learn(self.admit(batch), self._state)
-            else:
-                self._land()
-                if self._waiting or self._is_news(self._store.state()):
-                    self._inspection.ring()
-            if self._check_in.due():
-                self.check_in()
+            self._advance()
         except Conflict as conflict:
             log.info("a commit was refused, so its batch is read again", extra={"changed": str(conflict)})
             self.metrics.conflicts.inc()
@@ -127,12 +79,58 @@ class LearnerLoop(RoleLoop[Statement]):
             self.abandon()
         except Full as full:
             if not (isinstance(full, NoRoom) and self._batch_size.shrink()):
-                if (
-                    self._state and self._state.is_windowed
-                ):  # the backlog cannot wait for its window any longer
-                    self._trimmer.apply(self._store.live_state().window)
+                self._trimmer.make_room()
                 raise
             self.abandon()
+
+    def _advance(self) -> None:
+        if self._inspection.due() or not self.positioned or self._state is None:
+            self._committer.finish()
+            self._state = self._align()
+        if self._state.dropped:
+            raise Outage(_DROPPED)
+        if self._state.is_windowed and self._ordered.cursors and self._trim(self._state):
+            return
+        batch = self._source(self._state).read(self._batch_size.batch_bytes, wait=0.1)
+        if batch.moves:
+            self._continuity.check_batch(batch)
+            self._learn(self.admit(batch), self._state)
+        else:
+            self._committer.finish()
+            if self._waiting or self._is_news(self._store.state()):
+                self._inspection.ring()
+        if self._check_in.due():
+            self.check_in()
+
+    def _learn(self, batch: Batch, state: State) -> None:
+        operations = self._decode(batch, state)
+        prepared = PreparedBatch(operations.records, state.settings.counting)
+        guess = self._drafter.guess(prepared, batch.moves, state)
+        self._committer.finish()  # all of the above overlapped the commit before
+
+        self._batch_size.begin(batch)
+        now = self._unchanged(state)
+        if self._is_news(now):
+            self._inspection.ring()
+        draft = self._drafter.settle(prepared, batch.moves, now, guess)
+        outcomes = operations.replace(draft.outcomes)
+        unknown = [
+            batch.messages[at] for at, bad in outcomes.rejects.items() if bad.cause is Cause.UNKNOWN_ID
+        ]
+        if not now.is_windowed and (stops := too_early(unknown, now, self.inputs.topics, self.topics)):
+            self._waiting = True
+            self._learn(self.reader.put_back(batch, stops), state)
+            return
+        if outcomes.rejects:
+            self._reject(batch, outcomes.rejects, now)
+        new = [
+            operation.sample
+            for operation, outcome in zip(operations.records, draft.outcomes, strict=True)
+            if outcome is Outcome.LEARNED and isinstance(operation, Learn)
+        ]
+        verdicts = self._live_accuracy.score(new)
+        self._committer.start(draft.commit, lambda: self._committed(batch, outcomes, new, verdicts))
+        self._batch_size.adjust(len(draft.increments))
 
     def _source(self, state: State) -> Reader | OrderedReader:
         """What a window keeps depends on the order of all statements, so then one learner reads them all."""
@@ -140,7 +138,7 @@ class LearnerLoop(RoleLoop[Statement]):
 
     def _trim(self, state: State) -> bool:
         """Remove a page of what the window has let go. False if there is none, so that learning can go on."""
-        self._land()
+        self._committer.finish()
         now, until = self._unchanged(state), self._ordered.read_until
         try:
             return self._trimmer.step(now, until, ending=until is not None)[0]
@@ -155,86 +153,44 @@ class LearnerLoop(RoleLoop[Statement]):
             raise Conflict("model")
         return now
 
-    def _learn(self, batch: Batch, state: State) -> None:
-        work = self._decode(batch, state)
-        prepared = PreparedBatch(work.operations, state.settings.counting)
-        guess = self._drafter.guess(prepared, batch.moves, state)
-        self._land()  # all of the above overlapped the commit before
-
-        self._batch_size.begin(batch)
-        now = self._unchanged(state)
-        if self._is_news(now):
-            self._inspection.ring()
-        draft = self._drafter.settle(prepared, batch.moves, now, guess)
-        work.record_outcomes(draft.outcomes)
-        if not now.is_windowed and (stops := too_early(work.unknown(), now, self.inputs.topics, self.topics)):
-            self._waiting = True
-            self._learn(self.reader.put_back(batch, stops), state)
-            return
-        self._reject(work, now)
-        work.verdicts = self._live_accuracy.score(work.new)
-        self._in_flight = self._committer.submit(self._commit, draft.commit, work)
-        self._batch_size.adjust(len(draft.increments))
-
-    def _decode(self, batch: Batch, state: State) -> _Work:
+    def _decode(self, batch: Batch, state: State) -> RecordBatch[Operation]:
         decoder = OperationDecoder(self.inputs, self._store.name, state.settings.counting, state.topic_ids)
-        decoded = decoder.decode(batch.messages)
-        bad = [(batch.messages[at], reason) for at, reason in decoded.rejects.items()]
-        messages = list(decoded.pick(batch.messages))
-        work = _Work(batch, decoded.records, messages, bad, [Outcome.FILTERED] * decoded.filtered)
+        operations = decoder.decode(batch.messages)
         # The reader goes on in a topic that was created anew. A record with no id would even be counted twice.
         if self._id_check.due() or any(
-            isinstance(operation, Learn) and operation.id.startswith(_POSITION_ID)
-            for operation in work.operations
+            isinstance(each, Learn) and each.id.startswith(_POSITION_ID) for each in operations.records
         ):
             check_topic_ids(state, self.topics.ids(self.inputs.topics))
-        return work
+        return operations
 
-    def _reject(self, work: _Work, state: State) -> None:
+    def _reject(self, batch: Batch, rejects: Mapping[int, BadRecord], state: State) -> None:
         """No cursor passes a reject that Kafka does not hold. A batch that is tried again does not repeat them."""
-        if not work.bad:
-            return
         after = self._store.state()
         if not (after and after.has_reached(state.cursors)) or any(
-            state.cursors.get(partition) != move.start for partition, move in work.batch.moves.items()
+            state.cursors.get(partition) != move.start for partition, move in batch.moves.items()
         ):
             raise Conflict("cursor")  # an id may be unknown only because Redis has lost its tail
         sent = {origin for origin in self._rejected if origin[1] >= state.cursors.get(origin[0], 0)}
-        for message, bad in work.bad:
-            topic_id = state.topic_ids[message.topic()]
-            origin = Partition(message.topic(), message.partition()), message.offset(), topic_id
-            if origin not in sent:
+        for at, bad in rejects.items():
+            topic_id = state.topic_ids[(message := batch.messages[at]).topic()]
+            if (origin := (partition_of(message), message.offset(), topic_id)) not in sent:
                 self.reject(message, bad, topic_id)
                 sent.add(origin)
         self.writer.confirm()
         self._rejected = sent
 
-    def _commit(self, commit: Commit, work: _Work) -> None:
-        """Runs in the background."""
-        while not self._send(commit):
-            while self._store.is_paused():
-                if self.stop.wait(0.1):
-                    raise Paused("stopped while commits were paused")
-        self._reached |= {partition: move.end for partition, move in work.batch.moves.items()}
-        self.metrics.samples(work.outcomes, [class_of(sample.spelling) for sample in work.new])
-        self.metrics.audits(work.verdicts)
-        self.metrics.latency("learner", work.batch.timestamps(), len(work.batch.messages))
-
-    def _send(self, commit: Commit) -> bool:
-        """False if `verify` or `export` holds commits back. That is no outage, and the same commit will do later."""
-        with suppress(Paused), self.metrics.commit_seconds.time():
-            self._store.send(commit)
-            return True
-        return False
-
-    def _land(self) -> None:
-        """Wait for the commit in flight, and raise what it raised."""
-        in_flight, self._in_flight = self._in_flight, None
-        if in_flight:
-            while not wait([in_flight], timeout=1).done:
-                self.last_beat = time.monotonic()
-                self.idle()
-            in_flight.result()
+    def _committed(
+        self,
+        batch: Batch,
+        outcomes: RecordBatch[Outcome],
+        new: list[Sample],
+        verdicts: list[tuple[str, Verdict]],
+    ) -> None:
+        self._reached |= {partition: move.end for partition, move in batch.moves.items()}
+        left_out = ["rejected"] * len(outcomes.rejects) + [Outcome.FILTERED] * outcomes.filtered
+        self.metrics.samples([*outcomes.records, *left_out], [class_of(sample.spelling) for sample in new])
+        self.metrics.audits(verdicts)
+        self.metrics.latency("learner", batch.timestamps(), len(batch.messages))
 
     def _align(self) -> State:
         """Compare with Redis and the topics, and read on from Redis's cursors. Idle partitions need this too."""
@@ -269,15 +225,12 @@ class LearnerLoop(RoleLoop[Statement]):
 
     def _is_news(self, now: State | None) -> bool:
         """Whether a command has changed the model since the last alignment. It waits for our report of that."""
-        return bool(
-            now
-            and self._state
-            and (admin_fields(now), now.epoch) != (admin_fields(self._state), self._state.epoch)
-        )
+        before = self._state
+        return bool(now and before and (admin_fields(now), now.epoch) != (admin_fields(before), before.epoch))
 
     def abandon(self) -> None:
         with suppress(StreambayesError):
-            self._land()
+            self._committer.finish()
         super().abandon()
 
     def can_go_on(self) -> bool:
@@ -289,8 +242,7 @@ class LearnerLoop(RoleLoop[Statement]):
 
     def close(self) -> None:
         with suppress(StreambayesError):
-            self._land()
+            self._committer.finish()
             if self._state and self.positioned:
                 self._reporter.report(self._state, self._reached, surely=True)
-        self._committer.shutdown()
         super().close()
