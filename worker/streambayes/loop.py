@@ -94,20 +94,13 @@ class Loop(ABC):
                     if not started and not isinstance(error, Outage | Refused):
                         raise
                     self.abandon()
-                    if (
-                        not wait
-                        or self.trouble is None
-                        or (str(error) != self.trouble and not isinstance(error, Outage))
-                    ):
+                    is_news = str(error) != self.trouble and not isinstance(error, Outage)
+                    if not wait or self.trouble is None or is_news:
                         reminder.ring()
                     self.trouble = str(error)
                     if reminder.due():
-                        level = logging.WARNING if isinstance(error, Outage) else logging.ERROR
-                        log.log(
-                            level,
-                            self.trouble,
-                            extra={"part": self.name, "kind": type(error).__name__.lower()},
-                        )
+                        about = {"part": self.name, "kind": type(error).__name__.lower()}
+                        (log.warning if isinstance(error, Outage) else log.error)(self.trouble, extra=about)
                     wait = min(2 * wait or 0.1, self.interval)
                     self._wait(wait * random.uniform(0.7, 1))
                     proven_at = inf

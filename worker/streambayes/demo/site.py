@@ -46,7 +46,7 @@ class WorkerProcess(Process):
         return [sys.executable, "-m", "streambayes", "run", *self._flags]
 
 
-class _PacedPublisher(Publisher):
+class _ThrottledPublisher(Publisher):
     _unread = 0
 
     def send_bytes(self, value: bytes | None, key: bytes | None, place: str = "") -> None:
@@ -70,7 +70,7 @@ class Site(ExitStack):
             self.services = Services(kafka=enter(embedded_broker()), redis=enter(local_redis()), model=MODEL)
             self.learner = enter(WorkerProcess(self.services, "learner", self._counting))
             self.classifier = enter(WorkerProcess(self.services, "classifier", self._counting))
-            self._publisher = enter(_PacedPublisher(self.services, patience=_PATIENCE))
+            self._publisher = enter(_ThrottledPublisher(self.services, patience=_PATIENCE))
             self.store = self._publisher.store
             self.learner.wait_until(self.store.state, "create the model", _PATIENCE)
 

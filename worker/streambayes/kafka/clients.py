@@ -5,7 +5,8 @@ import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
@@ -171,15 +172,21 @@ class Kafka:
 
 def discard(producer: Producer) -> None:
     """Close a producer, and abort its transaction. If that fails, the next client of its id aborts it."""
+    wait([in_background(producer.close)], 2)  # it has no time limit, and waits for any call that hangs
 
-    def close() -> None:
-        with suppress(KafkaException, SystemError):
-            producer.close()
 
-    # It has no time limit, and waits for any call that hangs.
-    closer = threading.Thread(target=close, name="close", daemon=True)
-    closer.start()
-    closer.join(2)
+def in_background(call: Callable[..., object], *args: object) -> Future[object]:
+    """For a call that may never return. Unlike an executor's thread, this one does not keep the process alive."""
+    outcome: Future[object] = Future()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(call(*args))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=attempt, name="kafka call", daemon=True).start()
+    return outcome
 
 
 def _refusal(error: KafkaError) -> str | None:

@@ -36,33 +36,31 @@ def read_properties(services: Services) -> tuple[dict[str, str], list[str]]:
         name: read_secret(path, f"--kafka-property-file {name}")
         for name, path in services.kafka_property_file.items()
     }
-    given = services.kafka_property | from_files
-    properties = {"security.protocol": _implied_protocol(services.kafka, given)} | given
+    stated = services.kafka_property | from_files
+    properties = {"security.protocol": _implied_protocol(services.kafka, stated)} | stated
     _check_files(properties)
     secrets = [
         part
-        for name, value in given.items()
+        for name, value in stated.items()
         if name in from_files or _SECRET_PROPERTY.search(name)
         for part in (value, *re.findall(r"[^\s=]{4,}", value))  # a parser may quote from anywhere in it
     ]
     return properties, secrets
 
 
-def _implied_protocol(servers: str, given: Mapping[str, str]) -> str:
+def _implied_protocol(servers: str, stated: Mapping[str, str]) -> str:
     """The client's own default ignores a login or a certificate, and sends every record in the clear."""
     if scheme := re.search(r"(\w+)://", servers):
         return scheme[1].upper()
-    families = {name.partition(".")[0] for name in given}
+    families = {name.partition(".")[0] for name in stated}
     return "SASL_SSL" if "sasl" in families else "SSL" if "ssl" in families else "PLAINTEXT"
 
 
 def _check_files(properties: Mapping[str, str]) -> None:
     """The client would answer in OpenSSL's codes."""
     for name in _FILES:
-        path = properties.get(name)
-        if (
-            path and path != "probe" and not os.access(path, os.R_OK)
-        ):  # `probe` means the system's authorities
+        path = properties.get(name)  # `probe` means the system's authorities
+        if path and path != "probe" and not os.access(path, os.R_OK):
             raise Misconfigured(f"cannot read the file that the Kafka property {name} names")
 
 

@@ -1,10 +1,9 @@
 """Publishing, and knowing that it arrived."""
 
 import secrets
-import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import suppress
 from itertools import repeat
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 
 from streambayes.errors import Outage, Refused, StreambayesError
-from streambayes.kafka.clients import Kafka, discard
+from streambayes.kafka.clients import Kafka, discard, in_background
 
 Headers = list[tuple[str, Any]] | None
 
@@ -147,15 +146,7 @@ class Writer:
 
     def _in_time(self, call: Callable[..., object], *args: object) -> None:
         """After a broker's restart a transaction's call can outlast its own timeout for good. Leave it behind then."""
-        outcome: Future[object] = Future()
-
-        def attempt() -> None:
-            try:
-                outcome.set_result(call(*args, _TRANSACTION_SECONDS))
-            except BaseException as error:
-                outcome.set_exception(error)
-
-        threading.Thread(target=attempt, name="transaction", daemon=True).start()
+        outcome = in_background(call, *args, _TRANSACTION_SECONDS)
         if not wait([outcome], _TRANSACTION_SECONDS + 2).done:
             raise Outage(f"Kafka at {self._kafka.services.kafka} has left a transaction unanswered")
         outcome.result()

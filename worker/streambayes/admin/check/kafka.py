@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from streambayes.admin.check.findings import Findings
-from streambayes.admin.check.peek import Peek, PeekedRecord, judge
+from streambayes.admin.check.peek import PeekedRecord, judge, peek_at
 from streambayes.admin.recover import examine
 from streambayes.errors import Denied, Misconfigured, Outage
 from streambayes.kafka.clients import TIMEOUT, Kafka, discard
@@ -37,9 +37,7 @@ def check_kafka(
             for topic in inputs.topics:
                 if topic in usable and (peek or topic != inputs.own):
                     with findings.trying():
-                        latest = Peek(topics.kafka, topics, counting).at(
-                            inputs, topic, max(peek, _RECORDS_TRIED)
-                        )
+                        latest = peek_at(topics, inputs, counting, topic, max(peek, _RECORDS_TRIED))
                         judge(inputs, topic, latest, findings)
                         seen += latest[-peek:] if peek else []
     return seen
@@ -74,7 +72,7 @@ def _check_needs(topics: Topics, needed: Sequence[Need], findings: Findings) -> 
                 elif need.resource == "group":
                     _check_group(topics, need, findings)
                 elif need.name == kafka.services.topic("notes"):
-                    _check_notes(topics, need, findings)
+                    _check_notes_topic(topics, need, findings)
                 elif _check_topic(topics, need, findings):
                     usable.add(need.name)
     except Outage as outage:
@@ -130,7 +128,7 @@ def _check_topic(topics: Topics, need: Need, findings: Findings) -> bool:
     return True
 
 
-def _check_notes(topics: Topics, need: Need, findings: Findings) -> None:
+def _check_notes_topic(topics: Topics, need: Need, findings: Findings) -> None:
     """Learners work without this topic."""
     try:
         if not topics.exists(need.name):

@@ -1,15 +1,13 @@
 """A topic's latest records as the model would see them. Nothing is committed, to Redis or to a group."""
 
 import heapq
-from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from streambayes.admin.check.findings import Findings
 from streambayes.errors import BadRecord
-from streambayes.kafka.clients import Kafka
 from streambayes.kafka.range_reader import read_range
 from streambayes.kafka.rejects import place_of
-from streambayes.kafka.topics import EARLIEST, LATEST, Topics
+from streambayes.kafka.topics import Topics
 from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.operations import Forget, Learn, Operation, Relabel
 from streambayes.model.count_table import UNIT
@@ -32,53 +30,43 @@ class PeekedRecord(NamedTuple):
     """The record after mapping and without markup, or the `reason` of a reject."""
 
 
-class Peek:
-    def __init__(self, kafka: Kafka, topics: Topics, counting: Counting) -> None:
-        self._kafka = kafka
-        self._topics = topics
-        self._counting = counting
+def peek_at(
+    topics: Topics, inputs: Inputs[Any], counting: Counting, topic: str, count: int
+) -> list[PeekedRecord]:
+    """The latest `count` records by timestamp, oldest first."""
+    firsts, ends = topics.limits(topics.partitions([topic]))
+    # Twice as far back, since a transaction's marker takes an offset too.
+    tails = read_range(topics, {p: max(firsts[p], end - 2 * count) for p, end in ends.items()}, ends)
+    latest = heapq.nlargest(count, tails, lambda each: (each.timestamp()[1], each.offset()))[::-1]
+    if inputs.learns:
+        decoder = OperationDecoder(inputs, topics.services.model, counting, topics.ids([topic]))
+        batch = decoder.decode(latest).map(lambda operation: _sample(operation, counting))
+    else:
+        batch = decode_messages(inputs, latest).map(_article)
+    views = dict(zip(batch.positions, batch.records, strict=True))
+    views |= {at: ("rejected", {"reason": bad.reason}) for at, bad in batch.rejects.items()}
+    seen = []
+    for at, message in enumerate(latest):
+        kind, fields = views.get(at, ("filtered", {}))
+        shown = {name: value for name, value in fields.items() if value is not None}
+        seen.append(PeekedRecord(place_of(message), kind, shown))
+    return seen
 
-    def at(self, inputs: Inputs[Any], topic: str, count: int) -> list[PeekedRecord]:
-        """The latest `count` records by timestamp, oldest first."""
-        latest = heapq.nlargest(count, self._tails(topic, count), lambda m: (m.timestamp()[1], m.offset()))
-        latest.reverse()
-        if inputs.learns:
-            decoder = OperationDecoder(
-                inputs, self._kafka.services.model, self._counting, self._topics.ids([topic])
-            )
-            batch = decoder.decode(latest).map(self._sample)
-        else:
-            batch = decode_messages(inputs, latest).map(_article)
-        views = dict(zip(batch.positions, batch.records, strict=True))
-        views |= {at: ("rejected", {"reason": bad.reason}) for at, bad in batch.rejects.items()}
-        seen = []
-        for at, message in enumerate(latest):
-            kind, fields = views.get(at, ("filtered", {}))
-            shown = {name: value for name, value in fields.items() if value is not None}
-            seen.append(PeekedRecord(place_of(message), kind, shown))
-        return seen
 
-    def _tails(self, topic: str, count: int) -> Iterator[Any]:
-        ends = self._topics.offsets(self._topics.partitions([topic]), LATEST)
-        firsts = self._topics.offsets(ends, EARLIEST)
-        # Twice as far back, since a transaction's marker takes an offset too.
-        starts = {partition: max(firsts[partition], end - 2 * count) for partition, end in ends.items()}
-        return read_range(self._topics, starts, ends)
-
-    def _sample(self, operation: Operation) -> _View:
-        match operation:
-            case Learn(id_, when, sample):
-                if isinstance(mass := PreparedBatch([operation], self._counting).masses[0], BadRecord):
-                    raise mass
-                about = {"id": id_, "class": sample.spelling, "time": when, "weight": sample.weight / UNIT}
-                content = {"tags": sample.tags, "features": sample.features, "text": sample.text}
-                return "sample", about | {"source": sample.source} | content
-            case Relabel():
-                return "relabel", {"id": operation.id, "class": operation.spelling, "time": operation.time}
-            case Forget():
-                return "forget", {"id": operation.id, "time": operation.time}
-            case _:
-                return "merge", {"class": operation.class_, "into": operation.into, "time": operation.time}
+def _sample(operation: Operation, counting: Counting) -> _View:
+    match operation:
+        case Learn(id_, when, sample):
+            if isinstance(mass := PreparedBatch([operation], counting).masses[0], BadRecord):
+                raise mass
+            about = {"id": id_, "class": sample.spelling, "time": when, "weight": sample.weight / UNIT}
+            content = {"tags": sample.tags, "features": sample.features, "text": sample.text}
+            return "sample", about | {"source": sample.source} | content
+        case Relabel():
+            return "relabel", {"id": operation.id, "class": operation.spelling, "time": operation.time}
+        case Forget():
+            return "forget", {"id": operation.id, "time": operation.time}
+        case _:
+            return "merge", {"class": operation.class_, "into": operation.into, "time": operation.time}
 
 
 def _article(article: Article) -> _View:

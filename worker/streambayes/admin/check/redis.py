@@ -12,7 +12,7 @@ from streambayes.store.store import Store
 
 
 def check_store(
-    store: Store, roles: Collection[Role], given: ModelOverrides, findings: Findings
+    store: Store, roles: Collection[Role], overrides: ModelOverrides, findings: Findings
 ) -> Counting | None:
     """Gives the settings that the stored model counts by, if there is one. Raises if Redis is out of reach."""
     where = f"Redis at {store.redis.address}"
@@ -36,7 +36,7 @@ def check_store(
     with findings.trying():
         _check_memory(store, roles, findings)
     with findings.trying():
-        return _check_model(store, roles, given, findings)
+        return _check_model(store, roles, overrides, findings)
     return None
 
 
@@ -61,7 +61,7 @@ def _check_memory(store: Store, roles: Collection[Role], findings: Findings) -> 
 
 
 def _check_model(
-    store: Store, roles: Collection[Role], given: ModelOverrides, findings: Findings
+    store: Store, roles: Collection[Role], overrides: ModelOverrides, findings: Findings
 ) -> Counting | None:
     state = store.state()
     if state is None:
@@ -74,7 +74,7 @@ def _check_model(
             f"model {store.name!r} was dropped, so workers idle; `import` or `recover --start-over` makes a new one"
         )
     else:
-        counting = state.settings_for(given).counting
+        counting = state.settings_for(overrides).counting
         findings.ok(
             f"model {store.name!r} ({counting.name}, {state.samples:,} samples) agrees with the settings"
         )

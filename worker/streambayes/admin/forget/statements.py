@@ -1,4 +1,4 @@
-"""The statements that forget samples and merge classes. Each names its model, and carries its own time."""
+"""The statements that forget and restore samples. Each names its model, and carries its own time."""
 
 import html
 from collections.abc import Iterable, Iterator, Mapping

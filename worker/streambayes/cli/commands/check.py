@@ -36,15 +36,15 @@ def check(config: Config, peek: int | None) -> None:
     Takes the settings of `run`, and lists the topics and rights that it needs. Creates, learns and commits nothing.
     Exits with 1 if there is a problem.
     """
-    plan, findings, seen = worker_config(config), Findings(), []
-    services, running, counting = plan.services, plan.running, plan.given.new().counting
-    rights = [f"kafka    {need}" for need in needs(services, running, plan.outside)]
+    settings, findings, seen = worker_config(config), Findings(), []
+    services, running, counting = settings.services, settings.running, settings.given.new().counting
+    rights = [f"kafka    {need}" for need in needs(services, running, settings.outside)]
     with findings.trying():
         store = Store(services, running)
         rights.append(f"redis    {acl_rules(store, running.roles)}")
-        counting = check_store(store, running.roles, plan.given, findings) or counting
+        counting = check_store(store, running.roles, settings.given, findings) or counting
     with findings.trying():
-        seen = check_kafka(plan, counting, peek or 0, findings)
+        seen = check_kafka(settings, counting, peek or 0, findings)
 
     sections = {
         "Topics and rights that are needed": rights,
