@@ -36,11 +36,7 @@ class Fisher(Algorithm):
     def __init__(self, counts: CountTable, settings: Settings) -> None:
         super().__init__(counts, settings)
         name, class_index = class_of(spelling_of(settings.scoring.spam_class)), counts.class_index
-        spam = (
-            class_index.classes.index(name)
-            if name in class_index.classes
-            else class_index.column_of.get(name)
-        )
+        spam = (class_index.column_of | {c: at for at, c in enumerate(class_index.classes)}).get(name)
         self._has_spam = spam is not None
         self._spam = spam or 0
 
@@ -51,8 +47,8 @@ class Fisher(Algorithm):
         """The score and its complement are each summed from tails, so that a tiny one is not rounded to 0."""
         matrix, occurrences = self.known_features(documents)
         features, places = distinct(matrix.features)
-        tokens, (logs, telling) = ones(matrix.starts, places), self._evidence(self.counts.cells(features))
-        freedom, sums = 2 * product(tokens, telling)[:, None], -2 * product(tokens, logs)
+        tokens, (logs, decisive) = ones(matrix.starts, places), self._evidence(self.counts.cells(features))
+        freedom, sums = 2 * product(tokens, decisive)[:, None], -2 * product(tokens, logs)
         scores = (chdtrc(freedom, sums) + chdtr(freedom, sums[:, ::-1])) / 2
         assumed = np.where(np.arange(2) == self._spam, _ASSUMED, 1 - _ASSUMED)
         logs = np.log(np.where(freedom > 0, np.maximum(scores, _TINY), assumed))
@@ -74,10 +70,13 @@ class Fisher(Algorithm):
         samples = holding[:, 0] + holding[:, 1]
         p = rates[:, self._spam] / np.maximum(rates[:, 0] + rates[:, 1], _TINY)
         f = (_STRENGTH * _ASSUMED + samples * p) / (_STRENGTH + samples)
-        telling = np.abs(f - 0.5) > _LEAST_DEVIATION
+        decisive = np.abs(f - 0.5) > _LEAST_DEVIATION
         logs = np.zeros((len(f), 2))
-        logs[telling, self._spam], logs[telling, 1 - self._spam] = np.log(f[telling]), np.log1p(-f[telling])
-        return logs, telling.astype(np.float64)
+        logs[decisive, self._spam], logs[decisive, 1 - self._spam] = (
+            np.log(f[decisive]),
+            np.log1p(-f[decisive]),
+        )
+        return logs, decisive.astype(np.float64)
 
     def _declined(self, scores: Floats) -> dict[int, str]:
         scoring = self.settings.scoring

@@ -63,22 +63,18 @@ def command(*groups: type[Struct]) -> Callable[[Callable[..., None]], click.Comm
         @functools.wraps(function)
         def made(config: Path | None, **arguments: Any) -> None:
             flags = {setting.name: arguments.pop(setting.name) for setting in settings}
-            function(
-                Config({n: value for n, value in flags.items() if value not in (None, ())}, config),
-                **arguments,
-            )
+            stated = {name: value for name, value in flags.items() if value not in (None, ())}
+            function(Config(stated, config), **arguments)
 
         own = {flag for parameter in made.params for flag in parameter.opts}
         settings = [setting for setting in settings_of(*groups) if setting.help and setting.flag not in own]
         made.params += [*map(_option, settings), _CONFIG]
-        made.headings = {
-            **{
-                name: re.split("[.,]", str(group.__doc__))[0]
-                for group in groups
-                for name in group.__struct_fields__
-            },
-            **{name: heading for heading, names in _OF_ONE_ALGORITHM.items() for name in names.split()},
-        }
+        headings: dict[str | None, str] = {}
+        for group in groups:
+            headings |= dict.fromkeys(group.__struct_fields__, re.split("[.,]", str(group.__doc__))[0])
+        for heading, names in _OF_ONE_ALGORITHM.items():
+            headings |= dict.fromkeys(names.split(), heading)
+        made.headings = headings
         return made
 
     return decorate

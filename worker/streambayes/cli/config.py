@@ -115,7 +115,7 @@ class Config:
         return {name: self._values[name] for name in group.__struct_fields__ if name in self._values}
 
     @property
-    def given(self) -> ModelOverrides:
+    def overrides(self) -> ModelOverrides:
         """The model's settings, as far as they were stated."""
         return ModelOverrides(self.stated(Counting), self.stated(Scoring))
 
@@ -134,13 +134,8 @@ def _file(path: Path | None) -> Iterator[tuple[str, Any, str]]:
 def _variables(known: Mapping[str, Setting]) -> Iterator[tuple[str, Any, str]]:
     """A setting that repeats takes one value a line."""
     for variable, text in os.environ.items():
-        ours = variable.startswith(PREFIX) and variable != CONFIG_VARIABLE
-        if (
-            ours
-            and text
-            and not _SERVICE_LINK.fullmatch(variable)
-            and not (variable.endswith("_PORT") and "://" in text)
-        ):
+        is_link = _SERVICE_LINK.fullmatch(variable) or (variable.endswith("_PORT") and "://" in text)
+        if text and variable.startswith(PREFIX) and variable != CONFIG_VARIABLE and not is_link:
             name = variable.removeprefix(PREFIX).lower()
             lines = [line.strip() for line in text.splitlines() if line.strip()]
             yield name, lines if name in known and known[name].repeats else text, variable

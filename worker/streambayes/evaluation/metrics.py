@@ -115,11 +115,8 @@ def _confusion(predictions: Predictions, size: int) -> Ints:
 
 
 def _class_figures(table: Ints, number: int) -> ClassFigures:
-    right, samples, answers = (
-        int(table[number, number]),
-        int(table[number].sum()),
-        int(table[:, number].sum()),
-    )
+    right = int(table[number, number])
+    samples, answers = int(table[number].sum()), int(table[:, number].sum())
     return ClassFigures(
         samples, _share(right, answers), _share(right, samples), _share(2 * right, samples + answers)
     )

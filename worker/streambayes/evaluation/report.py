@@ -19,7 +19,7 @@ class EvaluationReport(Struct, kw_only=True):
     bad_rows: int
     filtered_rows: int
     step: int | None
-    """How many samples test-then-train scored between two lessons."""
+    """How many samples test-then-train scored before it learned them."""
     majority_baseline: float
     previous_class_baseline: float | None
     """For test-then-train."""

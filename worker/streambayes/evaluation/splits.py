@@ -67,21 +67,21 @@ def folds(corpus: Corpus, count: int, seed: int) -> Split:
     return Split("folds", description, rounds)
 
 
-def given_test(corpus: Corpus) -> Split:
+def by_test_file(corpus: Corpus) -> Split:
     """An id alone does not make two samples one: many exports number the rows of each file from 1."""
     contents = corpus.contents.tolist()
     learned = dict(zip(corpus.ids[: corpus.own], contents, strict=False))
-    given = range(corpus.own, len(corpus))
-    test = np.array([row for row in given if learned.get(corpus.ids[row]) != contents[row]], np.int64)
+    offered = range(corpus.own, len(corpus))
+    test = np.array([row for row in offered if learned.get(corpus.ids[row]) != contents[row]], np.int64)
     if not len(test):
         raise Misconfigured(
             "every test sample is a training sample too, so nothing is left to test. "
             "Leave --test out to hold out a part of the file, or use --folds 10."
-            if given
+            if offered
             else "the test file has no usable sample."
         )
     notes = []
-    if repeats := len(given) - len(test):
+    if repeats := len(offered) - len(test):
         notes.append(f"Test samples left out, since they were learned with that id and content: {repeats:,}.")
     if namesakes := sum(corpus.ids[row] in learned for row in test.tolist()):
         notes.append(f"Test samples with the id of a training sample but other content: {namesakes:,}.")

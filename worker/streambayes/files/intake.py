@@ -18,6 +18,7 @@ from streambayes.files.report import Report
 from streambayes.files.schema import Contents, Options, Schema
 from streambayes.files.settings import Reading
 from streambayes.files.tables.attributes import Attributes
+from streambayes.records.batch import RecordBatch
 from streambayes.records.mapping import FieldMapping
 from streambayes.records.types import Article, Statement
 from streambayes.settings import Mappings
@@ -124,8 +125,8 @@ def open_file[Record: (Article, Statement)](
         raise Misconfigured(
             f"--encoding {reading.encoding}: there is no such text encoding. Try utf-8 or cp1252."
         ) from None
-    given = mappings.of(str(path))
-    mapping = FieldMapping(given.map, given.where, only_mapped=False)
+    stated = mappings.of(str(path))
+    mapping = FieldMapping(stated.map, stated.where, only_mapped=False)
     rows = FileRows(str(path), Options(kind, reading, mapping, attributes or Attributes()))
     return rows.schema, rows
 
@@ -141,11 +142,9 @@ def open_files[Record: (Article, Statement)](
     """All at once, so that a wrong name or header stops all work."""
     if paths.count("-") > 1:
         raise Misconfigured("standard input (-) can be named only once")
-    files = []
-    for path in paths:
-        schema, rows = open_file(path, kind, reading, mappings, known)
-        files.append(rows)
-        for note in schema.notes:
+    files = [open_file(path, kind, reading, mappings, known)[1] for path in paths]
+    for file in files:
+        for note in file.schema.notes:
             report.note(note)
     return files
 
@@ -170,6 +169,10 @@ def batches[Record: (Article, Statement)](
         if batch:
             yield file, batch
         report.progress("reading", done := done + (file.size or 0), total)
+
+
+def records_of[Record: (Article, Statement)](rows: Sequence[FileRow[Record]]) -> RecordBatch[Record]:
+    return RecordBatch.of([row.error or row.record for row in rows])
 
 
 def _contents(file: InputFile, options: Options[Any], *, in_folder: bool) -> Contents[Any]:

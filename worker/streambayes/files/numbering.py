@@ -42,7 +42,7 @@ class Numbering:
     def check(
         self, operations: Sequence[Operation], places: Sequence[str], stored: Mapping[str, Entry]
     ) -> None:
-        """Raises `Misconfigured` unless the file's next claims may take effect on these entries."""
+        """Raises `Misconfigured` unless the file's next operations may take effect on these entries."""
         replacements = self._replacements(operations, places, stored)
         if not replacements:
             return
@@ -63,17 +63,15 @@ class Numbering:
     def _replacements(
         self, operations: Sequence[Operation], places: Sequence[str], stored: Mapping[str, Entry]
     ) -> list[_Replacement]:
-        """The claims that give an id other content. The rest are weighed at once."""
+        """The operations that give an id other content. The rest are weighed at once."""
         earlier: dict[str, Sample] = {}
         found = []
         for operation, place in zip(operations, places, strict=True):
             if not isinstance(operation, Learn):
                 self._by_id_alone += 1
                 continue
-            old, new = (
-                earlier.get(operation.id) or _rival(stored.get(operation.id), operation),
-                operation.sample,
-            )
+            old = earlier.get(operation.id) or _rival(stored.get(operation.id), operation)
+            new = operation.sample
             earlier[operation.id] = new
             if old is None:
                 continue
@@ -85,7 +83,7 @@ class Numbering:
 
 
 def _rival(held: Entry | None, operation: Learn) -> Sample | None:
-    """A later correction is none: the claim may well be what it corrected."""
+    """A later correction is none: the operation may well be what it corrected."""
     if held is None or held.body is None or (held.replaced and operation.time < held.time):
         return None
     return held.body.sample()

@@ -1,14 +1,16 @@
-"""From files of samples to a model's settings and claims."""
+"""From files of samples to a model's settings and operations."""
 
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from streambayes.algorithms.tabular.precision import measures, with_declared, with_precisions
 from streambayes.errors import BadRecord, Cause, Misconfigured
-from streambayes.files.intake import FileRow, FileRows, batches, open_files
+from streambayes.files.intake import FileRow, FileRows, batches, open_files, records_of
 from streambayes.files.namesakes import Lookup, Namesakes
 from streambayes.files.numbering import Numbering
 from streambayes.files.report import Report
@@ -20,6 +22,7 @@ from streambayes.learning.operations import Forget, Merge, Operation, Validator
 from streambayes.learning.rules import Outcome
 from streambayes.model.samples import Entry
 from streambayes.model.settings import Counting, ModelOverrides, Settings
+from streambayes.records.batch import RecordBatch
 from streambayes.records.times import milliseconds, now_ms
 from streambayes.records.types import Document, Statement
 from streambayes.settings import Mappings
@@ -33,8 +36,8 @@ class SampleBatch:
     receipts: list[str]
     """Ids to forget before the rows are learned, by whose markers the model will know their file."""
     operations: list[Operation] = field(default_factory=list)
-    places: list[str] = field(default_factory=list)
-    statements: list[Statement] = field(default_factory=list)
+    places: Sequence[str] = ()
+    statements: Sequence[Any] = ()
 
     @property
     def ids(self) -> list[str]:
@@ -67,10 +70,10 @@ class SampleFiles:
     def batches(self) -> Iterator[tuple[FileRows[Statement], list[FileRow[Statement]]]]:
         return batches(self._files, self.report)
 
-    def settings(self, given: ModelOverrides) -> Settings:
+    def settings(self, overrides: ModelOverrides) -> Settings:
         """The settings for a new model of these files."""
-        if not given.counting.get("algorithm") and all(map(_is_table, self._files)):
-            given = ModelOverrides(given.counting | {"algorithm": "mixed"}, given.scoring)
+        if not overrides.counting.get("algorithm") and all(map(_is_table, self._files)):
+            overrides = ModelOverrides(overrides.counting | {"algorithm": "mixed"}, overrides.scoring)
             self.report.note(
                 "This is a table with no text or tags, so the algorithm is `mixed`, which reads numbers as "
                 "measurements. If they are counts, pass --algorithm weighted."
@@ -79,7 +82,7 @@ class SampleFiles:
         for file in self._files:
             for name, values in file.schema.nominal.items():
                 declared[name] = list(dict.fromkeys([*declared.get(name, ()), *values]))
-        stated = with_declared(given.new(), declared)
+        stated = with_declared(overrides.new(), declared)
         columns = (column for file in self._files for column in _survey(file).numbers.items())
         settings = with_precisions(
             stated, (Document(features={n: v}) for n, values in columns for v in values)
@@ -93,34 +96,29 @@ class SampleFiles:
     def operations(
         self, counting: Counting, *others: Counting, live: bool = False, stored: Lookup | None = None
     ) -> Iterator[SampleBatch]:
-        """The rows as claims for a model, which `others` may learn too. Bad and filtered rows go to the report.
+        """The rows as operations for a model, which `others` may learn too. Bad and filtered rows go to the report.
 
         Under a default algorithm numbers are counts, unless they are in a table of measurements or are bound
         for a `live` model's topic: those raise `Misconfigured`. So does a namesake of a file that is `stored`.
         """
-        operations, zeros = Validator(counting.named), any(map(measures, (counting, *others)))
+        validator, zeros = Validator(counting.named), any(map(measures, (counting, *others)))
         numberings = {} if self._rewrite else {path: Numbering(path, counting.named) for path in self.paths}
         tables = set(filter(_is_table, self._files)) if counting.algorithm is None else set()
         namesakes = Namesakes(self._files if stored else [], stored or (lambda ids: {}))
         if not self._rewrite:
             namesakes.check(zeros=zeros)
         for file, rows in batches(self._files, self.report, zeros=zeros):
-            batch = SampleBatch(numberings.get(file.path), namesakes.opening(file, rows))
-            doubtful = file in tables or (live and counting.algorithm is None)
-            for row in rows:
-                try:
-                    if row.error:
-                        raise row.error
-                    if (statement := row.record) is None:
-                        self.report.filtered += 1
-                        continue
-                    if doubtful and any(isinstance(v, float) for v in (statement.features or {}).values()):
-                        raise _unnamed_algorithm(row.place, table=file in tables, live=live)
-                    batch.operations.append(_claim(statement, operations))
-                    batch.places.append(row.place)
-                    batch.statements.append(statement)
-                except BadRecord as error:
-                    self.report.bad(row.place, error)
+            places = [row.place for row in rows]
+            if file in tables or (live and counting.algorithm is None):
+                _refuse_numbers(rows, table=file in tables, live=live)
+            made = records_of(rows).map(partial(_operation, validator))
+            batch = SampleBatch(
+                numberings.get(file.path),
+                namesakes.opening(file, rows),
+                self.report.kept(made, places),
+                made.pick(places),
+                made.pick([row.record for row in rows]),
+            )
             if batch.operations or batch.receipts:
                 yield batch
         if receipts := [id_ for file in self._files for id_ in namesakes.closing(file)]:
@@ -135,11 +133,7 @@ class SampleFiles:
             batch.check_ids(held)
             if batch.receipts:
                 model.learn([Forget(id_, now_ms()) for id_ in batch.receipts])
-            for place, outcome in zip(batch.places, model.learn(batch.operations), strict=True):
-                if isinstance(outcome, BadRecord):
-                    self.report.bad(place, outcome)
-                else:
-                    outcomes[outcome] += 1
+            outcomes.update(self.report.kept(RecordBatch.of(model.learn(batch.operations)), batch.places))
         return outcomes
 
 
@@ -161,22 +155,25 @@ def _survey(file: FileRows[Statement], *, until_text: bool = False) -> FeatureSu
     return file.schema.survey
 
 
-def _claim(statement: Statement, operations: Validator) -> Operation:
+def _operation(validator: Validator, statement: Statement) -> Operation:
     """Every statement has been given a time, and each that has content an id."""
     if statement.upkeep:
         raise BadRecord(Cause.INVALID_FIELD, "the field `streambayes` is for upkeep commands, not for files")
     try:
-        return operations.validate(statement, "", 0)
+        return validator.validate(statement, "", 0)
     except BadRecord:
         try:
-            milliseconds(0 if statement.time is None else statement.time)
+            milliseconds(statement.time or 0)
         except BadRecord as bad:
             advice = "write it as 2026-03-14, or ignore it with --map time="
             raise BadRecord(bad.cause, f"{bad.reason}; {advice}") from None
         raise
 
 
-def _unnamed_algorithm(place: str, *, table: bool, live: bool) -> Misconfigured:
+def _refuse_numbers(rows: list[FileRow[Statement]], *, table: bool, live: bool) -> None:
+    features = ((row.place, row.record.features or {}) for row in rows if row.record)
+    if not (place := next((at for at, own in features if float in map(type, own.values())), None)):
+        return
     algorithm = "mixed" if table else "weighted"
     way_out = (
         f"Start a learner with `streambayes run --model NEW --algorithm {algorithm}`, and learn into that. "
@@ -184,7 +181,7 @@ def _unnamed_algorithm(place: str, *, table: bool, live: bool) -> Misconfigured:
         if live
         else "Learn it into a model of its own, or pass --algorithm weighted if the numbers are counts"
     )
-    return Misconfigured(
+    raise Misconfigured(
         f"{place} has numbers that look like {'measurements' if table else 'counts'}, but the model is for "
         f"text and tags: no algorithm was named for it. {way_out}."
     )

@@ -16,16 +16,18 @@ from streambayes.records.types import Article, Document, Statement, Value
 
 
 class Options[Record: (Article, Statement)]:
-    """How to read a file, and the kind of record to make. `given` may name fields that articles lack."""
+    """How to read a file, and the kind of record to make. `stated` may name fields that articles lack."""
 
     def __init__(
-        self, kind: type[Record], reading: Reading, given: FieldMapping, attributes: Attributes
+        self, kind: type[Record], reading: Reading, stated: FieldMapping, attributes: Attributes
     ) -> None:
         self.kind: type[Record] = kind
-        self.reading, self.given, self.attributes = reading, given, attributes
+        self.reading, self.stated, self.attributes = reading, stated, attributes
         self.samples = kind is Statement
-        self.mapping = given if self.samples else given.for_articles()
-        self.mapped_names = {name.casefold() for field in given.fields for name in given.reads.get(field, ())}
+        self.mapping = stated if self.samples else stated.for_articles()
+        self.mapped_names = {
+            name.casefold() for field in stated.fields for name in stated.reads.get(field, ())
+        }
         """Those that `--map` reads, case-folded."""
 
     def record(self, mapped: dict[str, Any] | None) -> Record | None:

@@ -55,7 +55,7 @@ Operation = Learn | Relabel | Forget | Merge
 
 
 class Validator:
-    """Makes claims for a model with these settings."""
+    """Makes operations for a model with these settings."""
 
     def __init__(self, counting: Counting) -> None:
         self._counting = counting
@@ -72,7 +72,7 @@ class Validator:
         """Raises `BadRecord`. The defaults stand in for what the statement lacks. `made` is now unless given."""
         made = made or now_ms()
         time = default_time if statement.time is None else milliseconds(statement.time)
-        id_ = default_id if statement.id is None else _spelled(statement.id, "id", limits.NAME_LENGTH)
+        id_ = default_id if statement.id is None else _as_text(statement.id, "id", limits.NAME_LENGTH)
         if statement.upkeep and statement.upkeep.merge is not None:
             return _merge(statement.upkeep, time, made)
         if statement.forget:
@@ -97,7 +97,7 @@ class Validator:
                 )
         sample = Sample(
             text=without_markup(text) if text else None,
-            tags=[_spelled(tag, "tags", limits.NAME_LENGTH) for tag in tags] if tags else None,
+            tags=[_as_text(tag, "tags", limits.NAME_LENGTH) for tag in tags] if tags else None,
             features=features or None,
             spelling=spelling,
             weight=weight or UNIT,
@@ -106,16 +106,16 @@ class Validator:
         return Learn(id_, time, sample, key == id_.encode(), made)
 
 
-def _spelled(name: str | int, field: str, most: int) -> str:
+def _as_text(name: str | int, field: str, most: int) -> str:
     """The decoder has checked the length of text, but cannot check that of a number."""
-    if len(spelled := str(name)) > most:
+    if len(text := str(name)) > most:
         raise BadRecord(Cause.TOO_LARGE, f"invalid field `{field}`: a number of more than {most:,} digits")
-    return spelled
+    return text
 
 
 @lru_cache(maxsize=4096)
 def _spelling(name: str | int | None) -> str:
-    spelling = "" if name is None else spelling_of(_spelled(name, "class", limits.CLASS_LENGTH))
+    spelling = "" if name is None else spelling_of(_as_text(name, "class", limits.CLASS_LENGTH))
     if not spelling:
         raise BadRecord(
             Cause.NO_CLASS, 'a sample needs a `class`; to forget one, send its `id` and "forget": true'

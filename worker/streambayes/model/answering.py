@@ -4,7 +4,6 @@ from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import batched
 
-from streambayes.errors import BadRecord
 from streambayes.model.model import Model
 from streambayes.model.results import Answers, Result
 from streambayes.records.types import Article
@@ -45,26 +44,12 @@ def results_of(
     return results
 
 
-def answer(
-    model: Model,
-    articles: Sequence[Article | tuple[Article, BadRecord]],
-    name: str,
-    top: int,
-    *,
-    explain: bool,
-) -> list[Result]:
-    """One result for each article that has passed `Model.check`, and for each that comes with why it has not."""
-    good = [article for article in articles if isinstance(article, Article)]
-    parts = [some[page] for some in batched(good, batch_limit(model)) for page in model.scorer().pages(some)]
+def answer(model: Model, articles: Sequence[Article], name: str, top: int, *, explain: bool) -> list[Result]:
+    """For articles that have passed `Model.check`."""
+    parts = [
+        some[page] for some in batched(articles, batch_limit(model)) for page in model.scorer().pages(some)
+    ]
     results = []
     for part, answers in classify_pipelined(model, parts, len(parts)):
         results += results_of(model, part, answers, name, top, explain=explain)
-    if len(good) == len(articles):
-        return results
-    answered = iter(results)
-    return [
-        next(answered)
-        if isinstance(article, Article)
-        else Result(article[0].id, None, None, {}, name, model.version, f"bad row: {article[1].reason}")
-        for article in articles
-    ]
+    return results

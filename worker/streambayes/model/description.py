@@ -10,7 +10,7 @@ import numpy as np
 from streambayes.errors import Misconfigured
 from streambayes.model.classes import class_of, spelling_of
 from streambayes.model.count_table import UNIT
-from streambayes.model.feature_names import COUNT, NOMINAL, NUMBER, attribute_of, meant_by, readable
+from streambayes.model.feature_names import COUNT, NOMINAL, NUMBER, attribute_of, candidate_names, readable
 from streambayes.model.model import Model
 from streambayes.text.characters import fold
 
@@ -18,7 +18,7 @@ _UNSEEN = UNIT / 2
 """The count that the other classes are taken to have beyond their own, so that a ratio to it is finite."""
 
 
-class Evidence(NamedTuple):
+class FeatureStats(NamedTuple):
     """One feature in one class."""
 
     feature: str
@@ -30,7 +30,7 @@ class Evidence(NamedTuple):
     """The part of the feature's count that is in this class."""
 
 
-def telling(model: Model, name: str, most: int) -> list[Evidence]:
+def top_features(model: Model, name: str, most: int) -> list[FeatureStats]:
     """A class's features by p · ln²(p / q), where p is a feature's frequency there, and q that in the rest."""
     column, totals = _column(model, name), _totals(model)
     names = model.counts.vocabulary.names
@@ -45,18 +45,18 @@ def telling(model: Model, name: str, most: int) -> list[Evidence]:
         ranks += ((-merit[at], names[cells.features[at]], cells.features[at]) for at in chosen)
     features = [feature for *_, feature in heapq.nsmallest(most, ranks)]
     spelling = model.counts.class_index.spellings[column]
-    return [found for found in _evidence(model, features, totals) if found.class_ == spelling]
+    return [found for found in _stats(model, features, totals) if found.class_ == spelling]
 
 
-def occurrences(model: Model, name: str) -> list[Evidence]:
+def occurrences(model: Model, name: str) -> list[FeatureStats]:
     """The counters of a word, a tag or an attribute, largest first. Raises `Misconfigured` if it has none."""
-    wanted = set(meant_by(name))
+    wanted = set(candidate_names(name))
     features = [
         feature
         for feature, held in enumerate(model.counts.vocabulary.names)
         if held in wanted or (held.startswith((NOMINAL, NUMBER)) and attribute_of(held) == name)
     ]
-    found = sorted(_evidence(model, features, _totals(model)), key=lambda one: (-one.count_, one))
+    found = sorted(_stats(model, features, _totals(model)), key=lambda one: (-one.count_, one))
     if not found:
         raise Misconfigured(f"the model has no word, tag or attribute {name!r}")
     return found
@@ -106,7 +106,7 @@ def _totals(model: Model) -> np.ndarray:
     return totals
 
 
-def _evidence(model: Model, features: list[int], totals: np.ndarray) -> Iterator[Evidence]:
+def _stats(model: Model, features: list[int], totals: np.ndarray) -> Iterator[FeatureStats]:
     counts, counting = model.counts, model.settings.counting
     cells = counts.cells(np.array(features, np.int32))
     shares = cells.thousandths / cells.spread(cells.sums(cells.thousandths.astype(np.float64)))
@@ -117,6 +117,6 @@ def _evidence(model: Model, features: list[int], totals: np.ndarray) -> Iterator
         tabular = counting.name == "mixed" and name.startswith((NOMINAL, NUMBER))
         whole = counts.sizes if tabular or model.algorithm.by_presence else totals / UNIT
         probability = float(count / whole[column])
-        yield Evidence(
+        yield FeatureStats(
             readable(name, counting), counts.class_index.spellings[column], count, probability, share
         )

@@ -43,7 +43,7 @@ def readable(feature: str, counting: Counting) -> str:
     return f"{NUMBER}{attribute}={step_of(feature) * counting.precision_of(attribute):.15g}"
 
 
-def meant_by(typed: str) -> list[str]:
+def candidate_names(typed: str) -> list[str]:
     """The features that someone may mean by a word, likeliest first."""
     word = fold(typed)
     in_scripts = (f"{script}:{word}" for script in SCRIPTS[1:])

@@ -11,7 +11,7 @@ import msgspec
 
 from streambayes import limits
 from streambayes.errors import BadRecord, Cause
-from streambayes.records.batch import RecordBatch
+from streambayes.records.batch import RecordBatch, attempts
 from streambayes.records.expansion import ALWAYS_SHORT, check_expansion
 from streambayes.records.mapping import FieldMapping
 from streambayes.records.nesting import ALWAYS_FITS, check_structure, too_deep
@@ -129,16 +129,10 @@ def _check_size(value: bytes) -> None:
 
 def _all_fit(values: Sequence[bytes | None]) -> bool:
     """Whether the parser's own checks are all that these still need."""
-    if (longest := max(map(len, filter(None, values)), default=0)) > ALWAYS_SHORT:
-        return False
-    if longest > ALWAYS_FITS:
-        try:
-            for value in filter(None, values):
-                if len(value) > ALWAYS_FITS:
-                    _check_size(value)
-        except BadRecord:
-            return False
-    return True
+    if (longest := max(map(len, filter(None, values)), default=0)) <= ALWAYS_FITS:
+        return True
+    long = (value for value in values if value and len(value) > ALWAYS_FITS)
+    return longest <= ALWAYS_SHORT and not any(attempts(_check_size, long))
 
 
 def _invalid(error: msgspec.ValidationError) -> BadRecord:

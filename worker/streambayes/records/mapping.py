@@ -25,7 +25,7 @@ class FieldMapping:
 
     With `only_mapped`, mapping any field hides all that are not mapped. Otherwise they keep their names.
 
-    >>> mapping = Mapping({"class": "desk", "text": "[title, body]"}, "live", only_mapped=True)
+    >>> mapping = FieldMapping({"class": "desk", "text": "[title, body]"}, "live", only_mapped=True)
     >>> mapping.apply({"desk": ["law"], "title": "Vote", "body": None, "weight": 0, "live": True})
     {'class': 'law', 'text': 'Vote'}
     """

@@ -30,18 +30,8 @@ SCRIPT_SHIFT = 24
 SCRIPTS = (
     *("none", "latin", "han", "hangul", "thai", "lao", "khmer", "myanmar", "arabic", "armenian", "bengali"),
     *("cyrillic", "devanagari", "ethiopic", "georgian", "greek", "gujarati", "gurmukhi", "hebrew", "kannada"),
-    *(
-        "malayalam",
-        "mongolian",
-        "oriya",
-        "sinhala",
-        "syriac",
-        "tamil",
-        "telugu",
-        "thaana",
-        "tibetan",
-        "other",
-    ),
+    *("malayalam", "mongolian", "oriya", "sinhala", "syriac", "tamil", "telugu", "thaana", "tibetan"),
+    "other",
 )
 """Kana count as `han`. Digits and marks that scripts share are `none`."""
 LATIN = SCRIPTS.index("latin")

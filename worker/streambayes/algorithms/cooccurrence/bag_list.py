@@ -8,7 +8,7 @@ import numpy as np
 from streambayes.algorithms.cooccurrence.bags import Bags
 from streambayes.errors import Misconfigured
 from streambayes.model.count_table import UNIT
-from streambayes.model.feature_names import meant_by
+from streambayes.model.feature_names import candidate_names
 from streambayes.model.model import Model
 from streambayes.text.matrices import as_sparse
 from streambayes.text.vocabulary import UNKNOWN
@@ -31,7 +31,7 @@ def bags_of(model: Model, feature: str, most: int = 20) -> list[Bag]:
         )
     scorer = model.scorer()
     assert isinstance(scorer, Bags)
-    found = model.counts.vocabulary.find(meant_by(feature))
+    found = model.counts.vocabulary.find(candidate_names(feature))
     found = found[found != UNKNOWN]
     found = found[model.counts.cells(found).seen]
     return _holding(scorer, int(found[0]), most) if len(found) else []

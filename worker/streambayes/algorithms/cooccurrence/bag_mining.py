@@ -117,17 +117,9 @@ def _greedy(
                     best[head, size:], taken[count] = NOTHING, head
                     count += 1
                     continue
+                needed = _needed(frequency, least)
                 found, steps = _best_bag(
-                    features,
-                    pairs,
-                    bitmaps,
-                    free,
-                    head,
-                    _needed(frequency, least),
-                    bag,
-                    subsets,
-                    chosen,
-                    steps,
+                    features, pairs, bitmaps, free, head, needed, bag, subsets, chosen, steps
                 )
                 if found:
                     heapq.heappush(waiting, (-found / frequency, -found, _name(bag, first, end), head))

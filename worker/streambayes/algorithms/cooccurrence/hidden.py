@@ -58,7 +58,7 @@ class Hidden(Algorithm):
     def follow(self, samples: Mapping[str, Sample | None]) -> None:
         for table in self._holding, self._lengths:
             table.reserve(len(self.counts.vocabulary))
-        self.index.follow(samples, self._account_samples)
+        self.index.follow(samples, self._update_tables)
 
     def score(self, documents: Sequence[Document]) -> Scores:
         matrix, occurrences = self.known_features(documents)
@@ -137,7 +137,7 @@ class Hidden(Algorithm):
     def _cells(self, table: SparseTable, words: Indices) -> Cells:
         return Cells(words, *table.gather(words, np.arange(self.width, dtype=np.int32)))
 
-    def _account_samples(self, page: SampleRows, sign: int) -> None:
+    def _update_tables(self, page: SampleRows, sign: int) -> None:
         matrix = page.increments
         columns = matrix.spread(page.columns)
         weights = matrix.spread(sign * page.weights)
@@ -158,12 +158,8 @@ def _mixed(
         for d in range(len(units)):
             unit, floor = units[d], floors[d, c]
             for entry in run(matrix.starts, d):
-                mix = (
-                    sums[c, entry] * unit
-                    + floor
-                    - own[c, np.uint32(matrix.features[entry])] * (w_i[entry] > 0)
-                )
-                chances[c, entry] = max(mix, _TINY) * scales[entry]
+                itself = own[c, np.uint32(matrix.features[entry])] * (w_i[entry] > 0)
+                chances[c, entry] = max(sums[c, entry] * unit + floor - itself, _TINY) * scales[entry]
     return chances
 
 

@@ -47,11 +47,8 @@ class SampleIndex:
     def _clear(self) -> None:
         self._slot_of: dict[str, int] = {}
         self._columns, self._weights = np.zeros(0, np.int64), np.zeros(0, np.int64)
-        self._starts, self._features, self._amounts = (
-            np.zeros(1, np.int64),
-            np.zeros(0, np.int32),
-            np.zeros(0),
-        )
+        self._starts = np.zeros(1, np.int64)
+        self._features, self._amounts = np.zeros(0, np.int32), np.zeros(0)
         self._rows, self._slots = np.zeros((len(self._counts.vocabulary), 3), np.int64), np.zeros(0, np.int32)
         self._posting_sizes = np.zeros((len(self._rows), 2), np.int64)
         self._size = self._used = self._forgotten_entries = 0
@@ -86,7 +83,7 @@ class SampleIndex:
                 _add_posting_sizes(self._posting_sizes, page.increments, -1)
                 self._forgotten_entries += len(page.increments.features)
             if new := {id_: sample for id_ in ids if (sample := samples[id_]) is not None}:
-                observe(page := self.counted_model(list(new.values())), 1)
+                observe(page := self._counted(list(new.values())), 1)
                 self._add(list(new), page)
         mostly_forgotten = 2 * self._forgotten_entries > self._starts[self._size] + _FEW
         if mostly_forgotten or self._size > 2 * len(self._slot_of) + _FEW:
@@ -111,7 +108,7 @@ class SampleIndex:
         self._clear()
         self._add(ids, page)
 
-    def counted_model(self, samples: list[Sample]) -> SampleRows:
+    def _counted(self, samples: list[Sample]) -> SampleRows:
         column_of = self._counts.class_index.column_of
         columns = np.array([column_of[class_of(sample.spelling)] for sample in samples])
         algorithm = algorithm_for(self._counting)
@@ -123,15 +120,11 @@ class SampleIndex:
         (starts, features, amounts), first, entry = page.increments, self._size, int(self._starts[self._size])
         self._size += len(ids)
         self._slot_of.update(zip(ids, range(first, self._size), strict=True))
-        self._columns, self._weights = (
-            _put(self._columns, first, page.columns),
-            _put(self._weights, first, page.weights),
-        )
+        self._columns = _put(self._columns, first, page.columns)
+        self._weights = _put(self._weights, first, page.weights)
         self._starts = _put(self._starts, first, entry + starts)
-        self._features, self._amounts = (
-            _put(self._features, entry, features),
-            _put(self._amounts, entry, amounts),
-        )
+        self._features = _put(self._features, entry, features)
+        self._amounts = _put(self._amounts, entry, amounts)
         _add_posting_sizes(self._posting_sizes, page.increments, 1)
         self._make_room(features)
         _append(self._rows, self._slots, first, starts, features)

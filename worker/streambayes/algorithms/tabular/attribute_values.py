@@ -80,10 +80,10 @@ def read(rows: list[AttributeValues], counting: Counting) -> tuple[NominalValues
     text = kinds == _TEXT
     words, of_word = numbered(listed[text].tolist())
     pairs, picks = distinct(owners[text] * len(words) + of_word)
-    spelled, merged = numbered(
+    features, merged = numbered(
         [nominal(names[at // len(words)], words[at % len(words)]) for at in pairs.tolist()]
     )
-    nominals = NominalValues(ones(offsets(text)[starts], merged[picks]), spelled)
+    nominals = NominalValues(ones(offsets(text)[starts], merged[picks]), features)
 
     measured = kinds == _MEASURED
     numeric, places = distinct(owners[measured])

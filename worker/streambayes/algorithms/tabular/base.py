@@ -161,8 +161,8 @@ class Tabular(Algorithm):
             known = part.matrix.where(likelihoods.known[part.matrix.features])
             parts.append(ones(known.starts, len(names) + np.arange(len(known.features))))
             added.append(likelihoods.logs[known.features[:, None], columns[row_numbers(known)]])
-            spelled = [readable(name, self.settings.counting) for name in part.names]
-            names += map(spelled.__getitem__, known.features.tolist())
+            shown = [readable(name, self.settings.counting) for name in part.names]
+            names += map(shown.__getitem__, known.features.tolist())
         matrix = side_by_side(parts)
         return Contributions(matrix, np.array(names, object), np.concatenate(added)[matrix.features])
 

@@ -75,13 +75,10 @@ class Binned(Tabular):
             return []
         features, owners = distinct(words.features)
         names = vocabulary.names[features].tolist()
-        given = np.array([name.startswith(COUNT) for name in names])[owners]
-        lengths = np.where(given, 1, words.spread(words.sums(np.where(given, 0, words.amounts))))
-        return [
-            NumericValues.of(
-                words.starts, TERM, names, owners, np.rint(_TERM_STEPS * words.amounts / lengths)
-            )
-        ]
+        is_weight = np.array([name.startswith(COUNT) for name in names])[owners]
+        lengths = np.where(is_weight, 1, words.spread(words.sums(np.where(is_weight, 0, words.amounts))))
+        steps = np.rint(_TERM_STEPS * words.amounts / lengths)
+        return [NumericValues.of(words.starts, TERM, names, owners, steps)]
 
     def update_numbers(self, cells: Cells, sign: int) -> Flags:
         return self.numbers.select(cells) | self._terms.select(cells)

@@ -73,11 +73,11 @@ class ValueHistogram:
         self._earlier = grown(self._earlier, len(names))
         self.owners[first:] = NONE
         new = first + np.flatnonzero(np.strings.startswith(names[first:], self._kind))
-        if spelled := names[new].tolist():
+        if own := names[new].tolist():
             numbers = self.attributes
-            self.owners[new] = [numbers.setdefault(name, len(numbers)) for name in map(attribute_of, spelled)]
+            self.owners[new] = [numbers.setdefault(name, len(numbers)) for name in map(attribute_of, own)]
             if self._kind != NOMINAL:
-                self.steps[new] = list(map(step_of, spelled))
+                self.steps[new] = list(map(step_of, own))
             self._latest = grown(self._latest, len(self.attributes))
             _chain(self._latest, self._earlier, self.owners, new)
 

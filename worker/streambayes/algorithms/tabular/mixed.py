@@ -110,10 +110,8 @@ def _kernel_masses(steps: Floats, bounds: Ints, bars: ValueCounts, width: int) -
     masses = np.ones((len(steps), width))
     for attribute in np.flatnonzero(np.diff(starts)):
         first, end = starts[attribute], starts[attribute + 1]
-        asked, cells = (
-            slice(bounds[attribute], bounds[attribute + 1]),
-            slice(cell_starts[first], cell_starts[end]),
-        )
+        asked = slice(bounds[attribute], bounds[attribute + 1])
+        cells = slice(cell_starts[first], cell_starts[end])
         means = np.repeat(values[first:end], np.diff(cell_starts[first : end + 1]))
         weights, order = thousandths[cells] / UNIT, np.argsort(columns[cells], kind="mergesort")
         ends = np.searchsorted(columns[cells][order], np.arange(width + 1))

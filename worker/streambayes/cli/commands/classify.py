@@ -16,16 +16,16 @@ from streambayes.errors import BadRecord, Misconfigured, StreambayesError
 from streambayes.files.report import Report
 from streambayes.files.settings import ModelFile, Reading
 from streambayes.model.settings import Counting, Scoring
-from streambayes.records.batch import RecordBatch
 from streambayes.records.types import Article
 from streambayes.settings import Answering, Mappings, Services
 lazy from streambayes.algorithms.tabular.precision import measures
-lazy from streambayes.files.intake import batches, open_files
+lazy from streambayes.files.intake import FileRow, batches, open_files, records_of
 lazy from streambayes.files.tables.attributes import Attributes
 lazy from streambayes.model.answering import answer
 lazy from streambayes.model.description import attributes
 lazy from streambayes.model.file.loading import load_model
 lazy from streambayes.model.model import Model
+lazy from streambayes.model.results import Result
 lazy from streambayes.records.objects import decode_objects
 lazy from streambayes.store.mirror import Mirror
 lazy from streambayes.store.store import Store
@@ -52,14 +52,12 @@ def classify(config: Config, files: tuple[str, ...], texts: tuple[str, ...], str
             f"There is no file {files[0]!r}. To classify these words, put --text before them."
         )
 
-    answering, encode = config[Answering], msgspec.json.Encoder().encode_lines
-    answered = 0
+    encode, answered = msgspec.json.Encoder().encode_lines, 0
     with Terminal(bar=not sys.stdout.isatty()) as terminal:
         current, name = _open(config, terminal)
         current().scorer()  # a model that cannot answer says so before any input is read
-        articles = _of_files(config, files, current, terminal) if files else _of_texts(texts, current())
-        for batch in articles:
-            results = answer(current(), batch, name, answering.top, explain=answering.explain)
+        for rows in _of_files(config, files, current, terminal) if files else _of_texts(texts):
+            results = _results(current(), rows, name, config[Answering], terminal)
             sys.stdout.buffer.write(encode(results))
             sys.stdout.buffer.flush()
             answered += len(results)
@@ -79,41 +77,44 @@ def _reads_as_words(path: str) -> bool:
 def _open(config: Config, report: Report) -> tuple[Callable[[], Model], str]:
     """What gives the model as it now stands, and the model's name."""
     if path := config[ModelFile].model_file:
-        model, header = load_model(Path(path), config.given)
+        model, header = load_model(Path(path), config.overrides)
         return lambda: model, header.name
 
     store = Store(config[Services])
-    mirror = Mirror(store, config.given, lambda: report.progress("loading", 0, None))
+    mirror = Mirror(store, config.overrides, lambda: report.progress("loading", 0, None))
     return lambda: mirror.current(_MAX_AGE), store.name
 
 
-def _of_texts(texts: tuple[str, ...], model: Model) -> Iterator[list[Article]]:
+def _of_texts(texts: tuple[str, ...]) -> Iterator[list[FileRow[Article]]]:
     try:
         for batch in decode_objects(Article, texts):
-            yield model.check(batch).all_good()
+            yield [FileRow("--text", article) for article in batch.all_good()]
     except BadRecord as error:
         raise Misconfigured(f"--text: {error.reason}") from None
 
 
 def _of_files(
     config: Config, paths: tuple[str, ...], current: Callable[[], Model], report: Report
-) -> Iterator[list[Article | tuple[Article, BadRecord]]]:
+) -> Iterator[list[FileRow[Article]]]:
     known = Attributes(lambda: attributes(current()))
     files = open_files(paths, Article, config[Reading], config[Mappings], known, report)
     for _, rows in batches(files, report, zeros=measures(current().settings.counting), prompt=True):
-        model = current()
-        batch: list[Article | tuple[Article, BadRecord]] = []
-        for row in rows:
-            try:
-                if row.error:
-                    raise row.error
-                if row.record:
-                    batch.append(article := model.check(RecordBatch([row.record], [0])).all_good()[0])
-                    if article.text is None and article.tags is None and article.features is None:
-                        report.note(
-                            "Some rows have no text, tags or features. Other names need --map text=FIELD."
-                        )
-            except BadRecord as error:
-                report.bad(row.place, error)
-                batch.append((row.record or Article(), error))
-        yield batch
+        yield rows
+
+
+def _results(
+    model: Model, rows: list[FileRow[Article]], name: str, answering: Answering, report: Report
+) -> list[Result]:
+    """One for each row that is not filtered out, in order."""
+    batch = model.check(records_of(rows))
+    articles = report.kept(batch, [row.place for row in rows])
+    if any(
+        article.text is None and article.tags is None and article.features is None for article in articles
+    ):
+        report.note("Some rows have no text, tags or features. Other names need --map text=FIELD.")
+    answers = answer(model, articles, name, answering.top, explain=answering.explain)
+    results = dict(zip(batch.positions, answers, strict=True))
+    for at, bad in batch.rejects.items():
+        id_ = (rows[at].record or Article()).id
+        results[at] = Result(id_, None, None, {}, name, model.version, f"bad row: {bad.reason}")
+    return [results[at] for at in sorted(results)]

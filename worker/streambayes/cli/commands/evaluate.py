@@ -57,7 +57,7 @@ class _Method:
 
     def split(self, corpus: Corpus) -> splits.Split:
         if self.test:
-            return splits.given_test(corpus)
+            return splits.by_test_file(corpus)
         if self.folds:
             return splits.folds(corpus, self.folds, self.seed)
         if self.test_then_train:
@@ -137,7 +137,7 @@ def evaluate(
         reading = config[Reading], config[Mappings], terminal
         samples = SampleFiles(files, *reading, rewrite=rewrite)
         tests = SampleFiles(method.test, *reading, samples.attributes, rewrite=rewrite)
-        evaluation = Evaluation(samples, tests, config.given, names)
+        evaluation = Evaluation(samples, tests, config.overrides, names)
         title = ", ".join("standard input" if file == "-" else click.format_filename(file) for file in files)
         outcome = evaluation.run(method.split(evaluation.corpus), title, method.seed if report else None)
     click.echo(outcome.json() if as_json else scorecard(outcome))

@@ -64,7 +64,7 @@ def learn(
     Sends them to the live model and waits until it holds them, or with --model-file learns into that file. Learning
     a file again, or after an interruption, counts each row once. Bad rows are named by line on standard error.
     """
-    config.given.new()  # refuses a bad setting before any waiting
+    config.overrides.new()  # refuses a bad setting before any waiting
     path = config[ModelFile].model_file
     with Terminal() as terminal:
         opened = partial(SampleFiles, files, config[Reading], config[Mappings], terminal, rewrite=rewrite)
@@ -88,11 +88,11 @@ def learn(
 def _learn_locally(config: Config, opened: _Opener, path: Path | None, dry_run: bool) -> dict[str, Any]:
     with locked(path) if path and not dry_run else nullcontext():
         if path and path.exists():
-            model, header = load_local(path, config.given)
+            model, header = load_local(path, config.overrides)
             files = opened(Attributes(lambda: attributes(model)))
         else:
             files = opened(Attributes())
-            model = LocalModel(files.settings(config.given))
+            model = LocalModel(files.settings(config.overrides))
             header = Header(name=config[Services].model)
         report = files.report
         outcomes = files.learn_into(model)
@@ -112,12 +112,12 @@ def _learn_live(config: Config, opened: _Opener) -> dict[str, Any]:
     store = Store(config[Services])
 
     def known() -> dict[str, bool]:
-        return attributes(load_copy(store, config.given).model) if store.state() else {}
+        return attributes(load_copy(store, config.overrides).model) if store.state() else {}
 
     files = opened(Attributes(known))
     report = files.report
     state = await_model(store, report)
-    if state.settings_for(config.given).scoring != state.settings.scoring:
+    if state.settings_for(config.overrides).scoring != state.settings.scoring:
         report.note("Scoring settings do not change a live model here: give them to `run` or `classify`.")
     with Publisher(config[Services], store) as publisher:
         outcomes = backfill(publisher, state, files)

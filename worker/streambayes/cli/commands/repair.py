@@ -53,11 +53,11 @@ def recover(config: Config, start_over: bool, yes: bool) -> None:
         topics.ensure([inputs.own])
         names = ", ".join(inputs.topics)
         if not start_over:
-            accepted = accept_losses(store, topics, inputs, config.given)
+            accepted = accept_losses(store, topics, inputs, config.overrides)
             click.echo("\n".join(accepted) or "nothing to do: the topics hold every cursor")
         elif yes or click.confirm(
             f"Discard model {services.model!r} and learn {names} anew?", abort=True, err=True
         ):
-            start_anew(store, topics, inputs, config.given)
+            start_anew(store, topics, inputs, config.overrides)
             click.echo(f"the model is empty; learners will fill it from {names}")
     save_offset_metadata(services, store.live_state())

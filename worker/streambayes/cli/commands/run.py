@@ -22,7 +22,7 @@ def worker_config(config: Config) -> WorkerConfig:
     return WorkerConfig(
         config[Services],
         config[WorkerSettings],
-        config.given,
+        config.overrides,
         config[ExternalTopics],
         config[Mappings],
         config[Answering],

@@ -21,7 +21,7 @@ lazy from streambayes.algorithms.cooccurrence.bag_list import bags_of
 lazy from streambayes.algorithms.tabular.precision import collapsed_columns
 lazy from streambayes.model import description as describe
 lazy from streambayes.model.classes import merged
-lazy from streambayes.model.description import Evidence
+lazy from streambayes.model.description import FeatureStats
 lazy from streambayes.model.file.loading import load_model
 lazy from streambayes.model.metadata import Metadata
 lazy from streambayes.model.model import Model
@@ -46,18 +46,18 @@ def status(config: Config, class_: str | None, feature: str | None, limit: int, 
     overview = class_ is None and feature is None
     with Terminal() as terminal:
         if path := config[ModelFile].model_file:
-            model, header = load_model(Path(path), config.given)
+            model, header = load_model(Path(path), config.overrides)
             facts = _facts(header.name, model, header) | {"file_bytes": Path(path).stat().st_size}
         else:
             store = Store(config[Services])
-            mirror = load_copy(store, config.given, lambda: terminal.progress("loading", 0, None))
+            mirror = load_copy(store, config.overrides, lambda: terminal.progress("loading", 0, None))
             model, facts = mirror.model, _facts(store.name, mirror.model, mirror.state)
             if not mirror.state.caught_up:
                 facts["waiting_for"] = "the learners to catch up with the samples"
             if overview:
                 facts |= _services(config, store, mirror.state, terminal)
         if class_ is not None:
-            facts["telling"] = _listed(describe.telling(model, class_, limit))
+            facts["telling"] = _listed(describe.top_features(model, class_, limit))
         if feature is not None:
             facts["counts"] = _listed(describe.occurrences(model, feature)[:limit])
             if model.settings.counting.name == "bags" and model.can_answer:
@@ -95,7 +95,8 @@ def _services(config: Config, store: Store, state: State, report: Report) -> Fac
     outside = msgspec.structs.replace(outside, samples_from=tuple(sorted(learned)))
     try:
         waiting = backlogs(
-            WorkerConfig(services, WorkerSettings(), config.given, outside, Mappings(), Answering()), store
+            WorkerConfig(services, WorkerSettings(), config.overrides, outside, Mappings(), Answering()),
+            store,
         )
         lag = {"samples": waiting["learner"], "articles": waiting["classifier"]}
     except StreambayesError as error:
@@ -105,7 +106,7 @@ def _services(config: Config, store: Store, state: State, report: Report) -> Fac
     return {"lag": lag, "memory": {"used_bytes": memory.used, "limit_bytes": memory.limit or None}}
 
 
-def _listed(found: list[Evidence]) -> list[Facts]:
+def _listed(found: list[FeatureStats]) -> list[Facts]:
     return [
         dict(zip(("feature", "class", "count", "probability", "share"), one, strict=True)) for one in found
     ]

@@ -60,7 +60,7 @@ def import_(config: Config, file: Path, replace: bool, skip_backlog: bool, dry_r
     services = config[Services]
     store = Store(services, WorkerSettings(max_classes=2**31))  # the file's classes were all admitted once
     with reading(file) as source, Terminal() as terminal:
-        work = Import(source, services.model, config.given, terminal.bad)
+        work = Import(source, services.model, config.overrides, terminal.bad)
         existing = ExistingModel.of(store)
         if (existing.samples or existing.damaged) and not replace:
             raise Misconfigured(

@@ -39,7 +39,7 @@ def read_arff(file: InputFile, options: Options[Any]) -> Contents[str]:
                 record["id"] = int(id_)
         return options.record(record)
 
-    class_name = options.given.fields.get("class", defaults.get("class", [""])[0]).strip('"')
+    class_name = options.stated.fields.get("class", defaults.get("class", [""])[0]).strip('"')
     schema = Schema(
         classes={name.casefold(): values for name, values in nominal.items()}.get(class_name.casefold(), ()),
         nominal={columns.attribute(name): nominal[name] for name in columns.features if name in nominal},

@@ -14,7 +14,7 @@ from streambayes.files.tables.columns import listed
 from streambayes.files.tables.table import TableRow, read_table
 
 _DELIMITERS = ",;\t|"
-_TELLING_COLUMNS = {"id", "class", "text", "tags", "features"}
+_FIELD_COLUMNS = {"id", "class", "text", "tags", "features"}
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 _LINES_SEARCHED, _CHARACTERS_SEARCHED = 30, 1 << 20
 
@@ -22,19 +22,19 @@ _LINES_SEARCHED, _CHARACTERS_SEARCHED = 30, 1 << 20
 def read_csv(file: InputFile, options: Options[Any], usual: str = ",") -> Contents[TableRow]:
     """The header shows which delimiter is in use. Ties go to the `usual` one."""
     csv.field_size_limit(LONGEST_ROW)  # the default of 128 KiB would cut an article in two
-    given = list(options.reading.header)
+    stated = list(options.reading.header)
     above: list[str] = []
-    if given:
+    if stated:
         first = next(file.text_lines(), "")
         delimiter = usual if usual in first else _best_cut(first, set(), usual)[2]
     else:
-        mapped = {name.casefold() for names in options.given.reads.values() for name in names}
-        above, delimiter = _find_header(file, _TELLING_COLUMNS | mapped, usual)
+        mapped = {name.casefold() for names in options.stated.reads.values() for name in names}
+        above, delimiter = _find_header(file, _FIELD_COLUMNS | mapped, usual)
     cut = partial(_cut, file, len(above), delimiter, options.reading.quoting != "none")
-    header = given or _header(file, *next(cut(), (0, [])), mapped=bool(options.given.fields))
+    header = stated or _header(file, *next(cut(), (0, [])), mapped=bool(options.stated.fields))
 
     def rows() -> Iterator[tuple[int, TableRow | BadRecord]]:
-        for line, cells in islice(cut(), 0 if given else 1, None):
+        for line, cells in islice(cut(), 0 if stated else 1, None):
             if isinstance(cells, BadRecord):
                 yield line, cells
             elif any(cells):
@@ -95,7 +95,7 @@ def _header(file: InputFile, line: int, names: list[str] | BadRecord, *, mapped:
     if any("\0" in name for name in names):
         raise Misconfigured(f"{file.path}: {wrong_encoding(file.encoding)}")
     is_numbers = sum(bool(_NUMBER.fullmatch(name)) for name in names) > len(names) / 2
-    if is_numbers and not mapped and _TELLING_COLUMNS.isdisjoint(map(str.casefold, names)):
+    if is_numbers and not mapped and _FIELD_COLUMNS.isdisjoint(map(str.casefold, names)):
         raise Misconfigured(f"{file.path} starts with {listed(names)}, not a header. Give one with --header.")
     return names
 

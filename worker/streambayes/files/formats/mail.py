@@ -19,7 +19,7 @@ from streambayes.files.schema import Contents, Options, Schema
 
 _HEADERS = ("subject", "from", "to", "message-id")
 _FIRST_LINE = re.compile(rb"From \S+ +\w{3},? |[\w-]+:")
-_TELLING_HEADER = re.compile(rb"^(From|Received|Return-Path|Delivered-To|Message-ID):", re.I | re.M)
+_MAIL_HEADER = re.compile(rb"^(From|Received|Return-Path|Delivered-To|Message-ID):", re.I | re.M)
 _ESCAPED_FROM = re.compile(rb"(?m)^>(>*From )")
 _LONGEST_MAIL = 64 << 20
 """With its attachments."""
@@ -30,7 +30,7 @@ _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252", "us
 def looks_like_mail(start: bytes) -> bool:
     """Whether a file that starts so begins with mail headers."""
     headers = b"\n".join(takewhile(bool, start.splitlines()))
-    return bool(_FIRST_LINE.match(headers) and _TELLING_HEADER.search(headers))
+    return bool(_FIRST_LINE.match(headers) and _MAIL_HEADER.search(headers))
 
 
 def read_mail(file: InputFile, options: Options[Any]) -> Contents[bytes]:

@@ -12,15 +12,15 @@ class Attributes:
         self.are_a_models = known is not None
         self._ask = known or dict
 
-    def spellings(self, columns: Iterable[str]) -> dict[str, str]:
-        """The columns that are known in another letter case, with that spelling. The rest become known."""
+    def known_names(self, columns: Iterable[str]) -> dict[str, str]:
+        """The columns that are known in another letter case, each with that name. The rest become known."""
         names = dict.fromkeys(columns)
-        free = {_folded(name): name for name in self._spelled if name not in names}
+        free = {_folded(name): name for name in self._names if name not in names}
         found = {}
         for name in names:
-            if name not in self._spelled and _folded(name) in free:
+            if name not in self._names and _folded(name) in free:
                 found[name] = free.pop(_folded(name))
-        self._spelled.update((name, None) for name in names if name not in found)
+        self._names.update((name, None) for name in names if name not in found)
         return found
 
     def unknown(self, names: Iterable[str]) -> list[str]:
@@ -35,7 +35,7 @@ class Attributes:
         return self._ask()
 
     @cached_property
-    def _spelled(self) -> dict[str, None]:
+    def _names(self) -> dict[str, None]:
         return dict.fromkeys(self._known)
 
 

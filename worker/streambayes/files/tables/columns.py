@@ -36,8 +36,8 @@ class Columns:
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise Misconfigured(f"{path} has more than one column named {listed(twice)}. Rename them.")
 
-        given, mapping = options.given, options.mapping
-        defaults = {field: columns for field, columns in defaults.items() if field not in given.fields}
+        stated, mapping = options.stated, options.mapping
+        defaults = {field: columns for field, columns in defaults.items() if field not in stated.fields}
         expressions = {field: _expression(columns) for field, columns in defaults.items()} | mapping.fields
         self._mapping = FieldMapping(expressions or {"id": ""}, mapping.where, only_mapped=True)
         self._aliases = {name: self.find(name) for reads in mapping.reads.values() for name in reads}
@@ -63,7 +63,7 @@ class Columns:
         self.automatic = automatic
         """Whether the features are simply the columns that were left over."""
         chosen = set(self.features)
-        self._spellings = options.attributes.spellings(self.features) if chosen else {}
+        self._renamed = options.attributes.known_names(self.features) if chosen else {}
         self._others = [name for name in names if name not in chosen]
         self.notes: list[str] = []
         if automatic and spare:
@@ -88,7 +88,7 @@ class Columns:
 
     def attribute(self, column: str) -> str:
         """The name that a feature column has in the model."""
-        return self._spellings.get(column, column)
+        return self._renamed.get(column, column)
 
     def record(self, row: dict[str, Any]) -> dict[str, Any] | None:
         """The row's record, or None if it is filtered out. The row is used up."""
@@ -97,7 +97,7 @@ class Columns:
         if record is not None and self.features and record.get("forget") is not True:
             for name in self._others:
                 row.pop(name, None)
-            if self._spellings:
+            if self._renamed:
                 row = {self.attribute(name): value for name, value in row.items()}
             mapped = record.setdefault("features", row)
             if mapped is not row and isinstance(mapped, dict):

@@ -94,7 +94,7 @@ def _lay_out(path: str, names: list[str], options: Options[Any], unused: Contain
             defaults.setdefault(name.casefold(), []).append(name)
     columns = Columns(path, names, defaults, [name for name in names if name not in unused], options)
     for field in _ALSO_MEASUREMENTS:
-        if field in defaults.keys() - options.given.fields and columns.features and not columns.has_text:
+        if field in defaults.keys() - options.stated.fields and columns.features and not columns.has_text:
             raise Misconfigured(
                 f"{path}: is {field!r} a feature, or each sample's own {field}? "
                 f"Add --map {field}= for a feature, or --map {field}={field} for the sample's."
