@@ -115,13 +115,13 @@ class Publisher(ExitStack):
         self.confirm()
         kept = " What was sent is in Kafka, and takes effect once they work." if self.sent else ""
         self.topics.ensure([self.topic])
-        return self._wait_for(self.topics.ends(self.topics.partitions([self.topic])), progress, kept)
+        return self._wait_for([self.topic], progress, kept)
 
     def wait_for_backlog(self, progress: Progress = lambda done, total: None) -> State:
         """As `wait`, for all that is now in any topic that the model learns from."""
         self.confirm()
         topics = filter(self.topics.exists, {self.topic, *self.store.live_state().topic_ids})
-        return self._wait_for(self.topics.ends(self.topics.partitions(topics)), progress, "")
+        return self._wait_for(topics, progress, "")
 
     def rejected(self) -> Iterator[Rejected]:
         """Those of the records sent that the learners rejected. Complete once `wait` has returned."""
@@ -137,7 +137,8 @@ class Publisher(ExitStack):
         summary = msgspec.structs.replace(self.store.summary(state), max_classes=sys.maxsize)
         return PreparedBatch(operations, state.settings.counting.named).outcomes(stored, summary)
 
-    def _wait_for(self, ends: Offsets, progress: Progress, kept: str) -> State:
+    def _wait_for(self, topics: Iterable[str], progress: Progress, kept: str) -> State:
+        ends = self.topics.ends(self.topics.partitions(topics))
         firsts = self.topics.offsets(ends, EARLIEST)
         total, last, deadline = 0, -1, 0.0
         while True:

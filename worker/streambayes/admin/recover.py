@@ -4,11 +4,10 @@ from contextlib import suppress
 
 from streambayes.admin.drop import ExistingModel
 from streambayes.errors import Conflict
-from streambayes.kafka.range_reader import read_range
 from streambayes.kafka.topics import EARLIEST, LATEST, Topics
 from streambayes.model.metadata import Window
 from streambayes.model.settings import ModelOverrides, Settings
-from streambayes.offsets import Move, Partition
+from streambayes.offsets import Move
 from streambayes.records.times import now_ms
 from streambayes.records.types import Statement
 from streambayes.roles.inputs import Inputs
@@ -17,7 +16,6 @@ from streambayes.roles.learner.continuity import catch_up_targets, starting_at
 from streambayes.roles.learner.losses import check_cursors, check_refill, check_topic_ids
 from streambayes.roles.learner.offset_metadata import describe, find_metadata
 from streambayes.store.durability import replicated
-from streambayes.store.state import State
 from streambayes.store.store import Store
 
 
@@ -31,7 +29,7 @@ def examine(store: Store, topics: Topics, inputs: Inputs[Statement], overrides: 
     elif not state.dropped:
         check_topic_ids(state, ids)
         check_cursors(state, partitions, topics)
-        if gaps := _gaps(state, partitions, topics):
+        if gaps := Compaction(topics).backlog_gaps(state, partitions):
             raise missed_tombstones(gaps[0])
         with suppress(Conflict):
             store.check_whole(state)
@@ -56,7 +54,7 @@ def accept_losses(
         if p.topic in ids
         and (ids[p.topic] != state.topic_ids[p.topic] or not earliest.get(p, 0) <= cursor <= latest.get(p, 0))
     }
-    gaps = _gaps(state, [partition for partition in earliest if partition not in moves], topics)
+    gaps = Compaction(topics).backlog_gaps(state, [p for p in earliest if p not in moves])
     if excused := {partition: latest.get(partition, 0) for partition in (*moves, *gaps)}:
         with replicated(store):
             store.commit(state, excused=excused, learned_until=dict.fromkeys(excused, now_ms()))
@@ -92,11 +90,3 @@ def start_anew(store: Store, topics: Topics, inputs: Inputs[Statement], override
     with replicated(store):
         store.drop()
         store.create(store.state(), settings=settings, window=window, **starting_at(starts, ids, topics))
-
-
-def _gaps(state: State, partitions: list[Partition], topics: Topics) -> list[Partition]:
-    """Where a learner would find that tombstones may be missing. Reads the backlog of overdue partitions."""
-    compaction = Compaction(topics)
-    compaction.inspect(state, partitions)
-    starts, ends = ({p: stretch[side] for p, stretch in compaction.overdue.items()} for side in (0, 1))
-    return compaction.gaps(compaction.overdue, read_range(topics, starts, ends))

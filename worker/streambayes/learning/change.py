@@ -63,8 +63,8 @@ class BatchCounts:
     def _sum(self, terms: list[_Term]) -> CounterBatch:
         if not terms:
             return CounterBatch()
-        rows, samples, ones = zip(*terms, strict=True)
-        signs = np.array(ones)
+        rows, samples = [row for row, _, _ in terms], [sample for _, sample, _ in terms]
+        signs = np.array([sign for _, _, sign in terms])
         spellings, spelling_of_row = numbered([sample.spelling for sample in samples])
         classes, class_of_spelling = numbered(list(map(class_of, spellings)))
         class_of_row = class_of_spelling[spelling_of_row]

@@ -15,7 +15,7 @@ class WorkerConfig:
 
     services: Services
     running: WorkerSettings
-    given: ModelOverrides
+    overrides: ModelOverrides
     outside: ExternalTopics
     mappings: Mappings
     answering: Answering

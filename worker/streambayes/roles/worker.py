@@ -42,7 +42,7 @@ class Worker:
             helpers = [Lag(config, None, metrics, stop)]
         else:
             store = Store(config.services, running)
-            following = MirrorLoop(store, config.given, metrics, stop)
+            following = MirrorLoop(store, config.overrides, metrics, stop)
             self._source = mirror = following.mirror
             helpers = [following, Lag(config, store, metrics, stop)]
             if "learner" in running.roles:

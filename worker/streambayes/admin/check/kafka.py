@@ -33,7 +33,7 @@ def check_kafka(
         for inputs in read:
             if inputs.learns and not findings.problems:  # which would only show again
                 with findings.trying():
-                    examine(Store(services), topics, inputs, config.given)
+                    examine(Store(services), topics, inputs, config.overrides)
             for topic in inputs.topics:
                 if topic in usable and (peek or topic != inputs.own):
                     with findings.trying():

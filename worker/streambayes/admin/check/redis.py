@@ -34,7 +34,9 @@ def check_store(
         if not store.redis.url.setup and client.info("cluster").get("cluster_enabled"):
             findings.problem(f"{where} {IN_A_CLUSTER}")
     with findings.trying():
-        _check_memory(store, roles, findings)
+        findings.ok(f"the eviction policy, {store.check_policy().policy}, leaves the model alone")
+        if "learner" in roles:
+            store.check_room(0)
     with findings.trying():
         return _check_model(store, roles, overrides, findings)
     return None
@@ -51,13 +53,6 @@ def _advice(store: Store, outage: str) -> str:
         "Check the address in --redis. If the server does not speak TLS, use redis://. If it wants a client "
         "certificate, add ?ssl_certfile=PATH&ssl_keyfile=PATH"
     )
-
-
-def _check_memory(store: Store, roles: Collection[Role], findings: Findings) -> None:
-    memory = store.check_policy()
-    findings.ok(f"the eviction policy, {memory.policy}, leaves the model alone")
-    if "learner" in roles:
-        store.check_room(0)
 
 
 def _check_model(

@@ -57,7 +57,7 @@ class History:
         self._publisher, self._state, self._progress = publisher, state, progress
         topics = publisher.topics
         ids = topics.ids(
-            [topic for topic in inputs.topics if topic in state.topic_ids and topics.exists(topic)]
+            topic for topic in inputs.topics if topic in state.topic_ids and topics.exists(topic)
         )
         firsts = topics.offsets(topics.partitions(ids), EARLIEST)
         self._starts = {

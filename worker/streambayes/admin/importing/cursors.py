@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from streambayes.kafka.topics import EARLIEST, LATEST, Topics
+from streambayes.kafka.topics import Topics
 from streambayes.model.file.format import Header
 from streambayes.offsets import Partition
 from streambayes.records.times import now_ms
@@ -43,9 +43,8 @@ def resumption(
     with closing(Topics(services)) as topics:
         if not dry_run:
             topics.ensure([own])
-        ids = topics.ids(found) if (found := sorted(filter(topics.exists, names))) else {}
-        firsts = topics.offsets(topics.partitions(ids), EARLIEST)
-        ends = topics.offsets(firsts, LATEST)
+        ids = topics.ids(sorted(filter(topics.exists, names)))
+        firsts, ends = topics.limits(topics.partitions(ids))
 
     def past(offsets: dict[Partition, int]) -> int:
         return sum(max(ends[p] - max(offset, firsts[p]), 0) for p, offset in offsets.items())

@@ -37,12 +37,12 @@ def check(config: Config, peek: int | None) -> None:
     Exits with 1 if there is a problem.
     """
     settings, findings, seen = worker_config(config), Findings(), []
-    services, running, counting = settings.services, settings.running, settings.given.new().counting
+    services, running, counting = settings.services, settings.running, settings.overrides.new().counting
     rights = [f"kafka    {need}" for need in needs(services, running, settings.outside)]
     with findings.trying():
         store = Store(services, running)
         rights.append(f"redis    {acl_rules(store, running.roles)}")
-        counting = check_store(store, running.roles, settings.given, findings) or counting
+        counting = check_store(store, running.roles, settings.overrides, findings) or counting
     with findings.trying():
         seen = check_kafka(settings, counting, peek or 0, findings)
 

@@ -43,11 +43,11 @@ def run(config: Config) -> None:
     if path is not None and settings.running.role != "classifier":
         raise Misconfigured("a worker can only classify from --model-file: add --role classifier")
     warnings = check_mappings(settings.outside, settings.mappings)
-    settings.given.new()  # refuses a bad setting now, even if the model exists
+    settings.overrides.new()  # refuses a bad setting now, even if the model exists
     start_logging(settings.running.log_format, settings.running.log_level, settings.services.model)
     for warning in warnings:
         logging.getLogger(__name__).warning(warning)
-    worker = Worker(settings, None if path is None else load_model(Path(path), settings.given)[0])
+    worker = Worker(settings, None if path is None else load_model(Path(path), settings.overrides)[0])
     # A batch makes many objects and frees them all, so frequent collections would find nothing.
     gc.freeze()
     gc.set_threshold(200_000)

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from streambayes.errors import Loss
-from streambayes.kafka.reader import partition_of
+from streambayes.kafka.range_reader import read_range
+from streambayes.kafka.reader import Batch, partition_of
 from streambayes.kafka.topics import LATEST, Topics
 from streambayes.loop import Timer
 from streambayes.offsets import Partition
@@ -24,7 +25,7 @@ class Compaction:
         self._refresh = Timer(60)
         self._goals: dict[tuple[Partition, str], tuple[int, int]] = {}
         """An end offset that the cursor has yet to reach, and when it was the end."""
-        self.overdue: dict[Partition, tuple[int, int]] = {}
+        self._overdue: dict[Partition, tuple[int, int]] = {}
         """As of the last inspection, each with the stretch of offsets that is in doubt."""
 
     def inspect(self, state: State, partitions: Iterable[Partition]) -> dict[Partition, int]:
@@ -36,7 +37,7 @@ class Compaction:
             for p in partitions
             if p in state.cursors and (kept := self._retention(state, p.topic)) is not None
         }
-        now, times, self.overdue = now_ms(), {}, {}
+        now, times, self._overdue = now_ms(), {}, {}
         for partition, end in self._topics.offsets(retentions, LATEST).items():
             cursor, known = state.cursors[partition], state.learned_until.get(partition, 0)
             key = partition, state.topic_ids[partition.topic]
@@ -48,15 +49,28 @@ class Compaction:
             limit = max(now - retentions[partition], 0)
             # With no time on record, a recent record before the cursor shows that the unread ones are recent too.
             if known < limit and (known or self._topics.offsets([partition], limit)[partition] >= cursor):
-                self.overdue[partition] = max(cursor, state.excused.get(partition, 0)), end
+                self._overdue[partition] = max(cursor, state.excused.get(partition, 0)), end
         return times
 
-    def gaps(
+    def check(self, batch: Batch) -> None:
+        """Raises `Loss` if a tombstone may be missing from it."""
+        if gaps := self._gaps(
+            {p: (move.start or 0, move.end) for p, move in batch.moves.items()}, batch.messages
+        ):
+            raise missed_tombstones(gaps[0])
+
+    def backlog_gaps(self, state: State, partitions: Iterable[Partition]) -> list[Partition]:
+        """Where a learner would find that tombstones may be missing. Reads the backlog of overdue partitions."""
+        self.inspect(state, partitions)
+        starts, ends = ({p: stretch[side] for p, stretch in self._overdue.items()} for side in (0, 1))
+        return self._gaps(self._overdue, read_range(self._topics, starts, ends))
+
+    def _gaps(
         self, stretches: Mapping[Partition, tuple[int, int]], messages: Iterable[Any]
     ) -> list[Partition]:
         """The overdue partitions in whose stretch of offsets these messages leave a gap."""
         doubted = {
-            p: range(max(a, self.overdue[p][0]), b) for p, (a, b) in stretches.items() if p in self.overdue
+            p: range(max(a, self._overdue[p][0]), b) for p, (a, b) in stretches.items() if p in self._overdue
         }
         if not doubted:
             return []

@@ -8,14 +8,13 @@ import logging
 from collections.abc import Collection
 from typing import Any
 
-from streambayes.kafka.reader import Batch
 from streambayes.kafka.topics import EARLIEST, LATEST, Topics
 from streambayes.model.settings import ModelOverrides, Settings
 from streambayes.offsets import Move, Offsets, Partition
 from streambayes.records.times import now_ms
 from streambayes.records.types import Statement
 from streambayes.roles.inputs import Inputs
-from streambayes.roles.learner.compaction import Compaction, missed_tombstones
+from streambayes.roles.learner.compaction import Compaction
 from streambayes.roles.learner.losses import check_cursors, check_refill, check_topic_ids
 from streambayes.roles.learner.offset_metadata import describe, find_metadata, parse_metadata, windows_of
 from streambayes.store.state import State
@@ -33,7 +32,7 @@ class Continuity:
         self._inputs = inputs
         self._overrides = overrides
         self._last: State | None = None
-        self._compaction = Compaction(topics)
+        self.compaction = Compaction(topics)
         self.partitions: list[Partition] = []
         """Those of the topics that are read, as of the last inspection."""
 
@@ -68,15 +67,9 @@ class Continuity:
             known += reached.items()
         self._retarget(state, known)
         self._last = state = self._store.state() or state
-        if times := self._compaction.inspect(state, partitions):
+        if times := self.compaction.inspect(state, partitions):
             self._store.commit(state, learned_until=times)
         return state
-
-    def check_batch(self, batch: Batch) -> None:
-        """Raises `Loss` if a tombstone may be missing from it."""
-        stretches = {p: (move.start or 0, move.end) for p, move in batch.moves.items()}
-        if gaps := self._compaction.gaps(stretches, batch.messages):
-            raise missed_tombstones(gaps[0])
 
     def _create(self, ids: dict[str, str]) -> None:
         """Make the model that the group describes, or else a new one. Our own memory outlasts the group's."""

@@ -52,7 +52,7 @@ class LearnerLoop(RoleLoop[Statement]):
     ) -> None:
         super().__init__("learner", config, metrics, stop)
         self._store = store
-        self._continuity = Continuity(store, self.topics, self.inputs, config.given)
+        self._continuity = Continuity(store, self.topics, self.inputs, config.overrides)
         self._live_accuracy = LiveAccuracy(mirror, config.running.audit_rate)
         self._drafter = Drafter(store)
         self._trimmer = Trimmer(store)
@@ -93,7 +93,7 @@ class LearnerLoop(RoleLoop[Statement]):
             return
         batch = self._source(self._state).read(self._batch_size.batch_bytes, wait=0.1)
         if batch.moves:
-            self._continuity.check_batch(batch)
+            self._continuity.compaction.check(batch)
             self._learn(self.admit(batch), self._state)
         else:
             self._committer.finish()
