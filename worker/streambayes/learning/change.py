@@ -56,15 +56,15 @@ class BatchCounts:
         self.samples += samples
         return matrix
 
-    def increments(self, added: Sequence[int], removed: Sequence[int] = ()) -> CounterBatch:
-        terms = [(row, self.samples[row], sign) for rows, sign in ((added, 1), (removed, -1)) for row in rows]
-        return self._sum(terms)
-
-    def _sum(self, terms: list[_Term]) -> CounterBatch:
-        if not terms:
+    def increments(
+        self, added: Sequence[int], removed: Sequence[int] = (), others: Sequence[_Term] = ()
+    ) -> CounterBatch:
+        rows = [*added, *removed]
+        samples = [self.samples[row] for row in rows] + [sample for _, sample, _ in others]
+        if not samples:
             return CounterBatch()
-        rows, samples = [row for row, _, _ in terms], [sample for _, sample, _ in terms]
-        signs = np.array([sign for _, _, sign in terms])
+        rows += [row for row, _, _ in others]
+        signs = np.array([1] * len(added) + [-1] * len(removed) + [sign for _, _, sign in others])
         spellings, spelling_of_row = numbered([sample.spelling for sample in samples])
         classes, class_of_spelling = numbered(list(map(class_of, spellings)))
         class_of_row = class_of_spelling[spelling_of_row]
@@ -89,7 +89,8 @@ class BatchCounts:
     ) -> Change:
         """The change from `stored` to `entries`. `rows` says which of the new samples are counted already."""
         samples: dict[str, Sample | None] = {}
-        terms: list[_Term] = []
+        added: list[int] = []
+        others: list[_Term] = []
         uncounted: dict[bytes, tuple[int, Sample]] = {}
 
         def row_for(sample: Sample) -> int:
@@ -101,15 +102,19 @@ class BatchCounts:
             old, new = held.body if (held := stored.get(id_)) else None, entry.body if entry else None
             if old is new or (old and new and old.digest == new.digest):
                 continue
-            samples[id_] = None
             if old:
-                terms.append((row_for(gone := old.sample()), gone, -1))
-            if new:
-                samples[id_] = sample = self.samples[rows[id_]] if id_ in rows else new.sample()
-                terms.append((rows[id_] if id_ in rows else row_for(sample), sample, 1))
+                others.append((row_for(gone := old.sample()), gone, -1))
+            if not new:
+                samples[id_] = None
+            elif id_ in rows:
+                samples[id_] = self.samples[rows[id_]]
+                added.append(rows[id_])
+            else:
+                samples[id_] = sample = new.sample()
+                others.append((row_for(sample), sample, 1))
         if uncounted:
             self.count([sample for _, sample in uncounted.values()])
-        return Change(self._sum(terms), entries, stored, samples)
+        return Change(self.increments(added, (), others), entries, stored, samples)
 
 
 def _sums(names: list[str], numbers: Ints, values: Ints) -> dict[str, int]:
