@@ -5,7 +5,7 @@ import dataclasses
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 
@@ -92,8 +92,9 @@ class Decoder[Record: (Article, Statement)]:
             raise too_deep() from None
         if self.mapping is not None:
             return typed(self.mapping.apply(record, key), self._kind)
-        check_expansion(record)
-        return cast(Record, record)
+        if len(value) > ALWAYS_SHORT:
+            check_expansion(record)
+        return record  # type: ignore[no-any-return]  # the parser's type depends on the mapping
 
 
 def typed[Record: (Article, Statement)](fields: dict[str, Any] | None, kind: type[Record]) -> Record | None:

@@ -12,6 +12,7 @@ from streambayes.algorithms.tabular.slots import Slots
 from streambayes.compiled import Flags, Floats, Indices, Ints, compiled, grown
 from streambayes.model.count_table import UNIT, Cells, CountTable
 from streambayes.model.settings import Settings
+from streambayes.text.matrices import distinct
 
 _FLOOR = 1e-75
 _LEAST_DEVIATION = 1 / 6
@@ -52,14 +53,16 @@ class Mixed(Tabular):
         steps = cells.spread(np.array(list(map(int, self.numbers.steps[cells.features].tolist())), object))
         weights = (sign * cells.thousandths).astype(object)
         moments = np.stack([weights, weights * steps, weights * steps * steps], axis=1)
-        for slots in self._slots.add(owners, cells.columns), self._slots.add(owners, self.width):
-            self._moments, self._curves = (
-                grown(self._moments, len(self._slots)),
-                grown(self._curves, len(self._slots)),
-            )
-            np.add.at(self._moments, slots, moments)
-            touched = np.unique(slots)
-            self._curves[touched] = _curves(self._moments[touched])
+        own, places = distinct(self._slots.add(owners, cells.columns))
+        sums, attributes = np.zeros((len(own), 3), object), np.zeros(len(own), np.int32)
+        np.add.at(sums, places, moments)
+        attributes[places] = owners
+        pooled = self._slots.add(attributes, self.width)
+        self._moments = grown(self._moments, len(self._slots))
+        self._curves = grown(self._curves, len(self._slots))
+        for slots in own, pooled:
+            np.add.at(self._moments, slots, sums)
+            self._curves[slots] = _curves(self._moments[slots])
 
     def _normal(self, numbers: NumericValues) -> tuple[Floats, Flags]:
         slots = self._slots.table(self.numbers.find(numbers.attributes))
