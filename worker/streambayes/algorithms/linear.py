@@ -56,19 +56,19 @@ class Linear(Algorithm):
         self.__dict__.pop("_constants", None)
 
     def score(self, documents: Sequence[Document]) -> Scores:
-        return self._scores(*self._read(self.tokeniser(documents, self.settings.counting, spelling=False)))
+        return self._scores(*self._read(self._tokeniser(documents)))
 
     def start(self, documents: Sequence[Document], ahead: Executor) -> Callable[[], Scores]:
         if budget.sizes_of(documents).sum() > _AHEAD:
             return super().start(documents, ahead)
-        read = ahead.submit(self._read, self.tokeniser(documents, self.settings.counting, spelling=False))
+        read = ahead.submit(self._read, self._tokeniser(documents))
         return lambda: self._scores(*read.result())
 
     def pages(self, documents: Sequence[Document]) -> list[slice]:
         return in_pages(budget.sizes_of(documents), _AHEAD)
 
     def contributions(self, documents: Sequence[Document], columns: Ints) -> Iterator[Contributions]:
-        matrix, _ = self._read(self.tokeniser(documents, self.settings.counting, spelling=False))
+        matrix, _ = self._read(self._tokeniser(documents))
         for rows, page in self._known_pages(matrix):
             added = self.entry_logs(page, columns[rows][row_numbers(page)])
             yield Contributions(page, self.counts.vocabulary.names, added)
@@ -87,6 +87,9 @@ class Linear(Algorithm):
         weights = self._weights.at(matrix.features, columns)
         logs: Floats = self.values(matrix)[:, None] * (weights + self._constants[1][columns])
         return logs
+
+    def _tokeniser(self, documents: Sequence[Document]) -> Callable[[], Tokens]:
+        return self.tokeniser(documents, self.settings.counting, spelling=False)
 
     def _read(self, tokenise: Callable[[], Tokens]) -> tuple[Matrix, float]:
         """The matrix, and the sum of all amounts. It is compiled loops that change nothing, so it suits a thread."""

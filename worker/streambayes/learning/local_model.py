@@ -1,9 +1,8 @@
 """A model that learns in this process's memory, by the same rules as one in Redis."""
 
 from collections.abc import Mapping, Sequence
-from itertools import batched
 
-from streambayes.algorithms.weighted import calibration
+from streambayes.algorithms.weighted.fitting import fit
 from streambayes.errors import BadRecord
 from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.change import Change
@@ -52,13 +51,10 @@ class LocalModel(Model):
             )
 
     def calibrate(self) -> None:
-        """Fit the scale to the samples as they stand, if the algorithm has one. The classes chosen stay."""
-        if not calibration.calibrates(self):
+        """Fit a refinement to the samples as they stand, if the algorithm has one."""
+        if self.settings.counting.name != "weighted":
             return
-        ids = calibration.chosen(id_ for id_, entry in self.entries.items() if entry.body)
-        samples = [body.sample() for id_ in ids if (body := self.entries[id_].body)]
-        scale = calibration.fit(
-            calibration.held_out(self, page) for page in batched(samples, calibration.SLICE)
-        )
-        if scale != self.scale:
-            self.scale, self.token = scale, random_id()
+        refinement = fit(self.entries, self.settings, self.aliases)
+        if refinement != self.refinement:
+            self.refine(refinement)
+            self.token = random_id()

@@ -12,11 +12,12 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from streambayes import limits
-from streambayes.compiled import Floats, Ints
+from streambayes.compiled import Floats, Indices, Ints
 from streambayes.errors import BadRecord, Cause
 from streambayes.model import work_limits as budget
 from streambayes.model.count_table import Cells, CountTable
 from streambayes.model.feature_names import COUNT, nominal
+from streambayes.model.refinement import Refinement
 from streambayes.model.samples import Sample
 from streambayes.model.settings import ALGORITHMS, Counting, Settings
 from streambayes.records.types import Document, Value
@@ -164,6 +165,9 @@ class Algorithm(ABC):
     def follow(self, samples: Mapping[str, Sample | None]) -> None:  # noqa: B027
         """The hook for scoring from samples: these ids have new content, or are forgotten. Comes after `account`."""
 
+    def refine(self, refinement: Refinement | None) -> None:  # noqa: B027
+        """Score with this refinement from now on, if the algorithm has any use for one."""
+
     @abstractmethod
     def score(self, documents: Sequence[Document]) -> Scores:
         """Score one of `pages`. A document's scores do not depend on the rest of its batch."""
@@ -183,12 +187,16 @@ class Algorithm(ABC):
         """Parts of a batch of checked documents, none of which costs more memory than one large document."""
         return in_pages(budget.sizes_of(documents), budget.CHARACTERS)
 
+    def lengths(self, features: Indices) -> Ints:
+        """How many counters each of some features is scored by."""
+        return self.counts.lengths(features)
+
     def within_budget(self, matrix: Matrix) -> Matrix:
         """Of a document with too many features, only those that it uses most."""
         most = max(self.width, budget.LEAST_CELLS)
         if len(matrix.features) * most <= budget.CELLS or np.diff(matrix.starts).max() * most <= budget.CELLS:
             return matrix
-        lengths = self.counts.lengths(matrix.features)
+        lengths = self.lengths(matrix.features)
         costs = (lengths > 0) * (most if self.dense else lengths.clip(budget.LEAST_CELLS, most))
         return matrix.where(budget.affordable(matrix, costs, matrix.amounts, budget.CELLS))
 

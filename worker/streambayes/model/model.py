@@ -10,6 +10,7 @@ from streambayes.model.algorithm import Algorithm, Scores, algorithm_for
 from streambayes.model.classes import Aliases
 from streambayes.model.count_table import CounterBatch, CountTable
 from streambayes.model.explanations import explanations
+from streambayes.model.refinement import Refinement
 from streambayes.model.results import Answers, Contribution
 from streambayes.model.samples import Sample
 from streambayes.model.settings import Settings, fingerprint
@@ -29,6 +30,7 @@ class Model:
         self.samples: dict[str, Sample] = {}
         """Kept only if the algorithm reads them."""
         self.scale = self.algorithm.initial_scale
+        self.refinement: Refinement | None = None
         self.token = ""
         """Names the counters, aliases and scale as they stand. Whoever changes those sets it."""
         self._scoring = fingerprint(settings.scoring)
@@ -76,6 +78,13 @@ class Model:
             self._scorer.update_totals(counts.cells(touched), 1)
             self._scorer.follow(samples)
 
+    def refine(self, refinement: Refinement | None) -> None:
+        """Answer with this refinement and its scale from now on."""
+        self.refinement = refinement
+        self.scale = refinement.scale if refinement else self.algorithm.initial_scale
+        if self._scorer:
+            self._scorer.refine(refinement)
+
     def scorer(self) -> Algorithm:
         """The algorithm at work on these counters. Made anew, by a pass over them all, when the classes change."""
         if not self.can_answer:
@@ -88,6 +97,7 @@ class Model:
             for cells in self.counts.all_cells():
                 scorer.update_totals(cells, 1)
             scorer.follow(self.samples)
+            scorer.refine(self.refinement)
             self._scorer = scorer
         return self._scorer
 

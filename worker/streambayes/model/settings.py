@@ -84,6 +84,13 @@ class Scoring(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
     min_probability: Annotated[
         float, Meta(ge=0, le=1, description="Give no class when the best one is less likely than this.")
     ] = 0.0
+    stem_length: Annotated[
+        int,
+        Meta(ge=0, le=100, description="`weighted` pools words that share so many first letters. 0 is off."),
+    ] = 5
+    refine: Annotated[
+        bool, Meta(description="Whether `weighted` adds a correction that is fitted on the stored samples.")
+    ] = True
     estimator: Annotated[
         Literal["normal", "kernel"],
         Meta(description="How `mixed` models a measurement: one bell curve, or one at each value seen."),

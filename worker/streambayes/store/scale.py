@@ -1,14 +1,21 @@
 """Fitting the scale of a model in Redis, on the same samples as a model in a file would."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from itertools import batched
+from itertools import batched, chain
 
-from streambayes.algorithms.weighted import calibration
+from msgspec.structs import replace
+
+from streambayes.algorithms.weighted.fitting import fit
+from streambayes.algorithms.weighted.selection import chosen
+from streambayes.algorithms.weighted.training_set import candidate
+from streambayes.model.classes import merged
 from streambayes.model.model import Model
+from streambayes.model.samples import Entry
 from streambayes.store.store import Store
 
 _IDS_AT_ONCE = 10_000
+_ENTRIES_AT_ONCE = 500
 
 
 def fitted_scale(
@@ -19,21 +26,20 @@ def fitted_scale(
     Calls `go_on` between pages.
     """
     with borrow() as model:
-        if model is None or not calibration.calibrates(model):
+        if model is None or model.settings.counting.name != "weighted":
             return None
-    ids: list[str] = []
-    for page in _sample_ids(store):
-        ids = calibration.chosen({*ids, *page})
-        go_on()
-    slices = []
-    for entries in map(store.entries, batched(ids, calibration.SLICE)):
-        samples = [entry.body.sample() for entry in entries.values() if entry.body]
-        with borrow() as model:
-            if model is None or not calibration.calibrates(model):
-                return None
-            slices.append(calibration.held_out(model, samples))
-        go_on()
-    return calibration.fit(slices)
+        settings, aliases = model.settings, dict(model.aliases)
+
+    def entries(ids: Iterable[str]) -> Iterator[tuple[str, Entry]]:
+        for page in map(store.entries, batched(ids, _ENTRIES_AT_ONCE)):
+            yield from ((id_, entry) for id_, entry in page.items() if entry.body)
+            go_on()
+
+    targets = merged(aliases)
+    ids = chosen(candidate(*each, targets) for each in entries(chain.from_iterable(_sample_ids(store))))
+    unrefined = replace(settings, scoring=replace(settings.scoring, refine=False))
+    refinement = fit(dict(entries(ids)), unrefined, aliases, go_on)
+    return refinement.scale if refinement else None
 
 
 def _sample_ids(store: Store) -> Iterator[list[str]]:

@@ -46,6 +46,25 @@ class Matrix(NamedTuple):
         return Matrix(offsets(keep)[self.starts], self.features[keep], self.amounts[keep])
 
 
+class HashIndex:
+    """Numbers 64-bit hashes from 0 in the order in which they were added."""
+
+    def __init__(self) -> None:
+        self._slots = np.zeros((1024, 2), np.uint64)  # open addressing: hash, and number + 1
+        self.size = 0
+
+    def find(self, hashes: Hashes) -> Indices:
+        """The number of each hash, or `UNKNOWN`."""
+        return _find(self._slots, hashes)
+
+    def add(self, hashes: Hashes) -> tuple[Indices, Ints]:
+        """The number of each hash, and where each new one first stands."""
+        numbers = np.empty(len(hashes), np.int32)
+        self._slots, new = _insert(self._slots, self.size, hashes, numbers)
+        self.size += len(new)
+        return numbers, new
+
+
 class Vocabulary:
     """Numbers features from 0 in the order in which they were added. Threads may read it together.
 
@@ -56,7 +75,7 @@ class Vocabulary:
     def __init__(self, *, compact: bool = False) -> None:
         self._room = np.zeros(0, np.dtypes.StringDType() if compact else object)
         self.names: np.ndarray = self._room
-        self._slots = np.zeros((1024, 2), np.uint64)  # open addressing: hash, and number + 1
+        self.index = HashIndex()
         self._scratch = np.zeros(0, np.uint32)
         self._scratch_lock = threading.Lock()
 
@@ -65,7 +84,7 @@ class Vocabulary:
 
     def find(self, names: Sequence[str]) -> Indices:
         """The number of each name, or `UNKNOWN`."""
-        return _find(self._slots, hash_names(names))
+        return self.index.find(hash_names(names))
 
     def add(self, names: Sequence[str]) -> Indices:
         """The number of each name, new or not."""
@@ -73,14 +92,17 @@ class Vocabulary:
 
     def matrix(self, tokens: Tokens, *, add: bool = False) -> Matrix:
         """Sum each document's tokens by feature, in order of first use. Unknown ones are added or skipped."""
-        features = self._add(tokens.hashes, tokens.names) if add else _find(self._slots, tokens.hashes)
+        features = self._add(tokens.hashes, tokens.names) if add else self.index.find(tokens.hashes)
+        return self.tally(tokens, features, len(self))
+
+    def tally(self, tokens: Tokens, features: Indices, size: int) -> Matrix:
+        """As `matrix`, given each token's number, which is below `size`."""
         with self._scratch_lock:
-            self._scratch = grown(self._scratch, len(self) + 1)
+            self._scratch = grown(self._scratch, size + 1)
             return Matrix(*_tally(tokens.starts, features, tokens.amounts, self._scratch))
 
     def _add(self, hashes: Hashes, names_at: Callable[[Ints], list[str]]) -> Indices:
-        features = np.empty(len(hashes), np.int32)
-        self._slots, new = _insert(self._slots, len(self), hashes, features)
+        features, new = self.index.add(hashes)
         if len(new):
             first, end = len(self), len(self) + len(new)
             self._room = grown(self._room, end)

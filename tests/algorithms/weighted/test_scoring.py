@@ -6,7 +6,7 @@ from tests.algorithms.churn import assert_equals_brute_force_under_churn
 from tests.data import load
 from tests.reference import weighted_probabilities
 
-SETTINGS = settings_for("weighted")
+SETTINGS = settings_for("weighted", stem_length=0)
 
 
 def draw_in_several_groups(rng, class_):
