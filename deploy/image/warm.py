@@ -56,7 +56,7 @@ def exercise(given: ModelOverrides) -> None:
     for first in 1, 0:
         learn_and_answer([{"id": n, "class": CLASSES[(first + n) % 2]} for n in range(3000)])
     learn_and_answer([{"id": n, "forget": True} for n in range(100, 3000)])
-    model.calibrate()
+    model.refit()
     if model.settings.counting.name != "fisher":  # which has two classes at most
         learn_and_answer([{"id": f"own {n}", "class": n, **document(n, tabular)} for n in range(100)])
 

@@ -9,12 +9,11 @@ import msgpack
 import pytest
 
 from streambayes.errors import Misconfigured
-from streambayes.learning.local_file import load_local, save_model
+from streambayes.learning.local_file import load_local, load_model, save_model
 from streambayes.learning.local_model import LocalModel
 from streambayes.learning.operations import Forget, Learn, Merge
 from streambayes.learning.rules import Outcome
 from streambayes.model.file.format import Header, reading, writing
-from streambayes.model.file.loading import load_model
 from streambayes.model.metadata import Horizons, Window
 from streambayes.model.samples import Body, Sample
 from streambayes.model.settings import ALGORITHMS, Counting, ModelOverrides, Settings
@@ -36,7 +35,7 @@ def small(algorithm=None):
     model = LocalModel(Settings(Counting(algorithm=algorithm)))
     model.learn([Learn(str(n), 5, Sample(text=t, spelling=c, weight=1500)) for n, (c, t) in enumerate(TEXTS)])
     model.learn([Forget("gone", 9), Merge("junk", 7, "Spam")])
-    model.calibrate()
+    model.refit()
     return model
 
 

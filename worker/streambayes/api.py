@@ -38,8 +38,8 @@ __all__ = ["Classifier", "Contribution", "LiveClassifier", "Result"]
 
 Record = Mapping[str, Any]
 
-_REFIT = 0.1
-"""The share of the samples that must have changed before an answer waits for a new calibration."""
+_FITS_AT_ONCE, _FITS_PER_TURNOVER = 3, 10
+"""An answer waits for a fit if the samples have changed, but this rarely: a fit reads them all."""
 
 
 class _Answerer(ABC):
@@ -115,7 +115,9 @@ class Classifier(_Answerer):
         self._header = Header()
         self._unnamed = count()
         self._changes = 0
-        """Since the last calibration."""
+        """Since the last fit."""
+        self._fits = float(_FITS_AT_ONCE)
+        """How many an answer may wait for."""
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **settings: Any) -> Self:
@@ -130,9 +132,16 @@ class Classifier(_Answerer):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, samples included. An old file is replaced only by a whole new one."""
         with self._lock, locked(Path(path)):
-            if self._changes:
-                self._calibrate()
+            self.refit()
             save_model(Path(path), self._model, msgspec.structs.replace(self._header, name=self.name))
+
+    def refit(self) -> None:
+        """Bring the refinement, or the precisions of measurements, up to date with the samples now."""
+        with self._lock:
+            if self._changes:
+                self._model = refitted(self._model)
+                self._model.refit()
+                self._changes = 0
 
     def learn(
         self, samples: Iterable[Record], *, on_bad: Callable[[int, BadRecord], object] | None = None
@@ -152,6 +161,8 @@ class Classifier(_Answerer):
                 self._model = LocalModel(with_precisions(self._model.settings, statements))
             for operations in map(self._operations, batches):
                 self._changes += len(operations.records)
+                earned = _FITS_PER_TURNOVER * len(operations.records) / max(len(self._model.entries), 1)
+                self._fits = min(self._fits + earned, _FITS_AT_ONCE)
                 learned = operations.replace(self._model.learn(operations.records))
                 outcomes.update(learned.records)
                 bad |= learned.rejects
@@ -173,14 +184,10 @@ class Classifier(_Answerer):
         return self._model
 
     def _ready(self) -> Model:
-        if self._changes > _REFIT * len(self._model.entries):
-            self._calibrate()
+        if self._changes and self._fits >= 1:
+            self._fits -= 1
+            self.refit()
         return self._model
-
-    def _calibrate(self) -> None:
-        self._model = refitted(self._model)
-        self._model.calibrate()
-        self._changes = 0
 
 
 class LiveClassifier(_Answerer):

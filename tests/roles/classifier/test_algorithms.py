@@ -35,7 +35,7 @@ def test_a_live_model_answers_as_one_in_memory_through_corrections_and_forgettin
         ]
 
     def assert_answers_as(model):
-        model.calibrate()
+        model.refit()
         asked = [draw(rng, class_, algorithm) for class_ in classes * 10]
         expected = [(each.class_, each.reason, each.probabilities) for each in results(model, asked)]
 

@@ -1,20 +1,20 @@
 """From a model in Redis to a model file."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from streambayes.errors import Outage
+from streambayes.learning.refinement import fit_refinement
 from streambayes.model.file.format import Header, ModelWriter, writing
 from streambayes.model.metadata import random_id
+from streambayes.model.refinement import Refinement
 from streambayes.model.settings import ModelOverrides
 from streambayes.progress import Progress
 from streambayes.store.feed import BrokenFeed
 from streambayes.store.leases import paused
 from streambayes.store.model_copy import ModelCopy, load_copy
-from streambayes.store.scale import fitted_scale
 from streambayes.store.state import State
 from streambayes.store.store import Store
 
@@ -32,14 +32,16 @@ def exportable(store: Store) -> State:
 
 def export_model(store: Store, path: Path, progress: Progress) -> State:
     """Write the model as of one moment, and give its state then. Learning pauses while the samples are read."""
-    exportable(store)
+    state = exportable(store)
     try:
         with writing(path) as file:
+            # The learners' may be a moment old, and a file would keep it for good.
+            refinement = fit_refinement(store.scan_entries, state.settings, state.aliases)
             copy = load_copy(store, ModelOverrides())
             with paused(store) as (_, renew):
                 state = exportable(store)
                 copy.catch_up()
-                file.header(_header(store, state, copy, renew))
+                file.header(_header(store, state, copy, refinement))
                 file.counters(copy.model.counts.totals())
                 _copy_entries(store, state, file, progress, renew)
     except BrokenFeed as broken:
@@ -47,14 +49,14 @@ def export_model(store: Store, path: Path, progress: Progress) -> State:
     return state
 
 
-def _header(store: Store, state: State, copy: ModelCopy, renew: Callable[[], None]) -> Header:
+def _header(store: Store, state: State, copy: ModelCopy, refinement: Refinement | None) -> Header:
     """The copy may be ahead of `state` by a merge, which does no harm when it is learned again."""
     model = copy.model
-    # The learners' scale may be a moment old, and a file would keep it for good.
-    scale = fitted_scale(store, lambda: nullcontext(model), renew) or copy.state.scale
-    token = model.token if scale == copy.state.scale else random_id()
-    header = Header(**state.shared(), name=store.name)
-    return replace(header, token=token, aliases=dict(model.aliases), scale=scale)
+    token = model.token if refinement == model.refinement else random_id()
+    header = Header(**state.shared(), name=store.name, refinement=refinement)
+    return replace(
+        header, token=token, aliases=dict(model.aliases), scale=refinement.scale if refinement else None
+    )
 
 
 def _copy_entries(

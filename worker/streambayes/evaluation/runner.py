@@ -119,8 +119,8 @@ def _predictions(
         for rows in corpus.batches(np.concatenate([round_.learn, round_.forget])):
             _hold(model, {corpus.ids[row]: corpus.bodies[row] if next(learning) else None for row in rows})
             advance(rows)
-        if round_.calibrate:
-            model.calibrate()
+        if round_.refit:
+            model.refit()
         parts = []
         for rows in corpus.batches(round_.test):
             truth, samples = corpus.truth[rows], [corpus.bodies[row].sample() for row in rows]

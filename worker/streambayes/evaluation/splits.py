@@ -23,7 +23,7 @@ class Round(NamedTuple):
     learn: Ints
     forget: Ints
     test: Ints
-    calibrate: bool = True
+    refit: bool = True
 
 
 @dataclass
@@ -119,7 +119,7 @@ def in_steps(corpus: Corpus, step: int | None, window: int | None) -> Split:
     for first in range(0, size, step):
         kept = max(first - window, 0) if window else 0
         learn, forget = order[max(first - step, 0) : first], order[oldest:kept]
-        rounds.append(Round(learn, forget, order[first : first + step], calibrate=first >= due))
+        rounds.append(Round(learn, forget, order[first : first + step], refit=first >= due))
         oldest = kept
         if first >= due:  # often while the model is small, then ten times over the stream
             due = first + min(first, size // 10)

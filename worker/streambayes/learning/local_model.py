@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from streambayes.algorithms.weighted.fitting import fit
 from streambayes.errors import BadRecord
 from streambayes.learning.batch import PreparedBatch
 from streambayes.learning.change import Change
 from streambayes.learning.operations import Operation
+from streambayes.learning.refinement import fit_refinement
 from streambayes.learning.rules import ModelSummary, Outcome
 from streambayes.model.count_table import CounterBatch
 from streambayes.model.metadata import Horizons, random_id
@@ -50,11 +50,9 @@ class LocalModel(Model):
                 CounterBatch(), samples={id_: e.body.sample() for id_, e in entries.items() if e.body}
             )
 
-    def calibrate(self) -> None:
-        """Fit a refinement to the samples as they stand, if the algorithm has one."""
-        if self.settings.counting.name != "weighted":
-            return
-        refinement = fit(self.entries, self.settings, self.aliases)
+    def refit(self) -> None:
+        """Fit the refinement to the samples as they stand, if the algorithm has one."""
+        refinement = fit_refinement(lambda: [self.entries], self.settings, self.aliases)
         if refinement != self.refinement:
             self.refine(refinement)
             self.token = random_id()

@@ -67,7 +67,7 @@ class Metadata(Struct, frozen=True, kw_only=True):
     """Names the last commit."""
     aliases: dict[str, Alias] = {}
     scale: float | None = None
-    """Set by calibration."""
+    """That of the refinement. Format 1 has it alone."""
     window: Window = Window()
     horizon: Place | None = None
     marker_horizon: Place | None = None

@@ -3,8 +3,11 @@
 from typing import Self
 
 import msgspec
+import xxhash
 
 from streambayes.model.settings import Scoring
+
+SCALE_SAMPLES = 2_000
 
 
 class Signature(msgspec.Struct, frozen=True, array_like=True):
@@ -48,8 +51,19 @@ class Refinement(msgspec.Struct, frozen=True):
     correction: Correction | None = None
     """None under `--no-refine`."""
 
+    @property
+    def held_out(self) -> tuple[float, int]:
+        """The accuracy on samples that were answered as if unseen, and their number."""
+        if self.correction:
+            return self.correction.accuracy, self.correction.held_out
+        return self.accuracy, min(self.samples, SCALE_SAMPLES)
+
     def pack(self) -> bytes:
         return msgspec.msgpack.encode(self)
+
+    @property
+    def id(self) -> str:
+        return xxhash.xxh3_64_hexdigest(self.pack())
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:

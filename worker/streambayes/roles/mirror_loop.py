@@ -39,4 +39,6 @@ class MirrorLoop(Loop):
                 )
             if outcome == "loaded" or self._measure.due():
                 self._metrics.model_size(copy.model)
+                published = copy.state.refinement
+                self._metrics.refinement(copy.model.refinement, published.time if published else None)
         self.stop.wait(_REST)

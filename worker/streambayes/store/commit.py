@@ -10,12 +10,14 @@ from streambayes.learning.change import Change
 from streambayes.learning.rules import class_limit
 from streambayes.model.algorithm import algorithm_for
 from streambayes.model.metadata import random_id
+from streambayes.model.refinement import Refinement
 from streambayes.model.samples import HEADER_BYTES
 from streambayes.offsets import Moves
+from streambayes.records.times import now_ms
 from streambayes.settings import WorkerSettings
 from streambayes.store import feed
 from streambayes.store.keys import Keys
-from streambayes.store.state import State, state_fields
+from streambayes.store.state import Published, State, state_fields
 
 PAUSE = "pause"
 """The lease that holds back every commit that changes samples."""
@@ -34,7 +36,7 @@ class Commit(NamedTuple):
 def pack_commit(
     keys: Keys, state: State, change: Change, moves: Moves, amend: Mapping[str, Any], running: WorkerSettings
 ) -> Commit:
-    """`amend` holds new values for attributes of `state`."""
+    """`amend` holds new values for attributes of `state`, but for `refinement` the thing itself, or None."""
     counting, counters = state.settings.counting, change.increments
     expect = state_fields(format=state.format, generation=state.generation)
     if change.aliases is not None:
@@ -42,6 +44,12 @@ def pack_commit(
         expect |= state_fields(aliases=state.aliases)
     if change.horizons:
         amend = {**amend, "horizon": change.horizons.samples, "marker_horizon": change.horizons.markers}
+    published: list[str | bytes] | None = None
+    if "refinement" in amend:
+        refinement: Refinement | None = amend["refinement"]
+        named = Published(refinement.id, now_ms()) if refinement else None
+        published = [named.id, refinement.pack()] if named and refinement else []
+        amend = {**amend, "refinement": named, "scale": refinement.scale if refinement else None}
     if _RULES & amend.keys():
         amend = {**amend, "epoch": state.epoch + 1}
     versions = {"epoch": state.epoch} if change.entries or moves or "epoch" in amend else {}
@@ -62,6 +70,7 @@ def pack_commit(
             field: b"" if text == b"null" else text for field, text in state_fields(cursors=read_from).items()
         },
         "set": state_fields(cursors={partition: move.end for partition, move in moves.items()}, **amend),
+        "refinement": published,
         "increments": increments,
         "mass": counters.mass,
         "mass_limit": limits.MODEL_MASS,
@@ -80,12 +89,15 @@ def pack_commit(
         keys.samples,
         keys.times,
         keys.markers,
+        keys.refinement,
         keys.classes,
         keys.spellings,
     )
     memory = 2 * sum(map(len, args)) + 70 * len(counters) + 200 * len(change.entries)
-    frees = not any(change.samples.values()) and all(
-        id_ in change.assumed for id_, entry in change.entries.items() if entry
+    frees = (
+        not published
+        and not any(change.samples.values())
+        and all(id_ in change.assumed for id_, entry in change.entries.items() if entry)
     )
     return Commit([*fixed, *map(keys.counts, counters.features)], args, frees, memory)
 

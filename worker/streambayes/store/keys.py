@@ -19,9 +19,11 @@ class Keys:
         """Sorted set: the forgotten ids, by time."""
         self.feed = self._prefix + "feed"
         """Stream: the new totals of each commit."""
+        self.refinement = self._prefix + "refinement"
+        """Hash: the refinement's id → itself, packed."""
         self.replayed = self._prefix + "replayed"
         """Set: the origins of rejected articles that `replay` has sent back."""
-        self.leases = list(map(self.lease, ("pause", "transfer", "calibration")))
+        self.leases = list(map(self.lease, ("pause", "transfer", "fit")))
 
     def counts(self, class_: str) -> str:
         """Hash: feature → its counter in this class, in thousandths."""

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import reduce
+from operator import or_
 
 from streambayes.errors import Outage
 from streambayes.model.count_table import CounterBatch
 from streambayes.model.model import Model
+from streambayes.model.refinement import Refinement
 from streambayes.model.settings import ModelOverrides
 from streambayes.store.feed import BrokenFeed, FeedEntry, joined
 from streambayes.store.state import State
@@ -22,6 +25,8 @@ class ModelCopy:
         self._fields = dict(fields)
         self.state = State.read(fields)
         self.model = Model(self.state.settings_for(given))
+        self._fetched: tuple[str, Refinement | None] = "", None
+        self._fetch_refinement(self.state)
         self.apply([])
 
     def load(self, go_on: Callable[[], object] = lambda: None) -> None:
@@ -78,20 +83,39 @@ class ModelCopy:
             if b"settings" in entry.state:  # since `head` was read
                 raise BrokenFeed("the model's settings have changed")
             token = entry.token
+        if any(b"refinement" in entry.state for entry in entries):
+            self._fetch_refinement(_state_of(reduce(or_, (entry.state for entry in entries), self._fields)))
         return entries
+
+    def _fetch_refinement(self, state: State) -> None:
+        """Ahead of `apply`, which must not wait for Redis. If it is gone already, the one in hand stays."""
+        if state.refinement is None:
+            self._fetched = "", None
+        elif refinement := self._store.refinement(state.refinement.id):
+            self._fetched = state.refinement.id, refinement
 
     def apply(self, entries: Sequence[FeedEntry]) -> None:
         for entry in entries:
             self._fields |= entry.state
-        try:
-            self.state = State.read(self._fields)
-        except ValueError:
-            raise BrokenFeed("an entry's state cannot be read") from None
+        self.state = state = _state_of(self._fields)
         totals, samples = joined(entries)
         aliases = None if self.state.aliases == self.model.aliases else self.state.aliases
         self.model.update(totals, aliases=aliases, samples=samples)
-        self.model.scale = self.state.scale or self.model.algorithm.initial_scale
-        self.model.token = self.state.token
+        held, refinement = self._fetched
+        if refinement is not self.model.refinement:
+            self.model.refine(refinement)
+        if refinement is None:
+            self.model.scale = state.scale or self.model.algorithm.initial_scale
+        # One version gives one answer, also where the refinement is not the one that the state names.
+        named = state.refinement.id if state.refinement else ""
+        self.model.token = state.token if held == named else f"{state.token}.{held}"
+
+
+def _state_of(fields: dict[bytes, bytes]) -> State:
+    try:
+        return State.read(fields)
+    except ValueError:
+        raise BrokenFeed("an entry's state cannot be read") from None
 
 
 def load_copy(

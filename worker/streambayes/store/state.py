@@ -1,7 +1,7 @@
 """A model's bookkeeping. It is one hash, so one read gives a consistent view of it."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -10,6 +10,13 @@ from streambayes.errors import Misconfigured
 from streambayes.model.metadata import FORMAT, FormerWindow, Metadata, Window
 from streambayes.model.settings import ModelOverrides, Settings
 from streambayes.offsets import Offsets, Partition
+
+
+class Published(NamedTuple):
+    """Names the refinement, which has a key of its own."""
+
+    id: str
+    time: int
 
 
 class State(Metadata, frozen=True, kw_only=True):
@@ -34,6 +41,7 @@ class State(Metadata, frozen=True, kw_only=True):
     samples: int = 0
     mass: int = 0
     """The sum of all (feature, class) counters."""
+    refinement: Published | None = None
     former_windows: list[FormerWindow] = []
     """Oldest first. A refill goes through them again."""
     windows_ended: int = 0

@@ -2,10 +2,11 @@
 
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import batched
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from streambayes.learning.change import Change
 from streambayes.learning.rules import ModelSummary
 from streambayes.model.count_table import CounterBatch
 from streambayes.model.metadata import FORMAT, Place, random_id
+from streambayes.model.refinement import Refinement
 from streambayes.model.samples import Entry
 from streambayes.offsets import Moves
 from streambayes.settings import Services, WorkerSettings
@@ -145,6 +147,19 @@ class Store:
         with self.redis() as client:
             reply = client.xread({self.keys.feed: after}, count=256, block=round(1000 * wait) or None)
         return [FeedEntry.read(fields) for _, entries in reply for _, fields in entries]
+
+    def refinement(self, id_: str) -> Refinement | None:
+        """None if another has taken its place, or it is lost or damaged."""
+        with self.redis() as client:
+            packed = client.hget(self.keys.refinement, id_)
+        with suppress(msgspec.DecodeError):
+            if packed and (refinement := Refinement.unpack(packed)).id == id_:
+                return refinement
+        return None
+
+    def holds_refinement(self, id_: str) -> bool:
+        with self.redis() as client:
+            return bool(client.hexists(self.keys.refinement, id_))
 
     def trim_feed(self, position: int) -> None:
         """Remove the entries up to this one. A mirror that has yet to read them must load again."""

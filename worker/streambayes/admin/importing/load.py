@@ -91,7 +91,7 @@ class Import:
                     dropped=False,
                     imported=True,
                     aliases=header.aliases,
-                    scale=None if self.relearns else header.scale,
+                    refinement=None if self.relearns else header.refinement,
                     window=header.window,
                     horizon=header.horizon,
                     marker_horizon=header.marker_horizon,

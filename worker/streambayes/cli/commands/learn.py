@@ -103,7 +103,7 @@ def _learn_locally(config: Config, opened: _Opener, path: Path | None, dry_run: 
             summary["redis_bytes"] = footprint(model.counts.totals(), model.entries)
         elif path:
             report.progress("saving", 0, None)
-            model.calibrate()
+            model.refit()
             save_model(path, model, header)
     return summary
 

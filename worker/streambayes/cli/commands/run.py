@@ -11,7 +11,7 @@ from streambayes.errors import Misconfigured
 from streambayes.files.settings import ModelFile
 from streambayes.model.settings import Counting, Scoring
 from streambayes.settings import Answering, ExternalTopics, Mappings, Services, WorkerSettings
-lazy from streambayes.model.file.loading import load_model
+lazy from streambayes.learning.local_file import load_model
 lazy from streambayes.roles.config import WorkerConfig
 lazy from streambayes.roles.inputs import check_mappings
 lazy from streambayes.roles.monitoring.logs import start_logging

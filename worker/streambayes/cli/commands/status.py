@@ -19,12 +19,14 @@ from streambayes.settings import Answering, ExternalTopics, Mappings, Services, 
 from streambayes.wording import counted
 lazy from streambayes.algorithms.cooccurrence.bag_list import bags_of
 lazy from streambayes.algorithms.tabular.precision import collapsed_columns
+lazy from streambayes.algorithms.weighted.scoring import Weighted
+lazy from streambayes.learning.local_file import load_model
 lazy from streambayes.model import description as describe
 lazy from streambayes.model.classes import merged
 lazy from streambayes.model.description import FeatureStats
-lazy from streambayes.model.file.loading import load_model
 lazy from streambayes.model.metadata import Metadata
 lazy from streambayes.model.model import Model
+lazy from streambayes.records.times import now_ms
 lazy from streambayes.roles.config import WorkerConfig
 lazy from streambayes.roles.lag import backlogs
 lazy from streambayes.store.model_copy import load_copy
@@ -52,6 +54,8 @@ def status(config: Config, class_: str | None, feature: str | None, limit: int, 
             store = Store(config[Services])
             mirror = load_copy(store, config.overrides, lambda: terminal.progress("loading", 0, None))
             model, facts = mirror.model, _facts(store.name, mirror.model, mirror.state)
+            if facts["refinement"] and (published := mirror.state.refinement):
+                facts["refinement"]["age_seconds"] = max(now_ms() - published.time, 0) // 1000
             if not mirror.state.caught_up:
                 facts["waiting_for"] = "the learners to catch up with the samples"
             if overview:
@@ -81,10 +85,30 @@ def _facts(name: str, model: Model, kept: Metadata) -> Facts:
         "vocabulary": model.counts.features,
         "counters": len(model.counts),
         "scale": model.scale,
+        "refinement": _refinement(model),
         "merged": merged(model.aliases),
         "window": msgspec.to_builtins(kept.window),
         "coarse_attributes": collapsed_columns(model),
         "waiting_for": None if model.can_answer else f"samples of two classes; the model has {len(classes)}",
+    }
+
+
+def _refinement(model: Model) -> Facts | None:
+    if not (refinement := model.refinement):
+        return None
+    accuracy, held_out = refinement.held_out
+    scorer, correction, unused = model.scorer() if model.can_answer else None, refinement.correction, None
+    if correction is None or not model.settings.scoring.refine:
+        unused = "--no-refine"
+    elif not correction.suits(model.settings.scoring):
+        unused = "it was fitted with another --stem-length or --prior"
+    elif not (isinstance(scorer, Weighted) and scorer.correction):
+        unused = "much has changed since, and the next fit replaces it"
+    return {
+        "samples": refinement.samples,
+        "held_out_accuracy": accuracy,
+        "held_out": held_out,
+        "unused": unused,
     }
 
 
@@ -126,6 +150,11 @@ def _print_overview(facts: Facts) -> None:
         "merged": pairs(facts["merged"], " into "),
         "waiting for": facts["waiting_for"],
     }
+    if fit := facts["refinement"]:
+        age = f" {fit['age_seconds']:,} s ago" if "age_seconds" in fit else ""
+        unused = f"; the counters answer alone: {fit['unused']}" if fit["unused"] else ""
+        lines["refinement"] = f"fitted on {counted(fit['samples'], 'sample')}{age}{unused}"
+        lines["accuracy"] = f"{fit['held_out_accuracy']:.1%} on {counted(fit['held_out'], 'held-out sample')}"
     if "file_bytes" in facts:
         lines["file"] = size(facts["file_bytes"])
     else:

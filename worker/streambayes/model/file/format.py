@@ -27,6 +27,7 @@ from streambayes.model.count_table import CounterBatch
 from streambayes.model.file.atomic_write import explaining, put_in_place
 from streambayes.model.file.future_times import Redating
 from streambayes.model.metadata import FORMAT, Metadata
+from streambayes.model.refinement import Refinement
 from streambayes.model.samples import Entry
 from streambayes.records.times import now_ms
 
@@ -41,6 +42,7 @@ _PAGE_COUNTERS = 100_000
 class Header(Metadata, frozen=True, kw_only=True, omit_defaults=True):
     name: str = "default"
     """What results call the model."""
+    refinement: Refinement | None = None
 
 
 class _CounterPage(Struct, array_like=True):

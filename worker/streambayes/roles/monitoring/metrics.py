@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 from streambayes.errors import Cause
 from streambayes.learning.rules import Outcome
 from streambayes.model.model import Model
+from streambayes.model.refinement import Refinement
 from streambayes.model.results import Answers
 from streambayes.roles.monitoring.collectors import BatchHistogram, ByClass, ClassCounter
 from streambayes.settings import Role
@@ -95,6 +96,13 @@ class Metrics:
             self._gauge(f"model_{things}", f"The model's {things}. Model-wide.")
             for things in ("samples", "classes", "features", "counters")
         ]
+        self._refinement = [
+            self._gauge("refinement_age_seconds", "Time since the refinement last changed. Model-wide."),
+            self._gauge(
+                "held_out_accuracy_ratio", "Accuracy on stored samples, answered as if unseen. Model-wide."
+            ),
+            self._gauge("held_out_samples", "How many samples that rests on. Model-wide."),
+        ]
         self._redis_used = self._gauge("redis_memory_used_bytes", "Redis's memory in use. Model-wide.")
         self._redis_limit = self._gauge(
             "redis_memory_limit_bytes", "Its `maxmemory`, or else its machine's memory. Model-wide."
@@ -166,6 +174,16 @@ class Metrics:
         self._read_as = {
             class_: class_index.classes[column] for class_, column in class_index.column_of.items()
         }
+
+    def refinement(self, refinement: Refinement | None, fitted_at: int | None) -> None:
+        """`fitted_at` is in epoch milliseconds."""
+        if refinement and fitted_at:
+            figures = max(time.time() - fitted_at / 1000, 0), *refinement.held_out
+            for gauge, figure in zip(self._refinement, figures, strict=True):
+                gauge.labels(self._model).set(figure)
+        else:
+            for gauge in self._refinement:
+                gauge.remove(self._model)
 
     def _merged(self, classes: Iterable[str]) -> Tally[str]:
         """Count samples under the classes that results name."""

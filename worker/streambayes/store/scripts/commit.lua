@@ -1,11 +1,11 @@
 -- One commit. Lua does not roll back, so everything is checked before the first write.
 --
--- KEYS  state, the pause lease, feed, samples, times, markers; then the hashes of counters:
+-- KEYS  state, the pause lease, feed, samples, times, markers, refinement; then the hashes of counters:
 --       classes, spellings, and one for each class whose features change
 -- ARGV  1: the plan (see commit.py)   2: for each hash, its class and fields   3: the changed samples
 
-local state, pause, feed, samples, times, markers, classes, spellings = unpack(KEYS, 1, 8)
-local FIRST_HASH, CHUNK = 7, 4000 -- `unpack` fails at 8,000 values
+local state, pause, feed, samples, times, markers, refinement, classes, spellings = unpack(KEYS, 1, 9)
+local FIRST_HASH, CHUNK = 8, 4000 -- `unpack` fails at 8,000 values
 local plan, hashes = cmsgpack.unpack(ARGV[1]), cmsgpack.unpack(ARGV[2])
 local call = redis.call
 
@@ -79,6 +79,7 @@ end
 call("XLEN", feed) -- fails on a key of another type
 for _, write in ipairs({
   { "HSET", samples, "", "" }, { "HDEL", samples, "" }, { "HINCRBY", classes, "", "0" },
+  { "DEL", refinement },
   { "ZADD", times, "0", "" }, { "ZREM", times, "" }, { "XADD", feed, "*", "", "" }, { "XTRIM", feed, "MINID", "0" },
 }) do
   if not redis.acl_check_cmd(unpack(write)) then return { "denied", write[1] } end
@@ -105,6 +106,10 @@ call_chunked("ZREM", times, plan.former_samples)
 call_chunked("ZREM", markers, plan.former_markers)
 call_chunked("ZADD", times, plan.times)
 call_chunked("ZADD", markers, plan.markers)
+if plan.refinement then
+  call("DEL", refinement)
+  call_chunked("HSET", refinement, plan.refinement)
+end
 if #plan.ids > 0 then call("HINCRBY", state, "revision", 1) end
 
 local set = plan.set
