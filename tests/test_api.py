@@ -11,6 +11,8 @@ import pytest
 
 import streambayes
 from streambayes import BadRecord, Classifier, Misconfigured, StreambayesError
+from streambayes.learning.local_model import LocalModel
+from tests.admin.helpers import samples as made_up
 from tests.commands import jsonl, mail_like, on_file
 from tests.live import BASE
 
@@ -200,3 +202,18 @@ def test_a_narrow_column_is_not_rounded_away_when_rows_come_one_at_a_time():
     answers = [[result.probabilities for result in model.classify_many(rows)] for model in (singly, together)]
     assert answers[0] == answers[1]
     assert [result.class_ for result in singly.classify_many(rows)] == [row["class"] for row in rows]
+
+
+def test_a_taught_mistake_sticks_at_once_and_a_loop_of_single_samples_is_not_fitted_each_time(monkeypatch):
+    model, mistake = Classifier(), "sport1 sport2 sport3 sport4 lawsuit"
+    model.learn(made_up("a", 600))
+    assert model.classify(mistake).class_ == "sport"
+    model.learn([{"class": "law", "text": mistake}])
+    assert model.classify(mistake).class_ == "law"
+
+    fits = []
+    monkeypatch.setattr(LocalModel, "refit", lambda self: fits.append(1))
+    for sample in made_up("b", 100):
+        model.learn([sample])
+        model.classify(mistake)
+    assert 1 <= len(fits) <= 3

@@ -16,7 +16,7 @@ from deploy.grafana.queries import mean, mix, model_wide, quantile, rate, series
 
 Panels = list[stat.Panel | timeseries.Panel]
 RATIO, PER_SECOND = "percentunit", "suffix:/s"
-ACCURACY = share(smooth("audits_total", 'verdict="right"'), smooth("audits_total"))
+RIGHT_ON_NEW = share(smooth("audits_total", 'verdict="right"'), smooth("audits_total"))
 ABSTENTIONS = share(
     smooth("articles_total", 'outcome="abstained"'),
     smooth("articles_total", 'outcome=~"classified|abstained"'),
@@ -121,16 +121,29 @@ def keeping_up() -> Panels:
 
 def right() -> Panels:
     confident = smooth("confidence_ratio_count")
-    return [
+    figures = [
         figure(
-            "Live accuracy",
-            "New samples that the model got right before it learned them. An abstention is not right.",
+            "Held-out accuracy",
+            "Stored samples that the model gets right as if it had not seen them. Only `weighted` measures it.",
             RATIO,
-            ACCURACY,
+            model_wide("held_out_accuracy_ratio"),
         ),
         figure(
-            "Samples scored",
-            "What live accuracy rests on. With 100 it is good to about 10 points, and with 10,000 to about 1.",
+            "Refinement age",
+            "Time since the refinement last changed. It grows while no sample does.",
+            "s",
+            model_wide("refinement_age_seconds"),
+        ),
+        figure(
+            "Right on new samples",
+            "New samples that the model got right before it learned them. This is not its accuracy if editors send "
+            "mostly its mistakes. An abstention is not right.",
+            RATIO,
+            RIGHT_ON_NEW,
+        ),
+        figure(
+            "New samples scored",
+            "What that rests on. With 100 it is good to about 10 points, and with 10,000 to about 1.",
             "short",
             f"round(sum(increase({series('audits_total')}[$window])))",
         ),
@@ -141,6 +154,9 @@ def right() -> Panels:
             RATIO,
             mean("confidence_ratio"),
         ),
+    ]
+    return [
+        *(each.span(4) for each in figures),
         chart(
             "Verdicts on new samples",
             "A sudden fall in `right` usually means samples in wrong classes, and a slow one a changing world.",

@@ -81,19 +81,27 @@ groups:
           summary: "{{ $labels.model }}'s {{ $labels.role }}s reject {{ $value | humanizePercentage }} of their records."
           runbook: docs/monitoring.md#streambayesrejecting
 
-      # A model is compared with its own past, since no one accuracy suits every model.
+      # A model is compared with its own past, since no one accuracy suits every model. Answers on new samples
+      # mislead where editors send mostly mistakes, so they count only for a model with no held-out figure.
       - alert: StreambayesAccuracyDropped
         expr: |
-          sum by (namespace, model) (increase(streambayes_audits_total{verdict="right"}[15m]))
-          / (sum by (namespace, model) (increase(streambayes_audits_total[15m])) >= 50)
-          <
-          sum by (namespace, model) (increase(streambayes_audits_total{verdict="right"}[6h] offset 15m))
-          / (sum by (namespace, model) (increase(streambayes_audits_total[6h] offset 15m)) >= 50)
-          - 0.15
+          (
+            max by (namespace, model) (streambayes_held_out_accuracy_ratio and streambayes_held_out_samples >= 500)
+            <
+            max by (namespace, model) (avg_over_time(streambayes_held_out_accuracy_ratio[6h] offset 15m)) - 0.05
+          ) or (
+            sum by (namespace, model) (increase(streambayes_audits_total{verdict="right"}[15m]))
+            / (sum by (namespace, model) (increase(streambayes_audits_total[15m])) >= 50)
+            <
+            sum by (namespace, model) (increase(streambayes_audits_total{verdict="right"}[6h] offset 15m))
+            / (sum by (namespace, model) (increase(streambayes_audits_total[6h] offset 15m)) >= 50)
+            - 0.15
+            unless on (namespace, model) last_over_time(streambayes_held_out_samples[6h])
+          )
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.model }}'s live accuracy fell to {{ $value | humanizePercentage }}."
+          summary: "{{ $labels.model }}'s accuracy fell to {{ $value | humanizePercentage }}."
           runbook: docs/monitoring.md#streambayesaccuracydropped
 
       - alert: StreambayesUnknownFeaturesRose

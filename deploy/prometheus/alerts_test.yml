@@ -137,7 +137,28 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, model: bad}
             exp_annotations:
-              summary: bad's live accuracy fell to 50%.
+              summary: bad's accuracy fell to 50%.
+              runbook: docs/monitoring.md#streambayesaccuracydropped
+
+  - name: held-out accuracy falls, but not where editors begin to send only mistakes or few samples are held out
+    interval: 1m
+    input_series:
+      - {series: 'streambayes_held_out_accuracy_ratio{model="bad"}', values: 0.9x120 0.8x40}
+      - {series: 'streambayes_held_out_samples{model="bad"}', values: 2000x160}
+      - {series: 'streambayes_held_out_accuracy_ratio{model="small"}', values: 0.9x120 0.8x40}
+      - {series: 'streambayes_held_out_samples{model="small"}', values: 40x160}
+      - {series: 'streambayes_held_out_accuracy_ratio{model="edited"}', values: 0.81x160}
+      - {series: 'streambayes_held_out_samples{model="edited"}', values: 2000x160}
+      - {series: 'streambayes_audits_total{model="edited", verdict="right"}', values: 0+80x120 9604+4x40}
+      - {series: 'streambayes_audits_total{model="edited", verdict="wrong"}', values: 0+20x120 2496+96x40}
+    alert_rule_test:
+      - {alertname: StreambayesAccuracyDropped, eval_time: 2h}
+      - alertname: StreambayesAccuracyDropped
+        eval_time: 2h20m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: bad}
+            exp_annotations:
+              summary: bad's accuracy fell to 80%.
               runbook: docs/monitoring.md#streambayesaccuracydropped
 
   - name: unknown features rise from 5% to 60%, but not in a model that always had so many

@@ -3,6 +3,8 @@
 import json
 import math
 from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 
@@ -10,6 +12,7 @@ from tests import reference
 from tests.faults.harness.rig import Rig
 from tests.faults.harness.traffic import ARTICLE_PARTITIONS, WORDS
 from tests.services.topics import observer
+from tests.services.workers import streambayes
 
 
 def _multinomial(size: int, counts: dict, vocabulary: set) -> dict[str, float]:
@@ -23,8 +26,32 @@ def _bernoulli(size: int, counts: dict, vocabulary: set) -> dict[str, float]:
     return {word: none * chance / (1 - chance) for word, chance in present.items()}
 
 
-ALGORITHMS = {"multinomial": _multinomial, "bernoulli": _bernoulli}
-"""Each gives, for one class, the likelihood of every text of one word."""
+ALGORITHMS = {"multinomial": _multinomial, "bernoulli": _bernoulli, "weighted": None}
+"""Each gives, for one class, the likelihood of every text of one word.
+
+A refinement has no such formula. Its answers must be those of a model file that has learned just the same samples.
+"""
+
+
+def _by_formula(likelihood, classes: dict, counters: dict) -> dict[str, dict]:
+    vocabulary = set().union(*counters.values())
+    chances = {class_: likelihood(size, counters[class_], vocabulary) for class_, size in classes.items()}
+    answers = {word: {} for word in WORDS}
+    for word in vocabulary & answers.keys():
+        joint = {class_: (size + 1000) * chances[class_][word] for class_, size in classes.items()}
+        answers[word] = {class_: value / sum(joint.values()) for class_, value in joint.items()}
+    return answers
+
+
+def _by_a_file(samples: list[dict]) -> dict[str, dict]:
+    with TemporaryDirectory() as folder:
+        rows, articles, model = (Path(folder, name) for name in ("rows.jsonl", "articles.jsonl", "m.model"))
+        fields = "id", "class", "text", "tags", "weight"
+        rows.write_text("\n".join(json.dumps({f: s[f] for f in fields if f in s}) for s in samples))
+        articles.write_text("\n".join(json.dumps({"id": word, "text": word}) for word in WORDS))
+        streambayes("learn", rows, "--model-file", model)
+        results = streambayes("classify", articles, "--model-file", model, "--top", 0).stdout.splitlines()
+    return {result["id"]: result["probabilities"] for result in map(json.loads, results)}
 
 
 class Wrong(Exception):
@@ -55,8 +82,11 @@ class Judge:
             if (found := rig.live.counters()) != expected:
                 raise Wrong(f"Redis's counters differ from the recount: {found[0]} against {expected[0]}")
             merged = [sample | {"class": merges.get(sample["class"], sample["class"])} for sample in kept]
-            classes, counters = reference.recount(merged, rig.algorithm)
-            rig.wait(lambda: self._check_mirrors(classes, counters))
+            if likelihood := ALGORITHMS[rig.algorithm]:
+                answers = _by_formula(likelihood, *reference.recount(merged, rig.algorithm))
+            else:
+                answers = _by_a_file(merged)
+            rig.wait(lambda: self._check_mirrors(answers))
             rig.wait(self._all_accounted_for)
         if innocent := self._rejected - rig.traffic.bad:
             raise Wrong(f"good records were rejected: {sorted(innocent)[:3]}")
@@ -70,42 +100,33 @@ class Judge:
     def duplicates(self) -> int:
         return self.results.total() - len(self.results)
 
-    def _check_mirrors(self, classes: dict, counters: dict) -> bool:
+    def _check_mirrors(self, answers: dict[str, dict]) -> bool:
         """Each worker is asked about each word. One wrong counter changes the probabilities of its word."""
         workers = self._rig.workers
         self._rig.wait_shared(workers)
         self._ask(WORDS[:1])
         before = [worker.metric("streambayes_articles_total") for worker in workers]
-        results, scale = self._ask(WORDS)
-        vocabulary = set().union(*counters.values())
-        likelihood = ALGORITHMS[self._rig.algorithm]
-        chances = {class_: likelihood(size, counters[class_], vocabulary) for class_, size in classes.items()}
-        for word, result in results:
-            joint = {
-                class_: (size + 1000) * chances[class_][word]
-                for class_, size in classes.items()
-                if word in vocabulary
-            }
-            odds = {class_: value**scale for class_, value in joint.items()}
-            found, expected = result["probabilities"], {c: o / sum(odds.values()) for c, o in odds.items()}
+        for word, result in self._ask(WORDS):
+            found, expected = result["probabilities"], answers[word]
             if found.keys() != expected.keys() or not all(math.isclose(found[c], expected[c]) for c in found):
+                assert ALGORITHMS[self._rig.algorithm], (
+                    f"no fit has caught up: {word} gives {found}, not {expected}"
+                )
                 raise Wrong(f"a mirror differs from the recount: {word} gives {found}, not {expected}")
         after = [worker.metric("streambayes_articles_total") for worker in workers]
         return all(now - then >= len(WORDS) for then, now in zip(before, after, strict=True))
 
-    def _ask(self, words: list[str]) -> tuple[list[tuple[str, dict]], float]:
-        """Results from every partition, and the calibration. Fails an assertion unless they name the last commit."""
+    def _ask(self, words: list[str]) -> list[tuple[str, dict]]:
+        """Results from every partition. Fails an assertion unless they name the last commit."""
         rig = self._rig
         asked = {rig.traffic.ask(word, p): word for word in words for p in range(ARTICLE_PARTITIONS)}
         rig.wait(lambda: self._read() or asked.keys() <= self.results.keys())
-        token, scale = (
-            json.loads(text or "null") for text in rig.redis.hmget(rig.live.key("state"), "token", "scale")
-        )
+        token = json.loads(rig.redis.hget(rig.live.key("state"), "token"))
         versions = {self._latest[id_]["version"] for id_ in asked}
         assert all(version.startswith(token) for version in versions), (
             f"mirrors are at {versions}, not {token}"
         )
-        return [(word, self._latest[id_]) for id_, word in asked.items()], scale or 1
+        return [(word, self._latest[id_]) for id_, word in asked.items()]
 
     def _all_accounted_for(self) -> bool:
         self._read()

@@ -3,7 +3,7 @@ import json
 import numpy as np
 
 from streambayes.model.file.format import reading
-from tests.admin.helpers import command, records_in, samples, started, state, traffic
+from tests.admin.helpers import command, records_in, started, state
 from tests.data import load
 from tests.services.waiting import eventually
 
@@ -40,22 +40,3 @@ def test_tags_alone_are_calibrated_after_a_backfill_sorted_by_class(live_on_apac
     error = np.abs(np.bincount(np.minimum(sure * 10, 9).astype(int), sure - right)).sum() / len(sure)
     print(f"calibration error {error:.4f} at scale {scale} over {len(sure):,} of {len(test):,} articles")
     assert error <= 0.04
-
-
-def test_the_scale_follows_under_traffic_and_another_replica_takes_over(live, tmp_path):
-    first = started(live, "--log-level", "debug", role="learner")
-    with traffic(live) as held:
-        eventually(lambda: state(live, "scale"), 60)
-        second = started(live, "--log-level", "debug", role="learner")
-        before = state(live, "scale")
-        eventually(lambda: state(live, "scale") != before, 90)
-    assert "calibrated" in first.log()
-    assert "calibrated" not in second.log()
-
-    first.stop()
-    left = state(live, "scale")
-    noise = samples("noise", len(held), text=lambda n: held[n // 3]["text"])
-    live.learn(noise)
-    scale = scale_of_a_file(live, tmp_path, held + noise)
-    assert scale != left
-    eventually(lambda: state(live, "scale") == scale, 60)

@@ -101,7 +101,7 @@ def test_throughput_panels_add_up_to_what_was_sent(watched):
 
 def test_quality_panels_agree_with_what_was_sent(watched):
     expected = {
-        "Live accuracy": {"": 340 / 400},
+        "Right on new samples": {"": 340 / 400},
         "Verdicts on new samples": {"right": 0.85, "wrong": 0.1, "abstained": 0.05},
         "Recall by class": {"sport": 1, "politics": 1, "science": 0},
         "Class mix of samples": {"sport": 0.6, "politics": 0.25, "science": 0.15},
@@ -113,7 +113,9 @@ def test_quality_panels_agree_with_what_was_sent(watched):
     def check():
         for title, shares in expected.items():
             assert watched.queries.panel(title) == pytest.approx(shares, abs=0.005), title
-        assert watched.queries.panel("Samples scored")[""] == pytest.approx(400, rel=0.03)
+        assert watched.queries.panel("New samples scored")[""] == pytest.approx(400, rel=0.03)
+        # 43 of 3,395 samples contradict their text, and 20 have a word of their own.
+        assert watched.queries.panel("Held-out accuracy")[""] == pytest.approx(1 - 63 / 3395, abs=0.01)
         assert watched.queries.panel("Mean confidence")[""] == pytest.approx(sum(confidence) / 800, abs=0.005)
         # One word in nine is unknown, and one article in five has none other. A batch's share stands for its articles.
         assert 1 / 9 - 0.005 <= watched.queries.panel("Unknown features")["unknown"] <= 1 / 5 + 0.005
