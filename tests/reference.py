@@ -104,6 +104,10 @@ def recount(samples, algorithm="weighted"):
     return dict(classes), {class_: dict(counts) for class_, counts in counters.items()}
 
 
+UNREFINED = "--no-refine", "--stem-length", 0
+"""The settings under which `weighted` follows the formula below."""
+
+
 def weighted_probabilities(samples, article, scale=4):
     """None if the article has no known feature."""
 

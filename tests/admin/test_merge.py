@@ -20,7 +20,7 @@ def answers_as_if_trained_on(live, held, renamed):
 
 
 def test_a_merge_answers_as_if_trained_so_for_late_samples_and_after_a_wipe_and_can_be_undone(live):
-    started(live)
+    started(live, *reference.UNREFINED)
     held = samples("a", 90)
     live.learn(held)
     said = command(live, "merge", "law", "Politics", "--into", "state", "--dry-run")

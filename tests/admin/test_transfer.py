@@ -1,7 +1,6 @@
 import json
 
-import pytest
-
+from streambayes import Classifier
 from streambayes.model.file.format import reading
 from tests import reference
 from tests.admin.helpers import (
@@ -71,11 +70,9 @@ def test_a_frozen_export_answers_as_the_model_did_and_an_import_rolls_back(live,
     held, path = samples("a", 300), tmp_path / "good.model"
     live.learn(held)
     command(live, "export", path)
-    with reading(path) as file:
-        scale = file.header.scale
-    eventually(lambda: state(live, "scale") == scale, 60)
-    expected = pytest.approx(reference.weighted_probabilities(held, ARTICLE, scale), abs=1e-4)
-    assert live.ask(ARTICLE)["probabilities"] == expected
+    (in_memory := Classifier()).learn(held)
+    expected = in_memory.classify(ARTICLE).probabilities
+    eventually(lambda: live.ask(ARTICLE)["probabilities"] == expected, 60)
     live.learn(samples("poison", 300, ("spam",), text=ARTICLE["text"]))
     assert live.ask(ARTICLE)["class"] == "spam"
 

@@ -29,7 +29,7 @@ def base(trained):
 
 def test_probabilities_equal_the_formula_written_plainly(trained):
     samples = [*BASE, {"class": "law", "text": "law court vote"}, {"class": "sport", "text": "court match"}]
-    cli = trained(samples, "--model", "news")
+    cli = trained(samples, "--model", "news", *reference.UNREFINED)
     (result,) = cli.classify("--text", "<b>Court</b> law goal", "--top", "0")
     expected = reference.weighted_probabilities(samples, {"text": "court law goal"}, cli.status()["scale"])
     assert result["probabilities"] == pytest.approx(expected)

@@ -67,6 +67,7 @@ def test_a_file_the_api_and_a_live_model_give_the_same_answers(algorithm, live, 
     def of_one_version():
         status = cli.status("--class", "spam")
         both = cli.classify(*options), msgspec.to_builtins(opened.classify_many(articles, explain=True))
+        assert algorithm != "weighted" or (status["refinement"] or {}).get("samples") == 60
         return {answers[0]["version"] for answers in both} == {status["version"]} and (status, both)
 
     status, (by_command, by_api) = eventually(of_one_version)

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.timeout(900)
 
 
 def test_after_one_of_each_fault_counters_and_mirrors_equal_a_recount(broker):
-    with Rig(broker, seed=1, algorithm="bernoulli") as rig:
+    with Rig(broker, seed=1, algorithm="weighted") as rig:
         injected, judge = run(rig, islice(faults.deal(rig), len(faults.SHARES) + 3))
     assert injected == dict.fromkeys(faults.SHARES, 1) | {faults.change_window: 3}
     assert judge.checks == 4

@@ -8,6 +8,7 @@ import pytest
 from tests import reference
 from tests.faults.helpers import state, trained
 from tests.live import BASE
+from tests.services.waiting import eventually
 
 FORMAT_1 = json.loads(Path(__file__).parent.joinpath("stored", "format_1.json").read_text("utf-8"))
 """The keys that a learner made of `statements`, with bytes as Latin-1. Later versions must go on reading them."""
@@ -24,7 +25,7 @@ def restore(live, stored=FORMAT_1):
 def test_a_stored_model_of_format_1_answers_as_it_should_and_goes_on_learning(live):
     restore(live)
     statements = FORMAT_1["statements"]
-    classifier = live.start("classifier", "--top", 0)
+    classifier = live.start("classifier", "--top", 0, *reference.UNREFINED)
     for article in {"text": "goal vote match"}, {"text": "选举比赛"}, {"tags": ["Cup"], "text": "court"}:
         expected = reference.weighted_probabilities(
             reference.survivors(statements), article, state(live, "scale") or 4
@@ -43,6 +44,7 @@ def test_a_stored_model_of_format_1_answers_as_it_should_and_goes_on_learning(li
     assert live.counters() == reference.recount(reference.survivors([*statements, *later]))
     assert live.run("verify").returncode == 0
     assert state(live, "format") == 2
+    eventually(lambda: state(live, "refinement"))  # it gains one with no relearning
 
 
 def test_a_stored_model_whose_window_is_stuck_in_the_future_comes_right(live):

@@ -26,7 +26,7 @@ def test_articles_wait_for_a_second_class_and_a_third_needs_no_restart(live):
 
 
 def test_answers_are_finite_ignore_unknown_words_and_decline_with_a_reason(live):
-    live.start().wait_ready()
+    live.start("both", *reference.UNREFINED).wait_ready()
     samples = [*BASE, *({"class": "sport", "text": f"goal team{n}"} for n in range(49))]
     live.learn(samples)
 

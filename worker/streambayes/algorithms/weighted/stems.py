@@ -56,7 +56,7 @@ class Lexicon:
         # Two new words with one stem are two features, so they are told apart until they have been tallied.
         words, firsts = HashIndex().add(tokens.hashes[new])
         features[new] = size + words
-        matrix = vocabulary.update_sums(tokens, features, size + len(firsts))
+        matrix = vocabulary.tally(tokens, features, size + len(firsts))
         entries = np.flatnonzero(matrix.features >= size) if len(new) else new
         firsts = firsts[matrix.features[entries] - size]
         matrix.features[entries] = size + stems[firsts]
