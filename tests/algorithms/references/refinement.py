@@ -15,7 +15,8 @@ def group(name):
 
 def stem(name, length=5):
     word = name.rpartition(":")[2]
-    if length and group(name) != "other" and all(kind(c) == "spaced" and c not in "0123456789" for c in word):
+    letters = all(kind(c) == "spaced" and c not in "0123456789" for c in word)
+    if letters and 0 < length <= len(word) and group(name) != "other":
         return group(name), word[:length]
     return None
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streambayes.algorithms.weight_cache import Weights
+from streambayes.algorithms.weight_cache import Derived, Part, Weights
 from streambayes.compiled import Flags, Floats, Indices, Ints
 from streambayes.model import work_limits as budget
 from streambayes.model.algorithm import Algorithm, Contributions, Scores
@@ -34,7 +34,7 @@ class Linear(Algorithm):
 
     @abstractmethod
     def update_sums(self, cells: Cells, sign: int) -> None:
-        """Keep whatever sums the three methods below need. See `Algorithm.account`."""
+        """Keep whatever sums the three methods below need. See `Algorithm.update_totals`."""
 
     @abstractmethod
     def weigh(self, cells: Cells) -> Floats:
@@ -78,9 +78,9 @@ class Linear(Algorithm):
 
     def log_scores(self, matrix: Matrix) -> Floats:
         """Score what `known_pages` has just given."""
-        matrix, (intercept, unseen) = matrix._replace(amounts=self.values(matrix)), self._constants
-        sums = self._weights.product(matrix)
-        return (sums + matrix.sums(matrix.amounts)[:, None] * unseen if unseen.any() else sums) + intercept
+        values, (intercept, unseen, any_unseen) = self.values(matrix), self._constants
+        sums = self._weights.product(Matrix(matrix.starts, matrix.features, values))
+        return (sums + matrix.sums(values)[:, None] * unseen if any_unseen else sums) + intercept
 
     def entry_logs(self, matrix: Matrix, columns: Ints) -> Floats:
         """What each entry adds to `log_scores` in the columns that are given for it."""
@@ -97,22 +97,29 @@ class Linear(Algorithm):
         return self.counts.vocabulary.matrix(tokens), tokens.amounts.sum()
 
     def _scores(self, matrix: Matrix, total: float) -> Scores:
+        if len(matrix.features) <= self._page:
+            return Scores.of(self.log_scores(known := self._known(matrix)), known, total)
         pages = [Scores.of(self.log_scores(page), page, 0) for _, page in self._known_pages(matrix)]
         return Scores.joined(pages)._replace(occurrences=total)
 
     def _known_pages(self, matrix: Matrix) -> Iterator[tuple[slice, Matrix]]:
         """A page's weights last until the next page is taken."""
-        most = budget.CELLS // max(self.width, budget.LEAST_CELLS)
-        for rows in in_pages(matrix.starts[1:] - matrix.starts[:-1], most):
+        for rows in in_pages(matrix.starts[1:] - matrix.starts[:-1], self._page):
             yield rows, self._known(rows_of(matrix, rows))
+
+    @property
+    def _page(self) -> int:
+        """The most entries that are scored at a time."""
+        return budget.CELLS // max(self.width, budget.LEAST_CELLS)
 
     def _known(self, matrix: Matrix) -> Matrix:
         return self._weights.known(self.within_budget(matrix), len(self.counts.vocabulary), self._derive)
 
     @cached_property
-    def _constants(self) -> tuple[Floats, Floats]:
-        return self.intercept(), self.unseen()
+    def _constants(self) -> tuple[Floats, Floats, bool]:
+        return self.intercept(), (unseen := self.unseen()), bool(unseen.any())
 
-    def _derive(self, features: Indices) -> tuple[Cells, Floats, Flags]:
-        cells = self.counts.cells(features)
-        return cells, self.weigh(cells), self.known(cells)
+    def _derive(self, features: Indices) -> Derived:
+        cells, rows = self.counts.cells(features), np.arange(len(features))
+        weights = Matrix(cells.starts, cells.columns, self.weigh(cells))
+        return [Part(weights, rows, rows, np.ones(len(rows)))], self.known(cells)

@@ -1,25 +1,37 @@
 """Weights for the features in use. Every commit outdates them all, so they are derived on demand."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from streambayes.compiled import Flags, Floats, Indices, Ints, compiled, grown
-from streambayes.model.count_table import Cells
+from streambayes.compiled import Flags, Floats, Indices, Ints, compiled, grown, in_place
+from streambayes.text.matrices import run
 from streambayes.text.vocabulary import Matrix
 
-Derive = Callable[[Indices], tuple[Cells, Floats, Flags]]
-"""From features to their cells, each cell's weight, and whether each feature counts as known."""
+
+class Part(NamedTuple):
+    """The feature at each of some rising `places` gets a row of `weights`, times a factor."""
+
+    weights: Matrix
+    places: Ints
+    rows: Ints
+    factors: Floats
+
+
+Derived = tuple[list[Part], Flags]
+"""The parts that some features' weights are the sum of, and whether each feature counts as known."""
 
 _MOST_WEIGHTS = 6_000_000
 _MOST_SPARSE_SHARE = 0.2
 """A sparse weight costs more memory, and a vocabulary that needs more of them seldom repeats a feature."""
 _DERIVED_AT_ONCE = 1_000_000
 """Features times classes."""
-_NARROW = 32
+_NARROW = 64
 """Up to so many classes, adding a full row is quicker than finding where a sparse one ends."""
 _BLOCK = 4
 _NOT_DERIVED, _UNKNOWN = 0, -1
+_1, _2, _3, _4 = np.arange(1, 5, dtype=np.uint64)
 
 
 class Weights:
@@ -36,7 +48,7 @@ class Weights:
             self._row_of[features] = _NOT_DERIVED
         self._derived, self._rows = [], 1
 
-    def known(self, matrix: Matrix, vocabulary: int, derive: Derive) -> Matrix:
+    def known(self, matrix: Matrix, vocabulary: int, derive: Callable[[Indices], Derived]) -> Matrix:
         """Derive the weights that are missing, and keep the entries of known features."""
         if self._table.size(self._rows) > self._most:
             self.clear()
@@ -45,8 +57,8 @@ class Weights:
         for first in range(0, len(claimed), self._page):
             missing = claimed[first : first + self._page]
             self._derived.append(missing)
-            cells, weights, usable = derive(missing)
-            self._table.put(self._rows, cells, weights)
+            parts, usable = derive(missing)
+            self._table.put(self._rows, len(missing), parts)
             self._rows += len(missing)
             self._row_of[missing[~usable]] = _UNKNOWN
             known &= bool(usable.all())
@@ -71,14 +83,17 @@ class _FullRows:
     def size(self, rows: int) -> int:
         return int(self._weights[:rows].size)
 
-    def put(self, first: int, cells: Cells, weights: Floats) -> None:
-        end = first + len(cells.features)
-        self._weights = grown(self._weights, end)
-        self._weights[first:end] = 0
-        self._weights[cells.spread(np.arange(first, end)), cells.columns] = weights
+    def put(self, first: int, count: int, parts: list[Part]) -> None:
+        self._weights = grown(self._weights, first + count)
+        rows = self._weights[first : first + count]
+        rows[:] = 0
+        for part in parts:
+            _add_to_full(rows, part)
 
     def product(self, starts: Ints, rows: np.ndarray, values: Floats) -> Floats:
-        return _full_product(starts, rows, values, self._weights)[:, : self._width]
+        sums = np.zeros((len(starts) - 1, self._weights.shape[1]))
+        _full_product(starts, rows, values, self._weights, sums)
+        return sums[:, : self._width]
 
     def at(self, rows: Indices, columns: Ints) -> Floats:
         return self._weights[rows[:, None], columns]
@@ -96,12 +111,15 @@ class _SparseRows:
     def size(self, rows: int) -> int:
         return int(self._starts[rows])
 
-    def put(self, first: int, cells: Cells, weights: Floats) -> None:
-        starts = self.size(first) + cells.starts
+    def put(self, first: int, count: int, parts: list[Part]) -> None:
+        rows = np.zeros(count + 1, np.int64), np.zeros(0, np.int32), np.zeros(0)
+        for part in parts:
+            rows = _added_to_sparse(*rows, part, self._width)
+        starts = self.size(first) + rows[0]
         self._starts = grown(self._starts, first + len(starts))
         self._starts[first : first + len(starts)] = starts
         self._columns, self._weights = grown(self._columns, starts[-1]), grown(self._weights, starts[-1])
-        self._columns[starts[0] : starts[-1]], self._weights[starts[0] : starts[-1]] = cells.columns, weights
+        self._columns[starts[0] : starts[-1]], self._weights[starts[0] : starts[-1]] = rows[1:]
 
     def product(self, starts: Ints, rows: np.ndarray, values: Floats) -> Floats:
         return _sparse_product(starts, rows, values, self._starts, self._columns, self._weights, self._width)
@@ -123,22 +141,55 @@ def _claim(row_of: Indices, features: Indices, next_row: int) -> tuple[Indices, 
     return missing[:count].copy(), known
 
 
+@in_place
+def _add_to_full(table: Floats, part: Part) -> None:
+    starts, columns, weights = part.weights
+    for at in range(len(part.places)):
+        place, factor = np.uint64(part.places[at]), part.factors[at]
+        for cell in run(starts, part.rows[at]):
+            table[place, np.uint32(columns[cell])] += factor * weights[cell]
+
+
 @compiled
-def _full_product(starts: Ints, rows: np.ndarray, values: Floats, weights: Floats) -> Floats:
-    """A block of columns at a time, so that its sums stay in registers."""
-    sums = np.empty((len(starts) - 1, weights.shape[1]))
+def _added_to_sparse(
+    starts: Ints, columns: Indices, weights: Floats, part: Part, width: int
+) -> tuple[Ints, Indices, Floats]:
+    most, count, at = starts[-1], 0, 0
+    for row in part.rows:
+        most += part.weights.starts[row + 1] - part.weights.starts[row]
+    ends, merged, sums = np.zeros_like(starts), np.empty(most, np.int32), np.zeros(most)
+    cell_of = np.full(width, -1)
+    for place in range(len(starts) - 1):
+        for cell in run(starts, place):
+            merged[count], sums[count], cell_of[columns[cell]] = columns[cell], weights[cell], count
+            count += 1
+        if at < len(part.places) and part.places[at] == place:
+            for cell in run(part.weights.starts, part.rows[at]):
+                column = part.weights.features[cell]
+                if cell_of[column] < ends[place]:
+                    merged[count], cell_of[column] = column, count
+                    count += 1
+                sums[cell_of[column]] += part.factors[at] * part.weights.amounts[cell]
+            at += 1
+        ends[place + 1] = count
+    return ends, merged[:count], sums[:count]
+
+
+@in_place
+def _full_product(starts: Ints, rows: np.ndarray, values: Floats, weights: Floats, sums: Floats) -> None:
+    """Four entries at a time, to spare most loads and stores of the sums. The loop over columns is vectorised."""
     for d in range(len(sums)):
-        for block in range(weights.shape[1] // _BLOCK):
-            column = _BLOCK * block
-            a = b = c = e = 0.0
-            for entry in range(np.uint64(starts[d]), np.uint64(starts[d + 1])):
-                row, value = rows[entry], values[entry]
-                a += value * weights[row, column]
-                b += value * weights[row, column + 1]
-                c += value * weights[row, column + 2]
-                e += value * weights[row, column + 3]
-            sums[d, column], sums[d, column + 1], sums[d, column + 2], sums[d, column + 3] = a, b, c, e
-    return sums
+        at, end = np.uint64(starts[d]), np.uint64(starts[d + 1])
+        while at + _4 <= end:
+            i, j, k, m = rows[at], rows[at + _1], rows[at + _2], rows[at + _3]
+            w, x, y, z = values[at], values[at + _1], values[at + _2], values[at + _3]
+            for c in range(np.uint64(weights.shape[1])):
+                sums[d, c] += w * weights[i, c] + x * weights[j, c] + y * weights[k, c] + z * weights[m, c]
+            at += _4
+        for entry in range(at, end):
+            i, w = rows[entry], values[entry]
+            for c in range(np.uint64(weights.shape[1])):
+                sums[d, c] += w * weights[i, c]
 
 
 @compiled

@@ -32,6 +32,8 @@ class TokenText(NamedTuple):
     firsts: CodePoints
     ends: CodePoints
     prefixes: np.ndarray
+    word_ends: CodePoints
+    """Where a spaced word ends in its own text, which is known without spelling it. 0 for any other token."""
 
 
 @compiled
@@ -46,13 +48,14 @@ def scan(
     by_script: bool,
     word_pairs: bool,
     spelling: bool,
-) -> tuple[Ints, Hashes, Floats, tuple[CodePoints, CodePoints, CodePoints, np.ndarray]]:
+) -> tuple[Ints, Hashes, Floats, CodePoints, tuple[CodePoints, CodePoints, CodePoints, np.ndarray]]:
     """The fields of `Tokens`. Document d is piece d, and the pieces from `first_tag[d]` and `first_name[d]`."""
     documents = len(first_tag) - 1
     most = 2 * bounds[documents] + len(bounds)
     starts, hashes = np.zeros(documents + 1, np.int64), np.empty(most, np.uint64)
     spelled = np.empty(len(points) + documents + 1, np.uint32)
-    out = TokenText(spelled, np.empty(most, np.uint32), np.empty(most, np.uint32), np.empty(most, np.uint8))
+    firsts, ends, word_ends = np.empty(most, np.uint32), np.empty(most, np.uint32), np.empty(most, np.uint32)
+    out = TokenText(spelled, firsts, ends, np.empty(most, np.uint8), word_ends)
     votes = np.empty(len(SCRIPTS), np.int64)
     count = used = _0
     for d in range(documents):
@@ -78,13 +81,14 @@ def scan(
                 spelled[used] = point
                 used += _1
             out.prefixes[count] = 0
-            count = _emit(hashes, out, count, _hash_name(spelled, start, used), start, used)
+            value = _hash_name(points, np.uint64(bounds[name]), np.uint64(bounds[name + 1]))
+            count = _emit(hashes, out, count, value, start, used)
         starts[d + 1] = count
     amounts = np.ones(starts[-1])
     for d in range(documents):
         for name in range(first_name[d], first_name[d + 1]):
             amounts[starts[d + 1] - first_name[d + 1] + name] = named_amounts[name - first_name[0]]
-    return starts, hashes[:count], amounts, (spelled[:used], out.firsts, out.ends, out.prefixes)
+    return starts, hashes[:count], amounts, word_ends, (spelled[:used], firsts, ends, out.prefixes)
 
 
 @compiled
@@ -113,7 +117,7 @@ def script_groups(points: CodePoints, bounds: Ints, table: CodePoints, salts: Ha
     groups = np.zeros(len(bounds) - 1, np.int64)
     for name in range(len(groups)):
         start, end = np.uint64(bounds[name]), np.uint64(bounds[name + 1])
-        salt, rest = _split_prefix(points, start, end)
+        salt, rest = split_prefix(points, start, end)
         if rest == start < end:
             groups[name] = max(table[points[start]] >> SCRIPT_SHIFT, LATIN)
         for script in range(1, _TAG):
@@ -139,25 +143,25 @@ def _words(
     """
     state, first, in_word = SEED, used, False
     before = _0  # the hash of the unspaced character just before, if there is one
-    for given in text:
+    for at, given in enumerate(text):
         entry = table[given]
         point = np.uint32(given ^ entry & FOLD)
         if not entry & (UNSPACED | IGNORED):
             letter = entry & SPACED != 0
             count += np.uint64(in_word > letter)
-            state, first = _mix(state if in_word else SEED, point), first if in_word else used
-            hashes[count] = state
+            state, first = mix(state if in_word else SEED, point), first if in_word else used
+            hashes[count], out.word_ends[count] = state, at + 1
             if spell:
                 out.points[used] = point if letter else _SPACE
                 used += np.uint64(letter | in_word)
                 out.firsts[count], out.ends[count] = first, used
             in_word, before = letter, _0
         elif entry & UNSPACED:
-            out.points[used], state = point, _mix(SEED, point)
+            out.points[used], state = point, mix(SEED, point)
             used += _1
             count = _emit(hashes, out, count + np.uint64(in_word), state, used - _1, used)
             if before:
-                count = _emit(hashes, out, count, _mix(before, point), used - _2, used)
+                count = _emit(hashes, out, count, mix(before, point), used - _2, used)
             in_word, before = False, state
     return count + np.uint64(in_word), used
 
@@ -220,7 +224,7 @@ def _copy_tag(
 def _emit(
     hashes: Hashes, out: TokenText, token: np.uint64, value: np.uint64, first: np.uint64, end: np.uint64
 ) -> np.uint64:
-    hashes[token], out.firsts[token], out.ends[token] = value, first, end
+    hashes[token], out.firsts[token], out.ends[token], out.word_ends[token] = value, first, end, 0
     return token + _1
 
 
@@ -233,7 +237,7 @@ def _is_ascii(points: CodePoints) -> bool:
 
 
 @in_place
-def _mix(state: np.uint64, point: np.uint32) -> np.uint64:
+def mix(state: np.uint64, point: np.uint32) -> np.uint64:
     return ((state << np.uint64(23) | state >> np.uint64(41)) ^ np.uint64(point)) * _MULTIPLIER
 
 
@@ -241,12 +245,12 @@ def _mix(state: np.uint64, point: np.uint32) -> np.uint64:
 def _hash(points: CodePoints, start: np.uint64, end: np.uint64) -> np.uint64:
     state = SEED
     for at in range(start, end):
-        state = _mix(state, points[at])
+        state = mix(state, points[at])
     return state
 
 
 @in_place
-def _split_prefix(points: CodePoints, start: np.uint64, end: np.uint64) -> tuple[np.uint64, np.uint64]:
+def split_prefix(points: CodePoints, start: np.uint64, end: np.uint64) -> tuple[np.uint64, np.uint64]:
     """The salt of a name's prefix, which is 0 if it has none, and where the rest starts."""
     for at in range(start, end):
         if points[at] == _COLON:
@@ -256,5 +260,5 @@ def _split_prefix(points: CodePoints, start: np.uint64, end: np.uint64) -> tuple
 
 @in_place
 def _hash_name(points: CodePoints, start: np.uint64, end: np.uint64) -> np.uint64:
-    salt, rest = _split_prefix(points, start, end)
+    salt, rest = split_prefix(points, start, end)
     return salt ^ _hash(points, rest, end)

@@ -31,11 +31,15 @@ _PREFIXES = ("", *(f"{script}:" for script in characters.SCRIPTS[1:]), "tag:")
 class Tokens:
     """Every occurrence of a feature in a batch. Document d has those from `starts[d]` to `starts[d + 1]`."""
 
+    points: CodePoints
+    bounds: Ints
+    """Document d's text is `points[bounds[d] : bounds[d + 1]]`."""
     starts: Ints
     hashes: Hashes
     amounts: Floats
+    word_ends: CodePoints
     spelling: tuple[CodePoints, CodePoints, CodePoints, np.ndarray]
-    """As in `scanning.Spelling`."""
+    """This and `word_ends` are as in `scanning.TokenText`."""
 
     def names(self, tokens: Ints) -> list[str]:
         points, firsts, ends, prefixes = self.spelling
@@ -61,29 +65,31 @@ def tokeniser(
     pieces = [*texts, *map(str, chain.from_iterable(filter(None, tags)))]
     foldable = len(pieces)
     pieces += chain.from_iterable(filter(None, named))
-    points, bounds = _code_points(pieces)
+    points, bounds = code_points(pieces)
     unfolded = scanning.beyond_table(points, bounds[: foldable + 1], len(texts), characters.table())
     if len(unfolded):
         for piece in unfolded.tolist():
             pieces[piece] = characters.fold(pieces[piece])
-        points, bounds = _code_points(pieces)
+        points, bounds = code_points(pieces)
     amounts = np.fromiter(chain.from_iterable(map(dict.values, filter(None, named))), np.float64)
     firsts = len(texts) + _offsets_of(tags), foldable + _offsets_of(named)
     return lambda: Tokens(
+        points,
+        bounds,
         *scanning.scan(
-            points, bounds, *firsts, amounts, characters.table(), _salts(), by_script, word_pairs, spelling
-        )
+            points, bounds, *firsts, amounts, characters.table(), salts(), by_script, word_pairs, spelling
+        ),
     )
 
 
 def hash_names(names: Sequence[str]) -> Hashes:
     """The hashes that the tokeniser gives to the features of these names."""
-    return scanning.hash_names(*_code_points(names))
+    return scanning.hash_names(*code_points(names))
 
 
 def script_groups(names: Sequence[str]) -> Ints:
     """For features made with `by_script`: an index into `SCRIPTS` for a word, and 0 for anything else."""
-    return scanning.script_groups(*_code_points(names), characters.table(), _salts())
+    return scanning.script_groups(*code_points(names), characters.table(), salts())
 
 
 def _offsets_of(items: Sequence[Sequence[object] | Named | None]) -> Ints:
@@ -92,12 +98,12 @@ def _offsets_of(items: Sequence[Sequence[object] | Named | None]) -> Ints:
     return offsets(np.array([len(item) if item else 0 for item in items]))
 
 
-def _code_points(pieces: Sequence[str]) -> tuple[CodePoints, Ints]:
+def code_points(pieces: Sequence[str]) -> tuple[CodePoints, Ints]:
     bounds = offsets(np.fromiter(map(len, pieces), np.int64, len(pieces)))
     return np.frombuffer("".join(pieces).encode("utf-32-le"), np.uint32), bounds
 
 
 @cache
-def _salts() -> Hashes:
+def salts() -> Hashes:
     """XOR with one of these turns the hash of a name into the hash of that name behind a prefix."""
     return hash_names(_PREFIXES) ^ scanning.SEED

@@ -49,8 +49,10 @@ class Matrix(NamedTuple):
 class HashIndex:
     """Numbers 64-bit hashes from 0 in the order in which they were added."""
 
-    def __init__(self) -> None:
-        self._slots = np.zeros((1024, 2), np.uint64)  # open addressing: hash, and number + 1
+    def __init__(self, expected: int = 500) -> None:
+        self._slots = np.zeros(
+            (2 << expected.bit_length(), 2), np.uint64
+        )  # open addressing: hash, number + 1
         self.size = 0
 
     def find(self, hashes: Hashes) -> Indices:

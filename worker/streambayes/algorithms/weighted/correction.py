@@ -1,14 +1,12 @@
-"""What is fitted on a `weighted` model's samples: its calibration, and a correction to its weights.
+"""A fitted correction to `weighted`'s weights, laid out for scoring, and the test of whether it is stale.
 
-Features go by hash and classes by name, so a refinement suits any copy of the counters.
+Features go by hash and classes by name, so a correction suits any copy of the counters.
 """
-
-from collections.abc import Callable
 
 import numpy as np
 
 from streambayes.compiled import Floats, Ints, offsets
-from streambayes.model.count_table import Cells, CountTable
+from streambayes.model.count_table import UNIT, Cells, CountTable
 from streambayes.model.refinement import Correction
 from streambayes.text.vocabulary import UNKNOWN, HashIndex, Matrix
 
@@ -23,14 +21,19 @@ def column_type(classes: int) -> np.dtype:
     return np.min_scalar_type(classes).newbyteorder("<")
 
 
-def summary(cells: Cells, shares: Floats, owners: Ints, columns: Ints) -> tuple[Floats, Floats]:
+def summary(
+    cells: Cells, owners: Ints, columns: Ints, groups: np.ndarray, totals: Floats
+) -> tuple[Floats, Floats]:
     """Each class's mass, Σ N_ic over its signature, and its share, Σ p_ic.
 
-    `shares` is p for each cell, `owners` the class of each feature, and `columns` the column of each class.
+    `owners` is the class of each of the cells' features, and `columns` the column of each class.
     """
-    owners, classes = cells.spread(owners), len(columns)
-    own = cells.columns == columns[owners]
-    return np.bincount(owners, own * cells.counts, classes), np.bincount(owners, own * shares, classes)
+    (own,) = (cells.columns == cells.spread(columns.astype(np.int32)[owners])).nonzero()
+    rows, thousandths = cells.starts.searchsorted(own, "right") - 1, cells.thousandths[own]
+    shares = thousandths / totals[groups[cells.features[rows]], cells.columns[own]]
+    return np.bincount(owners[rows], thousandths / UNIT, len(columns)), np.bincount(
+        owners[rows], shares, len(columns)
+    )
 
 
 class CorrectionTable:
@@ -57,7 +60,7 @@ class CorrectionTable:
         self._least_shares = _LEAST_SHARE * np.array([each.share for each in signatures])
         self._least_shares[self._samples < _SAMPLES_FOR_SHARE] = 0
 
-    def is_stale(self, counts: CountTable, shares_of: Callable[[Cells], Floats]) -> bool:
+    def is_stale(self, counts: CountTable, groups: np.ndarray, totals: Floats) -> bool:
         """Whether classes with over 2% of the fitted samples have lost 30% of their mass or half their share.
 
         New samples only add mass, and leave the share much as it was. Forgetting, merging and relabelling take
@@ -65,6 +68,6 @@ class CorrectionTable:
         """
         features = counts.vocabulary.index.find(self._probes)
         cells = counts.cells(features[features != UNKNOWN])
-        masses, shares = summary(cells, shares_of(cells), self._owners[features != UNKNOWN], self._columns)
+        masses, shares = summary(cells, self._owners[features != UNKNOWN], self._columns, groups, totals)
         changed = (masses < self._least_masses) | (shares < self._least_shares)
         return bool(self._samples[changed].sum() > _MOST_CHANGED * self._samples.sum())

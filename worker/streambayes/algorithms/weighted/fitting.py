@@ -11,14 +11,14 @@ from streambayes.algorithms.weighted.correction import HASH, WEIGHT, column_type
 from streambayes.algorithms.weighted.correction_fit import Corrector
 from streambayes.algorithms.weighted.scoring import Weighted
 from streambayes.algorithms.weighted.training_set import TrainingSet
-from streambayes.compiled import Floats, offsets, run_sums
+from streambayes.compiled import Floats, run_sums
 from streambayes.model.classes import Aliases
 from streambayes.model.count_table import Cells
 from streambayes.model.refinement import Correction, Refinement, Signature
 from streambayes.model.samples import Entry
 from streambayes.model.settings import Scoring, Settings
 from streambayes.text.matrices import as_sparse, largest
-from streambayes.text.vocabulary import UNKNOWN
+from streambayes.text.vocabulary import Matrix
 
 _SCALE_SAMPLES = 2_000
 _SIGNATURE, _SIGNATURES = 32, 4_000
@@ -71,15 +71,11 @@ def _correction(
 
 def _design(samples: TrainingSet, go_on: Callable[[], object]) -> tuple[svm.Design, Floats]:
     """z_i = x_i · idf_i / a, and idf_i / a. A stem's x is the sum of its words', and the mean of ‖z‖² is 1."""
-    width, words = len(samples.hashes), np.flatnonzero(samples.stem_of != UNKNOWN)
-    with_stems = sparse.eye_array(samples.features, width, dtype=np.float32, format="csr") + sparse.csr_array(
-        (np.ones(len(words), np.float32), (words.astype(np.int32), samples.stem_of[words])),
-        (samples.features, width),
-    )
+    width = len(samples.hashes)
     pages, holders = [], np.zeros(width)
     for _, matrix in samples.pages(np.arange(len(samples))):
         values = matrix._replace(amounts=Weighted.values(matrix).astype(np.float32))
-        pages.append(as_sparse(values, samples.features) @ with_stems)
+        pages.append(as_sparse(values, samples.features) @ samples.with_stems)
         holders += np.bincount(pages[-1].indices, minlength=width)
         go_on()
     idf = 1 + np.log((1 + len(samples)) / (1 + holders))
@@ -96,19 +92,21 @@ def _design(samples: TrainingSet, go_on: Callable[[], object]) -> tuple[svm.Desi
 
 def _signatures(samples: TrainingSet, go_on: Callable[[], object]) -> list[Signature]:
     """For each class, the features with the highest N_ic · q_ic among those that it leads in."""
-    (cells, shares), width = samples.shares(), len(samples.classes)
+    held, width = samples.counters, len(samples.classes)
+    end = held.starts[samples.features]
+    cells = Matrix(held.starts[: samples.features + 1], held.columns[:end], held.thousandths[:end])
+    shares = held.shares[:end]
     leads = shares == cells.spread(np.maximum.reduceat(shares, cells.starts[:-1]))
-    telling = leads * cells.thousandths * shares / cells.spread(cells.sums(shares))
-    by_class = sparse.csr_array((telling, cells.columns, cells.starts), (samples.features, width)).tocsc()
+    telling = leads * cells.amounts * shares / cells.spread(cells.sums(shares))
+    by_class = as_sparse(cells._replace(amounts=telling), width).tocsc()
     go_on()
     starts = by_class.indptr.astype(np.int64)
     places, sizes = largest(starts, by_class.data, min(max(_SIGNATURES // width, 4), _SIGNATURE))
     owners, ranks = np.nonzero(sizes > 0)
     features = by_class.indices[starts[owners] + places[owners, ranks]]
-    lengths = np.diff(cells.starts)[features]
-    own = np.arange(lengths.sum()) + np.repeat(cells.starts[features] - offsets(lengths)[:-1], lengths)
-    probed = Cells(features, offsets(lengths), cells.columns[own], cells.thousandths[own])
-    masses, parts = summary(probed, shares[own], owners, np.arange(width))
+    own = as_sparse(cells, width)[features]
+    probed = Cells(features, own.indptr, own.indices, own.data)
+    masses, parts = summary(probed, owners, np.arange(width), held.groups, held.totals)
     hashes = [samples.hashes[features[owners == column]].astype(HASH).tobytes() for column in range(width)]
     counts = np.bincount(samples.columns).tolist()
     return list(map(Signature, samples.classes, counts, hashes, masses.tolist(), parts.tolist(), strict=True))

@@ -3,33 +3,25 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from streambayes.algorithms.linear import Linear
+from streambayes.algorithms.weight_cache import Derived, Part
 from streambayes.algorithms.weighted.correction import CorrectionTable
 from streambayes.algorithms.weighted.stems import Lexicon, StemCounts
-from streambayes.compiled import Flags, Floats, Indices, Ints, compiled, in_place
+from streambayes.compiled import Floats, Indices, Ints, compiled
 from streambayes.model.algorithm import Contributions
 from streambayes.model.count_table import Cells, CountTable
 from streambayes.model.refinement import Refinement
 from streambayes.model.settings import Scoring, Settings
 from streambayes.records.types import Document
 from streambayes.text.characters import SCRIPTS
-from streambayes.text.matrices import distinct, row_numbers, run
+from streambayes.text.matrices import row_numbers, run
 from streambayes.text.tokens import Tokens
-from streambayes.text.vocabulary import UNKNOWN, Matrix
+from streambayes.text.vocabulary import UNKNOWN, HashIndex, Matrix
 
 STEM_SHARE = 0.7
-
-
-class _Part(NamedTuple):
-    """For each of some features, a row of weights and what to multiply it by. With a factor of 0, any row."""
-
-    weights: Matrix
-    rows: Indices
-    factors: Floats
 
 
 class Weighted(Linear):
@@ -52,6 +44,8 @@ class Weighted(Linear):
         self.vocabularies = np.zeros(len(SCRIPTS))  # V by group
         self._lexicon = Lexicon(counts.vocabulary, settings.scoring.stem_length)
         self._stems = StemCounts(self.width)
+        self._entropies = np.ones(len(SCRIPTS))  # ln K by group
+        self._before: Cells | None = None
         self._offered: CorrectionTable | None = None
 
     @classmethod
@@ -63,14 +57,18 @@ class Weighted(Linear):
         return np.maximum(np.rint(thousandths), 1)
 
     def update_sums(self, cells: Cells, sign: int) -> None:
+        """Counters that go out are held until they come in again, and only the difference is applied."""
+        if sign < 0:
+            self._before = cells
+            return
+        before = self._before or cells._replace(starts=np.zeros_like(cells.starts))
+        self._before = None
         self._lexicon.update()
-        groups = self._lexicon.groups[cells.features].astype(np.int64)
-        places = cells.spread(groups) * self.width + cells.columns
-        self.totals += sign * np.bincount(places, cells.thousandths, self.totals.size).reshape(
-            self.totals.shape
+        features, columns, steps = _account(
+            before, cells, self._lexicon.groups, self.totals, self.vocabularies
         )
-        self.vocabularies += sign * np.bincount(groups, cells.seen, len(SCRIPTS))
-        self._stems.update_totals(cells, self._lexicon.stem_of[cells.features], sign)
+        self._stems.add(self._lexicon.stem_of[features], columns, steps)
+        self._entropies = np.log(np.maximum((self.totals > 0).sum(axis=1), 2))
         self.__dict__.pop("correction", None)
 
     def refine(self, refinement: Refinement | None) -> None:
@@ -82,22 +80,22 @@ class Weighted(Linear):
     @cached_property
     def correction(self) -> CorrectionTable | None:
         """The one in use: none while the counters have moved far from those that it was fitted on."""
-        return (
-            self._offered if self._offered and not self._offered.is_stale(self.counts, self._shares) else None
-        )
+        stale = self._offered and self._offered.is_stale(self.counts, self._lexicon.groups, self.totals)
+        return None if stale else self._offered
 
     def intercept(self) -> Floats:
         return self._gain() * prior(self.counts.sizes, self.settings.scoring)
 
     def weigh(self, cells: Cells) -> Floats:
-        return self._weigh(cells, self._lexicon.groups)
+        strengths, separations = self._weigh(cells, self._lexicon.groups)
+        return cells.spread(separations) * strengths.amounts
 
     def lengths(self, features: Indices) -> Ints:
         words, stems = self._split(features)
         return np.where(stems == UNKNOWN, self.counts.lengths(words), self._stems.lengths(stems))
 
     def contributions(self, documents: Sequence[Document], columns: Ints) -> Iterator[Contributions]:
-        tokens, size = self._tokeniser(documents)(), len(self.counts.vocabulary)
+        tokens, size = self.tokens(documents, self.settings.counting), len(self.counts.vocabulary)
         matrix, entries, spelling = self._lexicon.matrix(tokens)
         # New words go by their stem's number. Those of a document that share it and an amount are alike.
         new_words = defaultdict(list)
@@ -111,9 +109,6 @@ class Weighted(Linear):
             added = self.entry_logs(page, columns[rows][row_numbers(page)])
             yield Contributions(page._replace(features=np.arange(len(names), dtype=np.int32)), names, added)
 
-    def _tokeniser(self, documents: Sequence[Document]) -> Callable[[], Tokens]:
-        return self.tokeniser(documents, self.settings.counting, spelling=self._lexicon.stems.size > 0)
-
     def _read(self, tokenise: Callable[[], Tokens]) -> tuple[Matrix, float]:
         tokens = tokenise()
         return self._lexicon.matrix(tokens)[0], tokens.amounts.sum()
@@ -122,50 +117,50 @@ class Weighted(Linear):
         numbers = len(self.counts.vocabulary) + self._lexicon.stems.size
         return self._weights.known(self.within_budget(matrix), numbers, self._derive)
 
-    def _derive(self, features: Indices) -> tuple[Cells, Floats, Flags]:
-        lexicon, (words, stems) = self._lexicon, self._split(features)
-        distinct_stems, stem_rows = distinct(stems)
-        own, pooled = self.counts.cells(words.clip(0)), self._stems.cells(distinct_stems.clip(0))
-        worded, stemmed = own.seen & (words != UNKNOWN), pooled.seen[stem_rows] & (stems != UNKNOWN)
-        gain, rows = self._gain(), np.arange(len(features), dtype=np.int32)
-        own_weights = Matrix(own.starts, own.columns, self.weigh(own))
-        stem_weights = Matrix(pooled.starts, pooled.columns, self._weigh(pooled, lexicon.stem_groups))
-        parts = [
-            _Part(own_weights, rows, gain * worded * np.where(stemmed, 1 - STEM_SHARE, 1)),
-            _Part(stem_weights, stem_rows, gain * stemmed * STEM_SHARE),
-        ]
-        if (
-            table := self.correction
-        ):  # a word that was forgotten since the fit must weigh the same as a new one
-            for hashes, known in (lexicon.hashes[words], worded), (lexicon.stem_hashes[stems], stemmed):
-                rows = table.index.find(hashes)
-                parts.append(_Part(table.weights, rows, 1.0 * known * (rows != UNKNOWN)))
-        starts, columns, weights = _summed(tuple(parts), self.width)
-        return Cells(features, starts, columns, np.zeros(0, np.int64)), weights, worded | stemmed
+    def _derive(self, features: Indices) -> Derived:
+        lexicon, gain, (words, stems) = self._lexicon, self._gain(), self._split(features)
+        (worded,), (stemmed,) = (words != UNKNOWN).nonzero(), (stems != UNKNOWN).nonzero()
+        stem_rows, firsts = HashIndex(len(stemmed)).add(lexicon.stem_hashes[stems[stemmed]])
+        own, pooled = self.counts.cells(words[worded]), self._stems.cells(stems[stemmed[firsts]])
+        own_shares = np.where(stems[worded] == UNKNOWN, gain, gain * (1 - STEM_SHARE))
+        known, parts = np.zeros(len(features), np.bool_), []
+        for cells, places, rows, shares, groups, hashes in (
+            (own, worded, np.arange(len(worded)), own_shares, lexicon.groups, lexicon.hashes),
+            (
+                pooled,
+                stemmed,
+                stem_rows.astype(np.int64),
+                gain * STEM_SHARE,
+                lexicon.stem_groups,
+                lexicon.stem_hashes,
+            ),
+        ):
+            if not len(places):
+                continue
+            strengths, separations = self._weigh(cells, groups)
+            parts.append(Part(strengths, places, rows, shares * separations[rows]))
+            seen = (cells.starts[1:] > cells.starts[:-1])[rows]
+            known[places] |= seen
+            if table := self.correction:
+                found = table.index.find(hashes[cells.features]).astype(np.int64)[rows]
+                (kept,) = (seen & (found != UNKNOWN)).nonzero()  # a forgotten word weighs as a new one does
+                parts.append(Part(table.weights, places[kept], found[kept], np.ones(len(kept))))
+        return parts, known
 
     def _split(self, features: Indices) -> tuple[Indices, Indices]:
         """The word and the stem for numbers from `Lexicon.matrix`. Either may be `UNKNOWN`."""
         size = len(self.counts.vocabulary)
-        words = np.where(features < size, features, UNKNOWN)
-        return words, np.where(features < size, self._lexicon.stem_of[words], features - size)
+        words = np.where(old := features < size, features, UNKNOWN)
+        return words, np.where(old, self._lexicon.stem_of[words], features - size)
 
     def _gain(self) -> float:
         return self.correction.gain if self.correction else 1.0
 
-    def _shares(self, cells: Cells) -> Floats:
-        """p for each of some features' cells."""
-        groups = cells.spread(self._lexicon.groups[cells.features])
-        shares: Floats = cells.thousandths / self.totals[groups, cells.columns]
-        return shares
-
-    def _weigh(self, cells: Cells, groups: np.ndarray) -> Floats:
-        groups = groups[cells.features]
-        p = cells.thousandths / self.totals[cells.spread(groups), cells.columns]
-        q = p / cells.spread(cells.sums(p))
-        entropies = np.log(np.maximum(np.count_nonzero(self.totals, axis=1), 2))  # the highest, by group
-        separation = 1 + cells.sums(q * np.log(q)) / entropies[groups]
-        weights: Floats = cells.spread(separation) * np.log1p(cells.spread(self.vocabularies[groups]) * p / 2)
-        return weights
+    def _weigh(self, cells: Cells, groups: np.ndarray) -> tuple[Matrix, Floats]:
+        """ln(1 + V · p / 2) for each cell, and 1 − H / ln K for each feature. NumPy's logarithms are quickest."""
+        shares = _scaled_shares(cells, groups, self.totals, self.vocabularies)
+        separations = _separations(cells, groups, shares, np.log(shares), self._entropies)
+        return Matrix(cells.starts, cells.columns, np.log1p(shares, out=shares)), separations
 
 
 def prior(sizes: Floats, scoring: Scoring) -> Floats:
@@ -179,37 +174,56 @@ def _keys(matrix: Matrix, entries: Ints, first: int) -> Iterator[tuple[int, int,
 
 
 @compiled
-def _summed(parts: tuple[_Part, ...], width: int) -> tuple[Ints, Indices, Floats]:
-    """The sum of the parts, as sparse rows."""
-    most = 1
-    for part in parts:
-        rows = part.rows[part.factors != 0]
-        most += (part.weights.starts[rows + 1] - part.weights.starts[rows]).sum()
-    starts = np.zeros(len(parts[0].rows) + 1, np.int64)
-    columns, sums = np.empty(most, np.int32), np.empty(most)
-    _add_up(parts, np.zeros(width), np.zeros(width, np.bool_), starts, columns, sums)
-    return starts, columns[: starts[-1]], sums[: starts[-1]]
+def _account(
+    before: Cells, after: Cells, groups: np.ndarray, totals: Floats, vocabularies: Floats
+) -> tuple[Indices, Indices, Ints]:
+    """Bring T and V up to date, and give the feature, column and step of each counter that has changed."""
+    most, count = before.starts[-1] + after.starts[-1] + 1, 0
+    features, columns, steps = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.int64)
+    width = totals.shape[1]
+    for row, feature in enumerate(after.features):
+        old, old_end, new, new_end = (
+            before.starts[row],
+            before.starts[row + 1],
+            after.starts[row],
+            after.starts[row + 1],
+        )
+        vocabularies[groups[feature]] += int(new < new_end) - int(old < old_end)
+        while old < old_end or new < new_end:
+            was = before.columns[old] if old < old_end else width
+            now = after.columns[new] if new < new_end else width
+            step = (after.thousandths[new] if now <= was else 0) - (
+                before.thousandths[old] if was <= now else 0
+            )
+            features[count], columns[count], steps[count] = feature, min(was, now), step
+            count, old, new = count + (step != 0), old + (was <= now), new + (now <= was)
+    for at in range(count):
+        totals[groups[features[at]], columns[at]] += steps[at]
+    return features[:count], columns[:count], steps[:count]
 
 
-@in_place
-def _add_up(
-    parts: tuple[_Part, ...], row: Floats, listed: Flags, starts: Ints, columns: Indices, sums: Floats
-) -> None:
-    count = 0
-    for at in range(len(starts) - 1):
-        for number in range(len(parts)):
-            weights, factor = parts[number].weights, parts[number].factors[at]
-            if factor != 0:
-                for entry in run(weights.starts, parts[number].rows[at]):
-                    column = np.uint32(weights.features[entry])
-                    columns[count] = column
-                    count += 0 if listed[column] else 1
-                    listed[column] = True
-                    row[column] += factor * weights.amounts[entry]
-        starts[at + 1] = count
-        for cell in run(starts, at):
-            column = np.uint32(columns[cell])
-            sums[cell], row[column], listed[column] = row[column], 0, False
+@compiled
+def _scaled_shares(cells: Cells, groups: np.ndarray, totals: Floats, vocabularies: Floats) -> Floats:
+    """V · p / 2 for each cell."""
+    shares = np.empty(len(cells.columns))
+    for row, feature in enumerate(cells.features):
+        group = np.uint8(groups[feature])
+        half = vocabularies[group] / 2
+        for cell in run(cells.starts, row):
+            shares[cell] = half * cells.thousandths[cell] / totals[group, np.uint32(cells.columns[cell])]
+    return shares
+
+
+@compiled
+def _separations(cells: Cells, groups: np.ndarray, shares: Floats, logs: Floats, entropies: Floats) -> Floats:
+    separations = np.empty(len(cells.features))
+    for row, feature in enumerate(cells.features):
+        total = weighted_logs = 0.0
+        for cell in run(cells.starts, row):
+            total += shares[cell]
+            weighted_logs += shares[cell] * logs[cell]
+        separations[row] = 1 - (np.log(total) - weighted_logs / total) / entropies[groups[feature]]
+    return separations
 
 
 @compiled

@@ -1,12 +1,13 @@
 """The counters of stems. Each is the sum of its words' counters, so none is stored."""
 
-import numpy as np
-from scipy import sparse
+from itertools import pairwise
 
-from streambayes.compiled import Indices, Ints, grown
+import numpy as np
+
+from streambayes.compiled import Indices, Ints, grown, offsets
 from streambayes.model.count_table import Cells
 from streambayes.model.sparse_table import SparseTable
-from streambayes.text.stemming import NO_STEM, stems_of_names, stems_of_tokens
+from streambayes.text.stemming import NO_STEM, stems_of_names, stems_of_new_words
 from streambayes.text.tokens import Tokens, hash_names, script_groups
 from streambayes.text.vocabulary import UNKNOWN, HashIndex, Matrix, Vocabulary
 
@@ -29,6 +30,8 @@ class Lexicon:
     def update(self) -> None:
         """Take in the features that the vocabulary has gained. The arrays have room to spare at their ends."""
         names = self.vocabulary.names
+        if self._read == len(names):
+            return
         self.hashes, self.groups = grown(self.hashes, len(names)), grown(self.groups, len(names))
         self.stem_of = grown(self.stem_of, len(names))
         while page := names[self._read : self._read + _NAMES_AT_ONCE].tolist():
@@ -50,21 +53,24 @@ class Lexicon:
         """
         vocabulary, size = self.vocabulary, len(self.vocabulary)
         features = vocabulary.index.find(tokens.hashes)
-        new = np.flatnonzero(features == UNKNOWN) if self.stems.size else np.zeros(0, np.int64)
-        stems = self.stems.find(stems_of_tokens(tokens, new, self.stem_length))
-        new, stems = new[stems != UNKNOWN], stems[stems != UNKNOWN]
+        new, hashes = stems_of_new_words(tokens, features, self.stem_length)
+        if len(new):
+            stems = self.stems.find(hashes)
+            new, stems = new[known := stems != UNKNOWN], stems[known]
+        if not len(new):
+            return vocabulary.tally(tokens, features, size), new, new
         # Two new words with one stem are two features, so they are told apart until they have been tallied.
-        words, firsts = HashIndex().add(tokens.hashes[new])
+        words, firsts = HashIndex(len(new)).add(tokens.hashes[new])
         features[new] = size + words
         matrix = vocabulary.tally(tokens, features, size + len(firsts))
-        entries = np.flatnonzero(matrix.features >= size) if len(new) else new
+        (entries,) = (matrix.features >= size).nonzero()
         firsts = firsts[matrix.features[entries] - size]
         matrix.features[entries] = size + stems[firsts]
         return matrix, entries, new[firsts]
 
 
 class StemCounts:
-    """Changes wait until they are needed. By then most of those that a commit takes out and puts back cancel."""
+    """Additions wait until they are needed, since they are stored a column at a time."""
 
     def __init__(self, width: int) -> None:
         self._table = SparseTable()
@@ -72,32 +78,30 @@ class StemCounts:
         self._waiting: list[tuple[Indices, Indices, Ints]] = []
         self._waiting_cells = 0
 
-    def update_totals(self, cells: Cells, stems: Indices, sign: int) -> None:
-        """Take some features' counters in (1) or out (-1), given the stem of each."""
+    def add(self, stems: Indices, columns: Indices, thousandths: Ints) -> None:
+        """Add to some counters, except where the stem is `UNKNOWN`."""
         self._table.reserve(int(stems.max(initial=0)) + 1)
-        stems = cells.spread(stems)
-        if len(kept := np.flatnonzero(stems != UNKNOWN)):
-            self._waiting.append((stems[kept], cells.columns[kept], sign * cells.thousandths[kept]))
+        if len(kept := (stems != UNKNOWN).nonzero()[0]):
+            self._waiting.append((stems[kept], columns[kept], thousandths[kept]))
             self._waiting_cells += len(kept)
         if self._waiting_cells > _MOST_WAITING:
-            self._settle()
+            self._store()
 
     def cells(self, stems: Indices) -> Cells:
-        self._settle()
+        self._store()
         return Cells(stems, *self._table.gather(stems, self._columns))
 
     def lengths(self, stems: Indices) -> Ints:
-        """How many counters each has. `UNKNOWN` has none."""
-        self._settle()
-        return np.where(stems == UNKNOWN, 0, self._table.lengths(stems))
+        """How many counters each has."""
+        self._store()
+        return self._table.lengths(stems)
 
-    def _settle(self) -> None:
+    def _store(self) -> None:
         if not self._waiting:
             return
         stems, columns, steps = map(np.concatenate, zip(*self._waiting, strict=True))
         self._waiting, self._waiting_cells = [], 0
-        sums = sparse.csr_array((steps, (columns, stems)))
-        sums.eliminate_zeros()
-        for column in np.flatnonzero(np.diff(sums.indptr)).tolist():
-            own = slice(sums.indptr[column], sums.indptr[column + 1])
-            self._table.store(column, sums.indices[own].astype(np.int32), sums.data[own], add=True)
+        order = columns.astype(np.min_scalar_type(len(self._columns))).argsort(kind="stable")
+        for column, (first, end) in enumerate(pairwise(offsets(np.bincount(columns)).tolist())):
+            if first < end:
+                self._table.store(column, stems[own := order[first:end]], steps[own], add=True)

@@ -9,13 +9,13 @@ from scipy import sparse
 from streambayes.algorithms.weighted.scoring import STEM_SHARE, Weighted, prior
 from streambayes.algorithms.weighted.selection import Candidate, chosen, id_hash
 from streambayes.algorithms.weighted.stems import Lexicon
-from streambayes.compiled import Flags, Floats, Indices, Ints, compiled, in_place, offsets
+from streambayes.compiled import Flags, Floats, Indices, Ints, in_place, offsets
 from streambayes.model.classes import Aliases, class_of, merged
-from streambayes.model.count_table import UNIT, Cells
+from streambayes.model.count_table import UNIT
 from streambayes.model.samples import Entry, Sample
 from streambayes.model.settings import Settings
 from streambayes.text.characters import SCRIPTS
-from streambayes.text.matrices import in_pages, run
+from streambayes.text.matrices import as_sparse, in_pages, run
 from streambayes.text.vocabulary import UNKNOWN, Matrix, Vocabulary
 
 ENTRIES = 8_000_000
@@ -26,22 +26,24 @@ _PAGE_WORK = 50_000_000
 _GROUPS = len(SCRIPTS)
 
 
-class _Counters(NamedTuple):
+class Counters(NamedTuple):
     """A row for each feature, and then for each stem."""
 
     starts: Ints
     columns: Indices
-    thousandths: Ints
-    strengths: Floats
-    """ln(1 + V · p / 2) for each cell."""
+    thousandths: Floats
     shares: Floats
     """p for each cell."""
+    strengths: Floats
+    """ln(1 + V · p / 2) for each cell."""
     sums: Floats
     """For each row, the sums of N, of p and of p · ln p."""
     groups: np.ndarray
     stem_of: Indices
     totals: Floats
     vocabularies: Floats
+    entropies: Floats
+    """For each group, ln K and ln(K − 1)."""
 
 
 class TrainingSet:
@@ -68,14 +70,20 @@ class TrainingSet:
         go_on()
         features, amounts.indices = _by_first_use(amounts.indices, self.features)
         self._amounts, self.entries = amounts, amounts.nnz
-        self.stem_of = lexicon.stem_of[features]
-        words = self.stem_of != UNKNOWN
-        stems, numbers = _by_first_use(self.stem_of[words], lexicon.stems.size)
-        self.stem_of[words] = self.features + numbers
+        stem_of = lexicon.stem_of[features]
+        (words,) = (stem_of != UNKNOWN).nonzero()
+        stems, numbers = _by_first_use(stem_of[words], lexicon.stems.size)
+        stem_of[words] = self.features + numbers
         self.hashes = np.concatenate([lexicon.hashes[features], lexicon.stem_hashes[stems]])
         """Of the features, and then of the stems."""
-        self._groups = np.concatenate([lexicon.groups[features], lexicon.stem_groups[stems]])
-        self._counters = self._count(go_on)
+        rows = np.arange(self.features, dtype=np.int32)
+        places = np.append(rows, rows[words]), np.append(rows, stem_of[words])
+        self.with_stems = sparse.csr_array(
+            (np.ones(len(places[0]), np.float32), places), (self.features, len(self.hashes))
+        )
+        """Multiplying by it appends a column for each stem, which is the sum of its words' columns."""
+        groups = np.concatenate([lexicon.groups[features], lexicon.stem_groups[stems]])
+        self.counters = self._count(groups, stem_of, go_on)
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -88,13 +96,6 @@ class TrainingSet:
             own = self._amounts[rows[page]]
             yield rows[page], Matrix(own.indptr.astype(np.int64), own.indices.astype(np.int32), own.data)
 
-    def shares(self) -> tuple[Cells, Floats]:
-        """The features' counters, and p for each."""
-        held, end = self._counters, self._counters.starts[self.features]
-        features = np.arange(self.features, dtype=np.int32)
-        cells = Cells(features, held.starts[: self.features + 1], held.columns[:end], held.thousandths[:end])
-        return cells, held.shares[:end]
-
     def scores(
         self, rows: Ints, go_on: Callable[[], object], *, left_out: bool = True, exact: bool = False
     ) -> Iterator[tuple[Ints, Floats, Flags]]:
@@ -102,37 +103,40 @@ class TrainingSet:
 
         Unless `exact`, V still counts the features that a sample alone has, which spares most logarithms.
         """
+        scratch = np.zeros((len(self.hashes), 2)), np.zeros((_GROUPS, 2))
         for page, matrix in self.pages(rows):
             columns, added = self.columns[page], left_out * self._added(page, matrix)
-            sums, known = _left_out(matrix, added, columns, self._counters, exact)
+            sums, lengths = np.zeros((len(page), len(self.classes))), np.zeros(len(page))
+            _left_out(matrix, added, columns, self.counters, exact, scratch, sums, lengths)
             sizes = np.tile(self.sizes, (len(page), 1))
             sizes[np.arange(len(page)), columns] -= left_out * self.weights[page]
-            yield page, sums + prior(np.maximum(sizes, 1) / UNIT, self._scoring), known & sizes.all(axis=1)
+            yield (
+                page,
+                sums + prior(np.maximum(sizes, 1) / UNIT, self._scoring),
+                (lengths > 0) & sizes.all(axis=1),
+            )
             go_on()
 
     def _added(self, page: Ints, matrix: Matrix) -> Floats:
         return Weighted.rounded(matrix.spread(self.weights[page]) * Weighted.values(matrix))
 
-    def _count(self, go_on: Callable[[], object]) -> _Counters:
-        shape = len(self.hashes), len(self.classes)
-        counts = sparse.csr_array(shape, dtype=np.int64)
-        for page, matrix in self.pages(np.arange(len(self))):
-            places = matrix.features, matrix.spread(self.columns[page].astype(np.int32))
-            counts += sparse.csr_array((self._added(page, matrix).astype(np.int64), places), shape)
+    def _count(self, groups: np.ndarray, stem_of: Indices, go_on: Callable[[], object]) -> Counters:
+        width = len(self.classes)
+        by_class = sparse.csr_array((width, self.features))
+        for page, matrix in self.pages(np.argsort(self.columns, kind="stable")):
+            added = as_sparse(matrix._replace(amounts=self._added(page, matrix)), self.features)
+            by_class += _pooling(self.columns[page], width) @ added
             go_on()
-        totals = (_pooling(self._groups, _GROUPS) @ counts).toarray().astype(np.float64)
-        vocabularies = np.bincount(self._groups[: self.features], minlength=_GROUPS).astype(np.float64)
-        counts += _pooling(self.stem_of, shape[0]) @ counts[: self.features]
-        counts.sort_indices()
+        counts = (by_class @ self.with_stems).T.tocsr()
+        totals = (_pooling(groups[: self.features], _GROUPS) @ counts[: self.features]).toarray(order="C")
+        vocabularies = np.bincount(groups[: self.features], minlength=_GROUPS).astype(np.float64)
         go_on()
-        cells = Cells(
-            self.stem_of, counts.indptr.astype(np.int64), counts.indices.astype(np.int32), counts.data
-        )
-        groups = cells.spread(self._groups)
-        p = cells.thousandths / totals[groups, cells.columns]
-        sums = np.stack([cells.sums(counts.data.astype(float)), cells.sums(p), cells.sums(p * np.log(p))], 1)
-        strengths = np.log1p(vocabularies[groups] * p / 2)
-        return _Counters(*cells[1:], strengths, p, sums, self._groups, self.stem_of, totals, vocabularies)
+        cells = Matrix(counts.indptr.astype(np.int64), counts.indices.astype(np.int32), counts.data)
+        p = cells.amounts / totals[cells.spread(groups), cells.features]
+        strengths = np.log1p(cells.spread(vocabularies[groups]) * p / 2)
+        sums = np.stack([cells.sums(each) for each in (cells.amounts, p, p * np.log(p))], 1)
+        entropies = np.log(np.maximum(np.count_nonzero(totals, axis=1)[:, None] - [0, 1], 2))
+        return Counters(*cells, p, strengths, sums, groups, stem_of, totals, vocabularies, entropies)
 
 
 def candidate(id_: str, entry: Entry, targets: Mapping[str, str]) -> Candidate:
@@ -204,83 +208,68 @@ def _by_first_use(numbers: Indices, size: int) -> tuple[Ints, Indices]:
 
 
 def _pooling(targets: np.ndarray, size: int) -> sparse.csr_array:
-    """The matrix that adds each row into its target, unless that is `UNKNOWN`."""
-    rows = np.flatnonzero(targets != UNKNOWN)
-    return sparse.csr_array((np.ones(len(rows), np.int64), (targets[rows], rows)), (size, len(targets)))
+    """The matrix that adds each row into its target."""
+    places = targets.astype(np.int32), np.arange(len(targets), dtype=np.int32)
+    return sparse.csr_array((np.ones(len(targets)), places), (size, len(targets)))
 
 
-@compiled
+@in_place
 def _left_out(
-    matrix: Matrix, added: Floats, columns: Ints, held: _Counters, exact: bool
-) -> tuple[Floats, Flags]:
-    scores, lengths = np.zeros((len(columns), held.totals.shape[1])), np.zeros(len(columns))
-    own, values = np.zeros(len(held.groups)), np.zeros(len(held.groups))  # by row, for one sample
-    all_classes = (held.totals > 0).sum(axis=1)
+    matrix: Matrix,
+    added: Floats,
+    columns: Ints,
+    held: Counters,
+    exact: bool,
+    scratch: tuple[Floats, Floats],
+    scores: Floats,
+    lengths: Floats,
+) -> None:
+    """Fill in `scores`, and L as `lengths`.
+
+    For the sample at hand, the scratch has each row's own count and x · √L, and each group's T and V.
+    """
+    by_row, by_group = scratch
     for d, column in enumerate(columns):
-        totals, vocabularies = held.totals[:, column].copy(), held.vocabularies.copy()
-        for entry in run(matrix.starts, d):
-            feature = matrix.features[entry]
-            totals[held.groups[feature]] -= added[entry]
-            vocabularies[held.groups[feature]] -= exact and held.sums[feature, 0] == added[entry]
-            for row in feature, held.stem_of[feature]:
-                if row != UNKNOWN:
-                    own[row] += added[entry]
+        for group in range(_GROUPS):
+            by_group[group, 0], by_group[group, 1] = held.totals[group, column], held.vocabularies[group]
         for entry in run(matrix.starts, d):
             feature, root = matrix.features[entry], np.sqrt(matrix.amounts[entry])
+            by_group[held.groups[feature], 0] -= added[entry]
+            by_group[held.groups[feature], 1] -= exact & (held.sums[feature, 0] == added[entry])
+            by_row[feature, 0], by_row[feature, 1] = added[entry], root
             stem = held.stem_of[feature]
-            widest, share = (feature, 0.0) if stem == UNKNOWN else (stem, STEM_SHARE)
-            values[feature] += (1 - share) * root
-            values[widest] += share * root
-            lengths[d] += matrix.amounts[entry] * (held.sums[widest, 0] > own[widest])
+            if stem != UNKNOWN:
+                by_row[feature, 1] *= 1 - STEM_SHARE
+                by_row[stem, 0] += added[entry]
+                by_row[stem, 1] += STEM_SHARE * root
+        for entry in run(matrix.starts, d):
+            widest = max(matrix.features[entry], held.stem_of[matrix.features[entry]])
+            lengths[d] += matrix.amounts[entry] * (held.sums[widest, 0] > by_row[widest, 0])
         for entry in run(matrix.starts, d):
             for row in matrix.features[entry], held.stem_of[matrix.features[entry]]:
-                if row != UNKNOWN and values[row]:
-                    group = held.groups[row]
-                    if held.sums[row, 0] > own[row]:
-                        classes, value = (
-                            all_classes[group] - (totals[group] == 0),
-                            values[row] / np.sqrt(lengths[d]),
-                        )
-                        _add_row(
-                            scores[d],
-                            value,
-                            held,
-                            row,
-                            column,
-                            own[row],
-                            totals[group],
-                            vocabularies[group],
-                            classes,
-                        )
-                    own[row] = values[row] = 0
-    return scores, lengths > 0
+                if row != UNKNOWN and by_row[row, 1]:
+                    if held.sums[row, 0] > by_row[row, 0]:
+                        value = by_row[row, 1] / np.sqrt(lengths[d])
+                        _add_row(scores[d], value, held, np.int64(row), column, by_row[row, 0], by_group)
+                    by_row[row, 0] = by_row[row, 1] = 0
 
 
 @in_place
 def _add_row(
-    scores: Floats,
-    value: float,
-    held: _Counters,
-    row: int,
-    column: int,
-    own: float,
-    total: float,
-    vocabulary: float,
-    classes: int,
+    scores: Floats, value: float, held: Counters, row: int, column: int, own: float, by_group: Floats
 ) -> None:
     """Add a row's weights, once `own` is taken from one column. Only that column's p changes."""
-    place = held.starts[row]
+    group, place = held.groups[row], held.starts[row]
+    total, vocabulary = by_group[group, 0], by_group[group, 1]
     while held.columns[place] != column:
         place += 1
-    before, after = held.shares[place], (held.thousandths[place] - own) / max(total, 1)
+    before, after = held.shares[place], (held.thousandths[place] - own) / max(total, 1.0)
     shares = held.sums[row, 1] - before + after
-    logs = held.sums[row, 2] - before * np.log(before) + (after * np.log(after) if after else 0)
-    value *= 1 - (np.log(shares) - logs / shares) / np.log(max(classes, 2))
+    logs = held.sums[row, 2] - before * np.log(before) + (after * np.log(after) if after else 0.0)
+    value *= 1 - (np.log(shares) - logs / shares) / held.entropies[group, 0 if total else 1]
     own_score = scores[column] + value * np.log1p(vocabulary * after / 2)
-    if vocabulary == held.vocabularies[held.groups[row]]:
-        for cell in run(held.starts, row):
-            scores[np.uint32(held.columns[cell])] += value * held.strengths[cell]
-    else:
-        for cell in run(held.starts, row):
-            scores[np.uint32(held.columns[cell])] += value * np.log1p(vocabulary * held.shares[cell] / 2)
+    same = vocabulary == held.vocabularies[group]
+    for cell in run(held.starts, row):
+        strength = held.strengths[cell] if same else np.log1p(vocabulary * held.shares[cell] / 2)
+        scores[np.uint32(held.columns[cell])] += value * strength
     scores[column] = own_score
