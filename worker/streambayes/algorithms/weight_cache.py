@@ -49,18 +49,22 @@ class Weights:
         self._derived, self._rows = [], 1
 
     def known(self, matrix: Matrix, vocabulary: int, derive: Callable[[Indices], Derived]) -> Matrix:
-        """Derive the weights that are missing, and keep the entries of known features."""
+        """Derive the weights that are missing, for features in rising order, and keep the entries of known features."""
         if self._table.size(self._rows) > self._most:
             self.clear()
         self._row_of = grown(self._row_of, vocabulary)
-        claimed, known = _claim(self._row_of, matrix.features, self._rows)
+        claimed, known = _claim(self._row_of, matrix.features)
+        claimed.sort()  # so that memory is read in order
+        if len(claimed):
+            self._derived.append(claimed)
         for first in range(0, len(claimed), self._page):
             missing = claimed[first : first + self._page]
-            self._derived.append(missing)
             parts, usable = derive(missing)
+            self._row_of[missing] = np.where(
+                usable, np.arange(self._rows, self._rows + len(missing)), _UNKNOWN
+            )
             self._table.put(self._rows, len(missing), parts)
             self._rows += len(missing)
-            self._row_of[missing[~usable]] = _UNKNOWN
             known &= bool(usable.all())
         return matrix if known else matrix.where(self._row_of[matrix.features] != _UNKNOWN)
 
@@ -129,15 +133,14 @@ class _SparseRows:
 
 
 @compiled
-def _claim(row_of: Indices, features: Indices, next_row: int) -> tuple[Indices, bool]:
-    """Give a row to each feature that has none. Return those, and whether all the others are known."""
-    missing, count, known = np.empty(len(features), np.int32), 0, True
+def _claim(row_of: Indices, features: Indices) -> tuple[Indices, bool]:
+    """The features that have no row, each once, and whether all the others are known. There is no branch."""
+    missing, count, known = np.empty(len(features) + 1, np.int32), np.uint64(0), True
     for feature in features:
         row = row_of[np.uint32(feature)]
         known &= row != _UNKNOWN
-        if row == _NOT_DERIVED:
-            row_of[feature], missing[count] = next_row + count, feature
-            count += 1
+        row_of[np.uint32(feature)], missing[count] = row + (row == _NOT_DERIVED), feature
+        count += np.uint64(row == _NOT_DERIVED)
     return missing[:count].copy(), known
 
 

@@ -21,7 +21,7 @@ from streambayes.compiled import (
 from streambayes.text.tokens import Tokens, hash_names
 
 UNKNOWN = -1
-_UNSETTLED = -2
+_BLOCK = 1024
 
 
 class Matrix(NamedTuple):
@@ -129,15 +129,20 @@ def _slot(slots: Hashes, value: np.uint64) -> np.uint64:
 
 @compiled
 def _find(slots: Hashes, hashes: Hashes) -> Indices:
-    """Most hashes are settled by their home slot. That pass has no branch, so its cache misses overlap."""
-    features = np.empty(len(hashes), np.int32)
-    for at in range(len(hashes)):
-        slot = _home(slots, hashes[at])
-        taken = (slots[slot, 0] != hashes[at]) & (slots[slot, 1] != 0)
-        features[at] = _UNSETTLED if taken else np.int32(slots[slot, 1]) - 1
-    for at in range(len(hashes)):
-        if features[at] == _UNSETTLED:
-            features[at] = np.int32(slots[_slot(slots, hashes[at]), 1]) - 1
+    """Probes in rounds with no branch, so that cache misses overlap, and in blocks that stay in the cache."""
+    features, unsettled = np.empty(len(hashes), np.int32), np.empty(_BLOCK, np.uint64)
+    for first in range(0, len(hashes), _BLOCK):
+        count, probe = np.uint64(min(_BLOCK, len(hashes) - first)), np.uint64(0)
+        for place in range(count):
+            unsettled[place] = np.uint64(first) + place
+        while count:
+            left = np.uint64(0)
+            for place in range(count):
+                at = unsettled[left] = unsettled[place]
+                slot = _home(slots, hashes[at]) + probe & np.uint64(len(slots) - 1)
+                features[at] = np.int32(slots[slot, 1]) - 1
+                left += np.uint64((slots[slot, 0] != hashes[at]) & (slots[slot, 1] != 0))
+            count, probe = left, probe + np.uint64(1)
     return features
 
 

@@ -7,13 +7,13 @@ from scipy import sparse
 
 from streambayes.algorithms.weighted import svm
 from streambayes.algorithms.weighted.calibration import HeldOut
-from streambayes.algorithms.weighted.correction import HASH, WEIGHT, column_type, summary
+from streambayes.algorithms.weighted.correction import HASH, WEIGHT, column_type
 from streambayes.algorithms.weighted.correction_fit import Corrector
 from streambayes.algorithms.weighted.scoring import Weighted
 from streambayes.algorithms.weighted.training_set import TrainingSet
 from streambayes.compiled import Floats, run_sums
 from streambayes.model.classes import Aliases
-from streambayes.model.count_table import Cells
+from streambayes.model.count_table import UNIT
 from streambayes.model.refinement import Correction, Refinement, Signature
 from streambayes.model.samples import Entry
 from streambayes.model.settings import Scoring, Settings
@@ -104,9 +104,9 @@ def _signatures(samples: TrainingSet, go_on: Callable[[], object]) -> list[Signa
     places, sizes = largest(starts, by_class.data, min(max(_SIGNATURES // width, 4), _SIGNATURE))
     owners, ranks = np.nonzero(sizes > 0)
     features = by_class.indices[starts[owners] + places[owners, ranks]]
-    own = as_sparse(cells, width)[features]
-    probed = Cells(features, own.indptr, own.indices, own.data)
-    masses, parts = summary(probed, owners, np.arange(width), held.groups, held.totals)
+    thousandths = as_sparse(cells, width)[features, owners]
+    masses = np.bincount(owners, thousandths / UNIT, width)
+    parts = np.bincount(owners, thousandths / held.totals[held.groups[features], owners], width)
     hashes = [samples.hashes[features[owners == column]].astype(HASH).tobytes() for column in range(width)]
     counts = np.bincount(samples.columns).tolist()
     return list(map(Signature, samples.classes, counts, hashes, masses.tolist(), parts.tolist(), strict=True))

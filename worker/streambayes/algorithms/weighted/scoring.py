@@ -68,20 +68,21 @@ class Weighted(Linear):
             before, cells, self._lexicon.groups, self.totals, self.vocabularies
         )
         self._stems.add(self._lexicon.stem_of[features], columns, steps)
+        if self._offered:
+            self._offered.follow(features, columns, steps)
         self._entropies = np.log(np.maximum((self.totals > 0).sum(axis=1), 2))
         self.__dict__.pop("correction", None)
 
     def refine(self, refinement: Refinement | None) -> None:
         correction, self._offered = refinement and refinement.correction, None
         if correction and correction.suits(self.settings.scoring):
-            self._offered = CorrectionTable(correction, self.counts.class_index.classes)
+            self._offered = CorrectionTable(correction, self.counts, self._lexicon)
         self.update_totals(self.counts.cells(np.zeros(0, np.int32)), 1)
 
     @cached_property
     def correction(self) -> CorrectionTable | None:
         """The one in use: none while the counters have moved far from those that it was fitted on."""
-        stale = self._offered and self._offered.is_stale(self.counts, self._lexicon.groups, self.totals)
-        return None if stale else self._offered
+        return self._offered if self._offered and not self._offered.is_stale(self.totals) else None
 
     def intercept(self) -> Floats:
         return self._gain() * prior(self.counts.sizes, self.settings.scoring)
@@ -91,7 +92,9 @@ class Weighted(Linear):
         return cells.spread(separations) * strengths.amounts
 
     def lengths(self, features: Indices) -> Ints:
-        words, stems = self._split(features)
+        size = len(self.counts.vocabulary)
+        words = features.clip(max=size - 1)
+        stems = np.where(features < size, self._lexicon.stem_of[words], features - size)
         return np.where(stems == UNKNOWN, self.counts.lengths(words), self._stems.lengths(stems))
 
     def contributions(self, documents: Sequence[Document], columns: Ints) -> Iterator[Contributions]:
@@ -118,40 +121,33 @@ class Weighted(Linear):
         return self._weights.known(self.within_budget(matrix), numbers, self._derive)
 
     def _derive(self, features: Indices) -> Derived:
-        lexicon, gain, (words, stems) = self._lexicon, self._gain(), self._split(features)
-        (worded,), (stemmed,) = (words != UNKNOWN).nonzero(), (stems != UNKNOWN).nonzero()
-        stem_rows, firsts = HashIndex(len(stemmed)).add(lexicon.stem_hashes[stems[stemmed]])
-        own, pooled = self.counts.cells(words[worded]), self._stems.cells(stems[stemmed[firsts]])
-        own_shares = np.where(stems[worded] == UNKNOWN, gain, gain * (1 - STEM_SHARE))
-        known, parts = np.zeros(len(features), np.bool_), []
-        for cells, places, rows, shares, groups, hashes in (
-            (own, worded, np.arange(len(worded)), own_shares, lexicon.groups, lexicon.hashes),
+        lexicon, size, gain = self._lexicon, len(self.counts.vocabulary), self._gain()
+        own = self.counts.cells(features[: features.searchsorted(np.int32(size))])  # new words come last
+        stems = np.concatenate([lexicon.stem_of.take(own.features), features[len(own.features) :] - size])
+        shares = 1 - STEM_SHARE * (stems[: len(own.features)] != UNKNOWN)
+        (stemmed,) = (stems != UNKNOWN).nonzero()
+        stem_rows, firsts = HashIndex(len(stemmed)).add(lexicon.stem_hashes.take(stems[stemmed]))
+        words, known, parts = np.arange(len(own.features)), np.zeros(len(features), np.bool_), []
+        for cells, places, rows, groups, hashes in (
+            (own, words, words, lexicon.groups, lexicon.hashes),
             (
-                pooled,
+                self._stems.cells(stems[stemmed[firsts]]),
                 stemmed,
                 stem_rows.astype(np.int64),
-                gain * STEM_SHARE,
                 lexicon.stem_groups,
                 lexicon.stem_hashes,
             ),
         ):
-            if not len(places):
-                continue
             strengths, separations = self._weigh(cells, groups)
-            parts.append(Part(strengths, places, rows, shares * separations[rows]))
+            separations *= gain * (shares if cells is own else STEM_SHARE)
+            parts.append(Part(strengths, places, rows, separations[rows]))
             seen = (cells.starts[1:] > cells.starts[:-1])[rows]
-            known[places] |= seen
+            known[places[seen]] = True
             if table := self.correction:
-                found = table.index.find(hashes[cells.features]).astype(np.int64)[rows]
+                found = table.index.find(hashes.take(cells.features)).astype(np.int64)[rows]
                 (kept,) = (seen & (found != UNKNOWN)).nonzero()  # a forgotten word weighs as a new one does
                 parts.append(Part(table.weights, places[kept], found[kept], np.ones(len(kept))))
         return parts, known
-
-    def _split(self, features: Indices) -> tuple[Indices, Indices]:
-        """The word and the stem for numbers from `Lexicon.matrix`. Either may be `UNKNOWN`."""
-        size = len(self.counts.vocabulary)
-        words = np.where(old := features < size, features, UNKNOWN)
-        return words, np.where(old, self._lexicon.stem_of[words], features - size)
 
     def _gain(self) -> float:
         return self.correction.gain if self.correction else 1.0
