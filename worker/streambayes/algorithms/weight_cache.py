@@ -31,7 +31,7 @@ _DERIVED_AT_ONCE = 1_000_000
 _NARROW = 64
 """Up to so many classes, adding a full row is quicker than finding where a sparse one ends."""
 _BLOCK = 4
-_NOT_DERIVED, _UNKNOWN = 0, -1
+_NOT_DERIVED, _UNKNOWN, _CLAIMED = 0, -1, -2
 _1, _2, _3, _4 = np.arange(1, 5, dtype=np.uint64)
 
 
@@ -55,8 +55,8 @@ class Weights:
             self.clear()
         self._row_of = grown(self._row_of, vocabulary)
         claimed, known = _claim(self._row_of, matrix.features)
-        claimed.sort()  # so that memory is read in order
         if len(claimed):
+            claimed.sort()
             self._derived.append(claimed)
         for first in range(0, len(claimed), self._page):
             missing = claimed[first : first + self._page]
@@ -135,13 +135,14 @@ class _SparseRows:
 
 @compiled
 def _claim(row_of: Indices, features: Indices) -> tuple[Indices, bool]:
-    """The features that have no row, each once, and whether all the others are known. There is no branch."""
-    missing, count, known = np.empty(len(features) + 1, np.int32), np.uint64(0), True
+    """The features that have no row, each once, and whether all the others are known."""
+    missing, count, known = np.empty(len(features), np.int32), 0, True
     for feature in features:
         row = row_of[np.uint32(feature)]
         known &= row != _UNKNOWN
-        row_of[np.uint32(feature)], missing[count] = row + (row == _NOT_DERIVED), feature
-        count += np.uint64(row == _NOT_DERIVED)
+        if row == _NOT_DERIVED:
+            row_of[feature], missing[count] = _CLAIMED, feature
+            count += 1
     return missing[:count].copy(), known
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from streambayes.compiled import CodePoints, Hashes, Indices, Ints, compiled, in_place
 from streambayes.text import characters
 from streambayes.text.characters import FOLD, IGNORED, SPACED
+from streambayes.text.prefetching import prefetch
 from streambayes.text.scanning import SEED, mix, split_prefix
 from streambayes.text.tokens import Tokens, code_points, salts
 from streambayes.text.vocabulary import UNKNOWN
@@ -29,7 +30,9 @@ def stems_of_names(names: Sequence[str], groups: Ints, length: int) -> Hashes:
 def stems_of_new_words(tokens: Tokens, features: Indices, length: int) -> tuple[Ints, Hashes]:
     """The tokens that have a stem and an `UNKNOWN` feature, and their stems. They need no spelling."""
     texts = tokens.points, tokens.bounds, tokens.starts, tokens.word_ends
-    return _of_new_words(*texts, tokens.spelling[-1], features, characters.table(), salts(), length)
+    return _of_new_words(
+        *texts, tokens.spelling[-1], (features == UNKNOWN).nonzero()[0], characters.table(), salts(), length
+    )
 
 
 @compiled
@@ -49,19 +52,18 @@ def _of_new_words(
     starts: Ints,
     word_ends: CodePoints,
     prefixes: np.ndarray,
-    features: Indices,
+    places: Ints,
     table: CodePoints,
     prefix_salts: Hashes,
     length: int,
 ) -> tuple[Ints, Hashes]:
-    places, new = np.empty(len(features), np.int64), np.uint64(0)
-    for token in range(len(features)):  # with no branch, which could not be guessed
-        places[new] = token
-        new += np.uint64((features[token] == UNKNOWN) & (word_ends[token] != 0))
-    stems, count, d = np.empty(new, np.uint64), 0, 0
-    for token in places[:new]:
+    stems, count, d = np.empty(len(places), np.uint64), 0, 0
+    for at, token in enumerate(places):
+        if not word_ends[token]:
+            continue
         while starts[d + 1] <= token:
             d += 1
+        prefetch(points, bounds[d] + word_ends[places[min(at + 2, len(places) - 1)]])
         first = end = bounds[d] + word_ends[token]
         while first > bounds[d] and table[points[first - 1]] & (SPACED | IGNORED):
             first -= 1

@@ -72,7 +72,7 @@ def tokeniser(
             pieces[piece] = characters.fold(pieces[piece])
         points, bounds = code_points(pieces)
     amounts = np.fromiter(chain.from_iterable(map(dict.values, filter(None, named))), np.float64)
-    firsts = len(texts) + _offsets_of(tags), foldable + _offsets_of(named)
+    firsts = _offsets_of(tags, len(texts)), _offsets_of(named, foldable)
     return lambda: Tokens(
         points,
         bounds,
@@ -92,10 +92,10 @@ def script_groups(names: Sequence[str]) -> Ints:
     return scanning.script_groups(*code_points(names), characters.table(), salts())
 
 
-def _offsets_of(items: Sequence[Sequence[object] | Named | None]) -> Ints:
+def _offsets_of(items: Sequence[Sequence[object] | Named | None], first: int) -> Ints:
     if not any(items):
-        return np.zeros(len(items) + 1, np.int64)
-    return offsets(np.array([len(item) if item else 0 for item in items]))
+        return np.full(len(items) + 1, first)
+    return first + offsets(np.array([len(item) if item else 0 for item in items]))
 
 
 def code_points(pieces: Sequence[str]) -> tuple[CodePoints, Ints]:

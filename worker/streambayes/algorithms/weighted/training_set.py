@@ -1,6 +1,7 @@
 """The samples of one fit, counted afresh, and scored as if each alone had never been learned."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,14 @@ from scipy import sparse
 from streambayes.algorithms.weighted.scoring import STEM_SHARE, Weighted, prior
 from streambayes.algorithms.weighted.selection import Candidate, chosen, id_hash
 from streambayes.algorithms.weighted.stems import Lexicon
-from streambayes.compiled import Flags, Floats, Indices, Ints, in_place, offsets
+from streambayes.compiled import Flags, Floats, Indices, Ints, compiled, in_place, offsets
 from streambayes.model.classes import Aliases, class_of, merged
 from streambayes.model.count_table import UNIT
 from streambayes.model.samples import Entry, Sample
 from streambayes.model.settings import Settings
 from streambayes.text.characters import SCRIPTS
 from streambayes.text.matrices import as_sparse, in_pages, run
+from streambayes.text.prefetching import prefetch
 from streambayes.text.vocabulary import UNKNOWN, Matrix, Vocabulary
 
 ENTRIES = 8_000_000
@@ -245,6 +247,10 @@ def _left_out(
         for entry in run(matrix.starts, d):
             widest = max(matrix.features[entry], held.stem_of[matrix.features[entry]])
             lengths[d] += matrix.amounts[entry] * (held.sums[widest, 0] > by_row[widest, 0])
+            for row in matrix.features[entry], widest:
+                prefetch(held.columns, held.starts[row])
+                prefetch(held.thousandths, held.starts[row])
+                prefetch(held.strengths, held.starts[row])
         for entry in run(matrix.starts, d):
             for row in matrix.features[entry], held.stem_of[matrix.features[entry]]:
                 if row != UNKNOWN and by_row[row, 1]:
@@ -254,22 +260,25 @@ def _left_out(
                     by_row[row, 0] = by_row[row, 1] = 0
 
 
-@in_place
+@partial(compiled, inline="always")
 def _add_row(
     scores: Floats, value: float, held: Counters, row: int, column: int, own: float, by_group: Floats
 ) -> None:
     """Add a row's weights, once `own` is taken from one column. Only that column's p changes."""
     group, place = held.groups[row], held.starts[row]
     total, vocabulary = by_group[group, 0], by_group[group, 1]
-    while held.columns[place] != column:
-        place += 1
-    before, after = held.shares[place], (held.thousandths[place] - own) / max(total, 1.0)
+    for cell in run(held.starts, row):
+        place += held.columns[cell] < column
+    before = held.thousandths[place] / held.totals[group, column]
+    after = (held.thousandths[place] - own) / max(total, 1.0)
     shares = held.sums[row, 1] - before + after
     logs = held.sums[row, 2] - before * np.log(before) + (after * np.log(after) if after else 0.0)
     value *= 1 - (np.log(shares) - logs / shares) / held.entropies[group, 0 if total else 1]
     own_score = scores[column] + value * np.log1p(vocabulary * after / 2)
-    same = vocabulary == held.vocabularies[group]
-    for cell in run(held.starts, row):
-        strength = held.strengths[cell] if same else np.log1p(vocabulary * held.shares[cell] / 2)
-        scores[np.uint32(held.columns[cell])] += value * strength
+    if vocabulary == held.vocabularies[group]:
+        for cell in run(held.starts, row):
+            scores[np.uint32(held.columns[cell])] += value * held.strengths[cell]
+    else:
+        for cell in run(held.starts, row):
+            scores[np.uint32(held.columns[cell])] += value * np.log1p(vocabulary * held.shares[cell] / 2)
     scores[column] = own_score
