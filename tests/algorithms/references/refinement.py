@@ -59,6 +59,7 @@ def correction(samples, scale):
     xs = [values(sample) for sample in samples]
     holders = Counter(key for x in xs for key in x)
     idf = {key: 1 + math.log((1 + len(xs)) / (1 + count)) for key, count in holders.items()}
+    idf |= {key: math.sqrt(2) * idf[key] for key in idf if isinstance(key, str) and not stem(key)}
     a = math.sqrt(sum((value * idf[key]) ** 2 for x in xs for key, value in x.items()) / len(xs))
     zs = [{key: value * idf[key] / a for key, value in x.items()} for x in xs]
     offsets = []

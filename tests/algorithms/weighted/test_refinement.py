@@ -4,6 +4,7 @@ import random
 import numpy as np
 import pytest
 
+from streambayes.algorithms import weight_cache
 from streambayes.algorithms.weighted import correction_fit as correcting
 from streambayes.algorithms.weighted import training_set as training
 from streambayes.algorithms.weighted.fitting import fit
@@ -192,3 +193,10 @@ def test_wrong_labels_are_not_repaired_at_the_cost_of_other_answers(shared_data,
         return accuracy(model, test)
 
     assert with_budget(math.inf) + 0.03 < validated > with_budget(0) - 0.01
+
+
+def test_sparse_rows_give_the_same_answers_as_full_ones(monkeypatch):
+    asked = [{"text": each["text"] + " aaaaaing"} for each in topical(20, first=500)]
+    expected = probabilities(refined(topical(200)), asked)
+    monkeypatch.setattr(weight_cache, "_NARROW", 0)
+    np.testing.assert_allclose(probabilities(refined(topical(200)), asked), expected, rtol=1e-10)

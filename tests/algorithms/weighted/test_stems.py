@@ -44,3 +44,18 @@ def test_a_forgotten_word_weighs_the_same_as_one_never_seen():
     teach(model, [{"id": "x", "forget": True}])
     expected = probabilities(trained(settings_for("weighted"), BASE), asked)
     np.testing.assert_array_equal(probabilities(model, asked), expected)
+
+
+def test_a_new_word_has_one_stem_however_it_is_written_and_whatever_text_comes_before():
+    model = trained(settings_for("weighted"), BASE)
+    written = [
+        "election",
+        "ELECTION",
+        "el\u00adection\u00ad",
+        "\uff45lection",
+        "(election)",
+        "足 election zz zz",
+    ]
+    for answer in probabilities(model, [{"text": text} for text in written]):
+        np.testing.assert_array_equal(answer, probabilities(model, [{"text": "electing"}])[0])
+    assert [result.class_ for result in results(model, [{"text": "el"}, {"text": "ection"}])] == [None, None]

@@ -18,7 +18,7 @@ from streambayes.model.refinement import Correction, Refinement, Signature
 from streambayes.model.samples import Entry
 from streambayes.model.settings import Scoring, Settings
 from streambayes.text.matrices import as_sparse, largest
-from streambayes.text.vocabulary import Matrix
+from streambayes.text.vocabulary import UNKNOWN, Matrix
 
 _SCALE_SAMPLES = 2_000
 _SIGNATURE, _SIGNATURES = 32, 4_000
@@ -70,7 +70,10 @@ def _correction(
 
 
 def _design(samples: TrainingSet, go_on: Callable[[], object]) -> tuple[svm.Design, Floats]:
-    """z_i = x_i · idf_i / a, and idf_i / a. A stem's x is the sum of its words', and the mean of ‖z‖² is 1."""
+    """z_i = x_i · idf_i / a, and idf_i / a. A stem's x is the sum of its words', and the mean of ‖z‖² is 1.
+
+    A feature with no stem has √2 times its idf, which is as if it were its own stem.
+    """
     width = len(samples.hashes)
     pages, holders = [], np.zeros(width)
     for _, matrix in samples.pages(np.arange(len(samples))):
@@ -79,6 +82,7 @@ def _design(samples: TrainingSet, go_on: Callable[[], object]) -> tuple[svm.Desi
         holders += np.bincount(pages[-1].indices, minlength=width)
         go_on()
     idf = 1 + np.log((1 + len(samples)) / (1 + holders))
+    idf[np.flatnonzero(samples.counters.stem_of == UNKNOWN)] *= np.sqrt(2)
     squares = []
     for page in pages:
         page.data *= idf[page.indices]

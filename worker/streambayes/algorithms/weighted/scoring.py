@@ -138,6 +138,8 @@ class Weighted(Linear):
                 lexicon.stem_hashes,
             ),
         ):
+            if not len(places):
+                continue
             strengths, separations = self._weigh(cells, groups)
             separations *= gain * (shares if cells is own else STEM_SHARE)
             parts.append(Part(strengths, places, rows, separations[rows]))

@@ -256,7 +256,7 @@ def _left_out(
                 if row != UNKNOWN and by_row[row, 1]:
                     if held.sums[row, 0] > by_row[row, 0]:
                         value = by_row[row, 1] / np.sqrt(lengths[d])
-                        _add_row(scores[d], value, held, np.int64(row), column, by_row[row, 0], by_group)
+                        _add_row(scores[d], value, held, row, column, by_row[row, 0], by_group)
                     by_row[row, 0] = by_row[row, 1] = 0
 
 
