@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from benchmarks.tables import Table, percent, show
+from benchmarks.tables import HERE, Table, percent, show
 from streambayes.learning.local_model import LocalModel
 from streambayes.records.markup import without_markup
 from streambayes.text.matrices import as_sparse
@@ -52,12 +52,12 @@ def accuracy(names: tuple[str, ...], *, peers: bool) -> Table:
     for name in names:
         train, test = rows_of(name, "train"), rows_of(name, "test")
         start, model = time.process_time(), trained(settings_for("weighted"), train)
-        model.calibrate()
+        model.refit()
         seconds, (right, error) = time.process_time() - start, _judged(model, test)
         others = [_svm(model, train, test), _counters_alone(train, test)] if peers else []
         mistakes = [test[at] | {"id": f"taught {at}"} for at in np.flatnonzero(~right)]
         mistakes = [row for row in mistakes if _has_word(row)]
-        teach(model, mistakes).calibrate()
+        teach(model, mistakes).refit()
         rows.append([*others, right.mean(), error, _judged(model, mistakes)[0].mean(), seconds])
         yield _cells(name.rpartition("/")[2], rows[-1])
     yield _cells("mean", np.mean(rows, axis=0).tolist())
@@ -102,10 +102,12 @@ def _svm(model: LocalModel, train: list[dict], test: list[dict]) -> float:
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(SETS))
 @click.option("--peers/--no-peers", default=True, help="Whether to run what `weighted` is compared with.")
-def main(names: tuple[str, ...], peers: bool) -> None:
-    show("accuracy", lambda: accuracy(names or tuple(SETS), peers=peers), None)
+@click.option("--write", is_flag=True, help="Put the tables into benchmarks/algorithms/README.md.")
+def main(names: tuple[str, ...], peers: bool, write: bool) -> None:
+    page = HERE / "algorithms" / "README.md" if write else None
+    show("accuracy", lambda: accuracy(names or tuple(SETS), peers=peers), page)
     if peers and "en/20ng" in (names or SETS):
-        show("peer_time", peer_time, None)
+        show("peer_time", peer_time, page)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from streambayes.demo.services import embedded_broker, local_redis
+from streambayes.model.settings import ALGORITHMS
 from tests.data import SHARED_DATA
 from tests.live import Live
 from tests.services.containers import has_docker, kafka_container, redis_container
@@ -25,6 +26,7 @@ settings.register_profile(
 settings.register_profile("fuzz", settings.get_profile("seeded"), max_examples=1_000)
 settings.load_profile("seeded")
 
+TABULAR_OR_INDEXED = {"mixed", "binned", "hidden", "bags"}
 KAFKA = pytest.StashKey[str | None]()
 
 
@@ -42,12 +44,15 @@ def pytest_collection_modifyitems(config, items):
 def pytest_configure_node(node):
     """In a run of several processes, the one that directs them starts Kafka for all.
 
-    Meanwhile it has the default algorithm compiled, which they would all do at once.
+    Meanwhile it has the algorithms compiled, which each of them would otherwise do for itself.
     """
     config = node.config
     if KAFKA not in config.stash:
         config.add_cleanup((running := ExitStack()).close)
-        with subprocess.Popen([sys.executable, "-m", "deploy.image.warm", "weighted"], cwd=config.rootpath):
+        with ExitStack() as compiling:
+            for names in (ALGORITHMS.keys() - TABULAR_OR_INDEXED), TABULAR_OR_INDEXED:
+                warming = [sys.executable, "-m", "deploy.image.warm", *sorted(names, reverse=True)]
+                compiling.enter_context(subprocess.Popen(warming, cwd=config.rootpath))
             can_run = has_docker() or has_java()
             config.stash[KAFKA] = running.enter_context(new_apache_kafka()) if can_run else None
     node.workerinput["kafka"] = config.stash[KAFKA]

@@ -18,7 +18,8 @@ HOUR = 3_600_000
 NOON = 1_772_366_400_000  # 2026-03-01T12:00Z
 
 
-def test_a_job_that_mislabels_40_000_samples_in_an_hour_is_removed_by_source_and_time(live_on_apache):
+@pytest.mark.parametrize("count", [4_000, pytest.param(40_000, marks=pytest.mark.long)])
+def test_a_job_that_mislabels_samples_for_an_hour_is_undone_by_source_and_time(live_on_apache, count):
     live = live_on_apache
     started(live, role="learner")
     good = [
@@ -27,18 +28,18 @@ def test_a_job_that_mislabels_40_000_samples_in_an_hour_is_removed_by_source_and
         *samples("editor", 300, source="editor", time=NOON + 5),
     ]
     overwritten = samples("bad", 25, source="editor", time=NOON - HOUR)
-    bad = samples("bad", 40_000, ("spam",), source="job", time=lambda n: NOON + n * 90)
+    bad = samples("bad", count, ("spam",), source="job", time=lambda n: NOON + n * HOUR // count)
     live.learn(good + overwritten)
     selection = "--source", "job", "--since", "2026-03-01T12:00Z", "--until", "2026-03-01T14:00+01:00"
 
     live.send("samples", bad)  # still a backlog when the command starts
     said = command(live, "forget", *selection, "--dry-run")
-    assert "would forget 39,975 samples" in said
+    assert f"would forget {count - 25:,} samples" in said
     assert "would restore 25 samples" in said
     holds(live, good + bad)
 
     with traffic(live, source="job") as more:
-        assert "forgot 39,975 samples" in command(live, "forget", *selection)
+        assert f"forgot {count - 25:,} samples" in command(live, "forget", *selection)
     holds(live, good + overwritten + more)
     command(live, "verify")
 

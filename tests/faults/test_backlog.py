@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.faults.helpers import MULTINOMIAL, end, frozen, made_up, state, trained
+from tests.faults.harness.helpers import MULTINOMIAL, end, frozen, made_up, state, trained
 from tests.live import BASE
 from tests.services.needs import require
 from tests.services.waiting import eventually

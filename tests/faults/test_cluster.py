@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from tests import reference
-from tests.faults.helpers import MULTINOMIAL, admin, made_up, state, trained
+from tests.faults.harness.helpers import MULTINOMIAL, admin, made_up, state, trained
 from tests.live import BASE, Live
 from tests.services.kafka import KafkaBroker, KafkaController
 from tests.services.topics import follow

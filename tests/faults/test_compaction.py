@@ -6,7 +6,7 @@ from itertools import count, takewhile
 import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
 
-from tests.faults.helpers import admin, complaint, trained
+from tests.faults.harness.helpers import admin, complaint, trained
 from tests.faults.test_losses import LATER, holds, problem, recover
 from tests.live import BASE
 from tests.services.checking import check

@@ -8,8 +8,8 @@ from signal import SIGCONT, SIGSTOP
 from confluent_kafka import IsolationLevel, Producer
 
 from tests import reference
+from tests.faults.harness.helpers import MULTINOMIAL, end, trained
 from tests.faults.harness.rig import PROTOCOLS, TRANSACTIONS
-from tests.faults.helpers import MULTINOMIAL, end, trained
 from tests.live import BASE
 from tests.services.topics import follow
 from tests.services.waiting import eventually

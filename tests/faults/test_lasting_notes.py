@@ -2,7 +2,7 @@
 
 from confluent_kafka.admin import ConfigResource, ResourceType
 
-from tests.faults.helpers import admin, state, trained
+from tests.faults.harness.helpers import admin, state, trained
 from tests.faults.test_losses import holds, problem, refusal
 from tests.live import BASE
 from tests.services.checking import check

@@ -6,7 +6,7 @@ from streambayes.errors import Loss
 from streambayes.settings import Services
 from streambayes.store.store import Store
 from tests import reference
-from tests.faults.helpers import complaint, end, expire, frozen, recreate, trained
+from tests.faults.harness.helpers import complaint, end, expire, frozen, recreate, trained
 from tests.live import BASE
 from tests.services.checking import check
 from tests.services.topics import create_topic, send

@@ -11,8 +11,8 @@ from streambayes.errors import Outage
 from streambayes.settings import Services
 from streambayes.store.store import Store
 from tests import reference
+from tests.faults.harness.helpers import MULTINOMIAL, admin, complaint, end, made_up, state, trained
 from tests.faults.harness.rig import PROTOCOLS
-from tests.faults.helpers import MULTINOMIAL, admin, complaint, end, made_up, state, trained
 from tests.live import BASE
 from tests.services.topics import create_topic
 from tests.services.waiting import eventually

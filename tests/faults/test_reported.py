@@ -6,7 +6,7 @@ import pytest
 
 from streambayes import limits
 from tests import reference
-from tests.faults.helpers import MULTINOMIAL, complaint, end, frozen, made_up, state, trained
+from tests.faults.harness.helpers import MULTINOMIAL, complaint, end, frozen, made_up, state, trained
 from tests.live import BASE
 from tests.services.waiting import eventually
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests import reference
-from tests.faults.helpers import state, trained
+from tests.faults.harness.helpers import state, trained
 from tests.live import BASE
 from tests.services.waiting import eventually
 

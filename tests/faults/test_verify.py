@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from signal import SIGCONT, SIGSTOP
 
 from tests import reference
-from tests.faults.helpers import MULTINOMIAL, made_up, state, trained
+from tests.faults.harness.helpers import MULTINOMIAL, made_up, state, trained
 from tests.live import BASE
 from tests.services.waiting import eventually
 from tests.services.workers import COMMAND

@@ -46,9 +46,9 @@ def test_the_scale_gives_the_least_loss():
 def test_the_version_moves_only_with_the_refinement():
     model = learned(assorted())
     before = model.version
-    model.calibrate()
+    model.refit()
     after = model.version
-    model.calibrate()
+    model.refit()
     assert before != after == model.version
     assert model.scale != 4
 
@@ -58,7 +58,7 @@ def test_other_algorithms_and_single_classes_keep_their_scale():
         (learned(assorted(), Settings(Counting(algorithm="multinomial"))), 1),
         (learned(assorted()[:1]), 4),
     ):
-        model.calibrate()
+        model.refit()
         assert model.scale == scale
 
 
@@ -68,8 +68,8 @@ def test_tags_alone_are_calibrated_whatever_the_order(shared_data):
         for split in ("train", "test")
     )
     model, by_class = learned(claims_of(train)), learned(claims_of(sorted(train, key=lambda r: r["class"])))
-    model.calibrate()
-    by_class.calibrate()
+    model.refit()
+    by_class.refit()
     assert by_class.scale == model.scale
 
     results = model.classify([Document(tags=r["tags"]) for r in test]).results([None] * len(test), "", 1)

@@ -8,7 +8,7 @@ from streambayes.algorithms import weight_cache
 from streambayes.algorithms.weighted import correction_fit as correcting
 from streambayes.algorithms.weighted import training_set as training
 from streambayes.algorithms.weighted.fitting import fit
-from streambayes.algorithms.weighted.selection import id_hash
+from streambayes.algorithms.weighted.sample_selection import id_hash
 from streambayes.model.refinement import Refinement
 from tests.algorithms.building import CLASSES, articles, probabilities, results, settings_for, teach, trained
 from tests.algorithms.references import refinement as plain
@@ -31,7 +31,7 @@ def topical(count, classes=CLASSES, first=0):
 
 def refined(samples, settings=SETTINGS):
     model = trained(settings, samples)
-    model.calibrate()
+    model.refit()
     return model
 
 
@@ -174,7 +174,7 @@ def test_taught_mistakes_are_answered_rightly(shared_data):
         for r, answer in zip(test, answers, strict=True)
         if answer.class_ != r["class"]
     ]
-    teach(model, wrong).calibrate()
+    teach(model, wrong).refit()
     assert accuracy(model, wrong) >= 0.98
 
 
@@ -184,12 +184,12 @@ def test_wrong_labels_are_not_repaired_at_the_cost_of_other_answers(shared_data,
     model = trained(
         SETTINGS, [r | {"class": rng.choice(train)["class"]} if rng.random() < 0.25 else r for r in train]
     )
-    model.calibrate()
+    model.refit()
     validated = accuracy(model, test)
 
     def with_budget(budget):
         monkeypatch.setattr(correcting, "_BUDGETS", [budget])
-        model.calibrate()
+        model.refit()
         return accuracy(model, test)
 
     assert with_budget(math.inf) + 0.03 < validated > with_budget(0) - 0.01

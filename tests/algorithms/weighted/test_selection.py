@@ -1,6 +1,6 @@
 import random
 
-from streambayes.algorithms.weighted.selection import Candidate, chosen
+from streambayes.algorithms.weighted.sample_selection import Candidate, chosen
 
 
 def crowd():

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from streambayes.model.file.format import reading
-from tests.faults.helpers import state
+from tests.faults.harness.helpers import state
 from tests.services.waiting import eventually
 from tests.services.workers import streambayes
 

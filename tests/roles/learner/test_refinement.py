@@ -5,7 +5,7 @@ import json
 import pytest
 
 from streambayes import Classifier, LiveClassifier
-from streambayes.roles.learner import fit_schedule
+from streambayes.roles.learner.maintenance import fit_schedule
 from tests.admin.helpers import command, samples, started, state, traffic, wipe
 from tests.services.waiting import eventually
 

@@ -5,7 +5,7 @@ import socket
 import struct
 
 from streambayes.demo.processes import LOOPBACK
-from tests.faults.helpers import frozen
+from tests.faults.harness.helpers import frozen
 from tests.live import BASE, Live
 from tests.services.redis import RedisServer
 from tests.services.topics import receive

@@ -16,11 +16,11 @@ lazy from streambayes.learning.local_model import LocalModel
 _PAGE_ENTRIES = 2_000
 
 
-def load_local(path: Path, given: ModelOverrides) -> tuple[LocalModel, Header]:
+def load_local(path: Path, overrides: ModelOverrides) -> tuple[LocalModel, Header]:
     """A model that can go on learning."""
 
     with reading(path) as file:
-        model = _counted(LocalModel, file, given)
+        model = _counted(LocalModel, file, overrides)
         model.horizons = file.header.horizons
         for page in file.entries():
             model.restore(page)
@@ -47,10 +47,10 @@ def save_model(path: Path, model: LocalModel, header: Header | None = None) -> N
             file.entries(dict(page))
 
 
-def load_model(path: Path, given: ModelOverrides) -> tuple[Model, Header]:
+def load_model(path: Path, overrides: ModelOverrides) -> tuple[Model, Header]:
     """A model that only answers. Its samples are read only if its algorithm scores from them."""
     with reading(path) as file:
-        model = _counted(Model, file, given)
+        model = _counted(Model, file, overrides)
         if model.algorithm.reads_samples:
             for page in file.entries():
                 model.update(
@@ -59,8 +59,8 @@ def load_model(path: Path, given: ModelOverrides) -> tuple[Model, Header]:
         return model, file.header
 
 
-def _counted[AnyModel: Model](kind: type[AnyModel], file: ModelReader, given: ModelOverrides) -> AnyModel:
-    model = kind(given.adopt(file.header.settings))
+def _counted[AnyModel: Model](kind: type[AnyModel], file: ModelReader, overrides: ModelOverrides) -> AnyModel:
+    model = kind(overrides.adopt(file.header.settings))
     for page in file.counters():
         model.update(page)
     model.update(CounterBatch(), aliases=file.header.aliases)

@@ -6,7 +6,7 @@ from streambayes.model.classes import Aliases, merged
 from streambayes.model.refinement import Refinement
 from streambayes.model.samples import Entry
 from streambayes.model.settings import Settings
-lazy from streambayes.algorithms.weighted import selection
+lazy from streambayes.algorithms.weighted import sample_selection as selection
 lazy from streambayes.algorithms.weighted.fitting import fit
 lazy from streambayes.algorithms.weighted.training_set import candidate
 

@@ -14,7 +14,7 @@ from streambayes.roles.classifier.model_source import Frozen, ModelSource
 from streambayes.roles.config import WorkerConfig
 from streambayes.roles.lag import Lag
 from streambayes.roles.learner.loop import LearnerLoop
-from streambayes.roles.learner.maintenance import Maintenance
+from streambayes.roles.learner.maintenance.loop import Maintenance
 from streambayes.roles.mirror_loop import MirrorLoop
 from streambayes.roles.monitoring.metrics import Metrics
 from streambayes.roles.monitoring.probes import serve_probes

@@ -20,11 +20,11 @@ _ATTEMPTS = 3
 class ModelCopy:
     """After `load`, and after each `apply`, the model is exactly the stored one as of `state.token`."""
 
-    def __init__(self, store: Store, fields: dict[bytes, bytes], given: ModelOverrides) -> None:
+    def __init__(self, store: Store, fields: dict[bytes, bytes], overrides: ModelOverrides) -> None:
         self._store = store
         self._fields = dict(fields)
         self.state = State.read(fields)
-        self.model = Model(self.state.settings_for(given))
+        self.model = Model(self.state.settings_for(overrides))
         self._fetched: tuple[str, Refinement | None] = "", None
         self._fetch_refinement(self.state)
         self.apply([])

@@ -63,9 +63,9 @@ class State(Metadata, frozen=True, kw_only=True):
             self.settings, {name: each for name, each in precisions.items() if name not in self.fitted}
         )
 
-    def settings_for(self, given: ModelOverrides) -> Settings:
+    def settings_for(self, overrides: ModelOverrides) -> Settings:
         """As `ModelOverrides.adopt`. A precision that was fitted is no difference."""
-        return _with(given.adopt(self.stated), self.settings.counting.attribute_precision)
+        return _with(overrides.adopt(self.stated), self.settings.counting.attribute_precision)
 
     @property
     def ending_window(self) -> FormerWindow | None:

@@ -39,16 +39,20 @@ class Import:
     """Raises `Misconfigured` on creation if the settings would make another model under the file's own name."""
 
     def __init__(
-        self, file: ModelReader, name: str, given: ModelOverrides, refuse: Callable[[str, BadRecord], object]
+        self,
+        file: ModelReader,
+        name: str,
+        overrides: ModelOverrides,
+        refuse: Callable[[str, BadRecord], object],
     ) -> None:
         """`refuse` hears of each sample that the new settings cannot count."""
         self._file = file
         self._refuse = refuse
-        given.new()  # refuses a bad setting
+        overrides.new()  # refuses a bad setting
         stored = file.header.settings
         self.settings = Settings(
-            structs.replace(stored.counting, **given.counting),
-            structs.replace(stored.scoring, **given.scoring),
+            structs.replace(stored.counting, **overrides.counting),
+            structs.replace(stored.scoring, **overrides.scoring),
         )
         self.relearns = self.settings.counting.named != stored.counting.named
         if self.relearns and name == file.header.name:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from streambayes.algorithms.weighted.sample_selection import Candidate, chosen, id_hash
 from streambayes.algorithms.weighted.scoring import STEM_SHARE, Weighted, prior
-from streambayes.algorithms.weighted.selection import Candidate, chosen, id_hash
 from streambayes.algorithms.weighted.stems import Lexicon
 from streambayes.compiled import Flags, Floats, Indices, Ints, compiled, in_place, offsets
 from streambayes.model.classes import Aliases, class_of, merged

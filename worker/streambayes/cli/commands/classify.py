@@ -18,12 +18,12 @@ from streambayes.files.settings import ModelFile, Reading
 from streambayes.model.settings import Counting, Scoring
 from streambayes.records.types import Article
 from streambayes.settings import Answering, Mappings, Services
+lazy from streambayes.admin.description import attributes
 lazy from streambayes.algorithms.tabular.precision import measures
 lazy from streambayes.files.intake import FileRow, batches, open_files, records_of
 lazy from streambayes.files.tables.attributes import Attributes
 lazy from streambayes.learning.local_file import load_model
 lazy from streambayes.model.answering import answer
-lazy from streambayes.model.description import attributes
 lazy from streambayes.model.model import Model
 lazy from streambayes.model.results import Result
 lazy from streambayes.records.objects import decode_objects

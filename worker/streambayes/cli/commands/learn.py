@@ -20,6 +20,7 @@ from streambayes.files.settings import ModelFile, Reading
 from streambayes.model.settings import Counting, Scoring
 from streambayes.settings import Mappings, Services
 from streambayes.wording import counted
+lazy from streambayes.admin.description import attributes, lookalikes, text_values
 lazy from streambayes.admin.learn import await_model, backfill
 lazy from streambayes.admin.memory_estimate import footprint
 lazy from streambayes.admin.publisher import Publisher
@@ -30,7 +31,6 @@ lazy from streambayes.learning.local_model import LocalModel
 lazy from streambayes.learning.precision import refitted
 lazy from streambayes.learning.rules import Outcome
 lazy from streambayes.model.classes import ClassIndex, class_index
-lazy from streambayes.model.description import attributes, lookalikes, text_values
 lazy from streambayes.model.file.atomic_write import locked
 lazy from streambayes.model.file.format import Header
 lazy from streambayes.model.settings import Settings

@@ -17,13 +17,13 @@ from streambayes.files.settings import ModelFile
 from streambayes.model.settings import Counting, Scoring
 from streambayes.settings import Answering, ExternalTopics, Mappings, Services, WorkerSettings
 from streambayes.wording import counted
+lazy from streambayes.admin import description as describe
+lazy from streambayes.admin.description import FeatureStats
 lazy from streambayes.algorithms.cooccurrence.bag_list import bags_of
 lazy from streambayes.algorithms.tabular.precision import collapsed_columns
 lazy from streambayes.algorithms.weighted.scoring import Weighted
 lazy from streambayes.learning.local_file import load_model
-lazy from streambayes.model import description as describe
 lazy from streambayes.model.classes import merged
-lazy from streambayes.model.description import FeatureStats
 lazy from streambayes.model.metadata import Metadata
 lazy from streambayes.model.model import Model
 lazy from streambayes.records.times import now_ms

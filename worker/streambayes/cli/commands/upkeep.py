@@ -14,7 +14,6 @@ from streambayes.cli.options import dry_run_option, moment
 from streambayes.cli.printing import plain
 from streambayes.cli.terminal import Terminal
 from streambayes.errors import Misconfigured
-from streambayes.model.metadata import Window
 from streambayes.records.times import now_ms
 from streambayes.settings import ExternalTopics, Mappings, Services
 from streambayes.wording import counted
@@ -24,6 +23,7 @@ lazy from streambayes.admin.merge import Merger
 lazy from streambayes.admin.publisher import Publisher, carry_out, settled
 lazy from streambayes.admin.replay import send_back
 lazy from streambayes.model.classes import class_of, merged
+lazy from streambayes.model.metadata import Window
 lazy from streambayes.records.types import Selection, Statement
 lazy from streambayes.roles.inputs import Inputs
 lazy from streambayes.roles.learner.group_offsets import save_offset_metadata

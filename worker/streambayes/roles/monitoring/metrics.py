@@ -1,7 +1,7 @@
 """Every metric, defined once. docs/monitoring.md lists them, and a test keeps that list in step."""
 
+import collections
 import time
-from collections import Counter as Tally
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, get_args
 
@@ -111,7 +111,7 @@ class Metrics:
             self.partitions(role, 0)
 
     def samples(self, outcomes: Iterable[str], new_classes: Iterable[str]) -> None:
-        for outcome, count in Tally(outcomes).items():
+        for outcome, count in collections.Counter(outcomes).items():
             self._samples[outcome].inc(count)
         self._by_class.add(_CLASS_SAMPLES, self._merged(new_classes))
 
@@ -132,7 +132,7 @@ class Metrics:
         self._by_class.add(_CLASS_RESULTS, {classes[column]: int(counts[column]) for column in named})
 
     def audits(self, verdicts: Iterable[tuple[str, Verdict]]) -> None:
-        for (class_, verdict), count in Tally(verdicts).items():
+        for (class_, verdict), count in collections.Counter(verdicts).items():
             self._by_class.add(_AUDITS, {class_: count}, verdict)
 
     def reject(self, role: str, cause: Cause) -> None:
@@ -185,10 +185,10 @@ class Metrics:
             for gauge in self._refinement:
                 gauge.remove(self._model)
 
-    def _merged(self, classes: Iterable[str]) -> Tally[str]:
+    def _merged(self, classes: Iterable[str]) -> collections.Counter[str]:
         """Count samples under the classes that results name."""
-        counts = Tally[str]()
-        for class_, count in Tally(classes).items():
+        counts = collections.Counter[str]()
+        for class_, count in collections.Counter(classes).items():
             counts[self._read_as.get(class_, class_)] += count
         return counts
 

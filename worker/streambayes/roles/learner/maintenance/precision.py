@@ -46,9 +46,9 @@ def _difference(store: Store, old: Settings, new: Settings, go_on: Callable[[], 
     for samples in _pages(store, go_on):
         rows = range(len(samples))
         for settings, added, removed in (new, rows, ()), (old, (), rows):
-            tally = BatchCounts(settings.counting)
-            tally.count(samples)
-            difference.update(tally.increments(added, removed), add=True)
+            counts = BatchCounts(settings.counting)
+            counts.count(samples)
+            difference.update(counts.increments(added, removed), add=True)
     return difference.counts.totals()
 
 

@@ -1,6 +1,4 @@
-"""What a learner does beside learning: it clears forgotten words from the feed, and fits what follows from the
-samples. That is the refinement of `weighted`, or the precisions of measurements.
-"""
+"""Clears forgotten words from the feed, and fits the refinement or the precisions to the samples."""
 
 import logging
 import threading
@@ -11,8 +9,8 @@ from streambayes.errors import Conflict, StreambayesError
 from streambayes.learning.refinement import fit_refinement, is_refined
 from streambayes.loop import Loop, Timer
 from streambayes.model.settings import Settings
-from streambayes.roles.learner.fit_schedule import FitSchedule
-from streambayes.roles.learner.precision import refit
+from streambayes.roles.learner.maintenance.fit_schedule import FitSchedule
+from streambayes.roles.learner.maintenance.precision import refit
 from streambayes.settings import WorkerSettings
 from streambayes.store import leases
 from streambayes.store.mirror import Mirror
