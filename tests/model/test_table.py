@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streambayes.algorithms import weight_cache as weights
-from streambayes.model.count_table import Cells
 from streambayes.model.sparse_table import SparseTable
 from streambayes.text.vocabulary import Matrix, Vocabulary
 
@@ -46,7 +45,7 @@ def test_the_vocabulary_keeps_its_numbers_and_names_as_it_grows(compact):
     assert vocabulary.names[np.arange(15_000)[::-1]].tolist() == names[:15_000][::-1]
 
 
-@pytest.mark.parametrize("width", [2, 7, 32, 33, 100])
+@pytest.mark.parametrize("width", [2, 7, 64, 65, 100])
 def test_weights_equal_a_matrix_product_however_often_they_are_dropped(width, monkeypatch):
     monkeypatch.setattr(weights, "_MOST_WEIGHTS", 10 * width)
     random = np.random.default_rng(width)
@@ -55,11 +54,13 @@ def test_weights_equal_a_matrix_product_however_often_they_are_dropped(width, mo
     def derive(features):
         rows, columns = full[features].nonzero()
         starts = np.searchsorted(rows, np.arange(len(features) + 1))
-        return (
-            Cells(features, starts, columns.astype(np.int32), rows),
-            full[features][rows, columns],
-            features % 5 > 0,
+        sparse, own = (
+            Matrix(starts, columns.astype(np.int32), full[features][rows, columns]),
+            np.arange(len(features)),
         )
+        halves = np.full(len(own), 0.5)
+        parts = [weights.Part(sparse, own[at], own[at], halves[at]) for at in (own[::2], own, own[1::2])]
+        return parts, features % 5 > 0
 
     table = weights.Weights(width)
     for _ in range(20):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from streambayes.compiled import Indices, Ints, compiled, grown
+from streambayes.text.prefetching import AHEAD, prefetch
 
 
 class SparseTable:
@@ -139,17 +140,22 @@ def _gather(
     columns = np.empty(most + 1, np.int32)
     sums = np.empty(most + 1, np.int64)
     row = np.zeros(len(column_of), np.int64)
-    count = 0
+    count = np.uint64(0)
     for at, feature in enumerate(features):
+        coming = features[min(at + AHEAD, len(features) - 1)]
+        start = rows[coming, 0]
+        prefetch(classes, start)
+        prefetch(counts, start)
+        prefetch(counts, start + rows[coming, 1] - 1)
         first, last = len(row), -1
-        for cell in range(rows[feature, 0], rows[feature, 0] + rows[feature, 1]):
+        for cell in range(np.uint64(rows[feature, 0]), np.uint64(rows[feature, 0] + rows[feature, 1])):
             column = column_of[classes[cell]]
             if column >= 0:
-                row[column] += counts[cell]
+                row[np.uint32(column)] += counts[cell]
                 first, last = min(first, column), max(last, column)
-        for column in range(first, last + 1):
-            columns[count], sums[count] = column, row[column]
-            count += row[column] != 0
-            row[column] = 0
+        for place in range(np.uint64(first), np.uint64(last + 1)):
+            columns[count], sums[count] = place, row[place]
+            count += np.uint64(row[place] != 0)
+            row[place] = 0
         starts[at + 1] = count
     return starts, columns[:count], sums[:count]
