@@ -7,7 +7,6 @@ import numpy as np
 
 from streambayes.compiled import Flags, Floats, Indices, Ints, compiled, grown, in_place
 from streambayes.text.matrices import run
-from streambayes.text.prefetching import AHEAD, prefetch
 from streambayes.text.vocabulary import Matrix
 
 
@@ -149,12 +148,7 @@ def _claim(row_of: Indices, features: Indices) -> tuple[Indices, bool]:
 @in_place
 def _add_to_full(table: Floats, part: Part) -> None:
     starts, columns, weights = part.weights
-    last = len(part.places) - 1
     for at in range(len(part.places)):
-        prefetch(starts, part.rows[min(at + 2 * AHEAD, last)])
-        coming = starts[part.rows[min(at + AHEAD, last)]]
-        prefetch(columns, coming)
-        prefetch(weights, coming)
         place, factor = np.uint64(part.places[at]), part.factors[at]
         for cell in run(starts, part.rows[at]):
             table[place, np.uint32(columns[cell])] += factor * weights[cell]

@@ -3,7 +3,6 @@
 import numpy as np
 
 from streambayes.compiled import Indices, Ints, compiled, grown
-from streambayes.text.prefetching import AHEAD, prefetch
 
 
 class SparseTable:
@@ -142,11 +141,6 @@ def _gather(
     row = np.zeros(len(column_of), np.int64)
     count = np.uint64(0)
     for at, feature in enumerate(features):
-        coming = features[min(at + AHEAD, len(features) - 1)]
-        start = rows[coming, 0]
-        prefetch(classes, start)
-        prefetch(counts, start)
-        prefetch(counts, start + rows[coming, 1] - 1)
         first, last = len(row), -1
         for cell in range(np.uint64(rows[feature, 0]), np.uint64(rows[feature, 0] + rows[feature, 1])):
             column = column_of[classes[cell]]

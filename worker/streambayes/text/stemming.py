@@ -11,7 +11,6 @@ import numpy as np
 from streambayes.compiled import CodePoints, Hashes, Indices, Ints, compiled, in_place
 from streambayes.text import characters
 from streambayes.text.characters import FOLD, IGNORED, SPACED
-from streambayes.text.prefetching import prefetch
 from streambayes.text.scanning import SEED, mix, split_prefix
 from streambayes.text.tokens import Tokens, code_points, salts
 from streambayes.text.vocabulary import UNKNOWN
@@ -58,12 +57,11 @@ def _of_new_words(
     length: int,
 ) -> tuple[Ints, Hashes]:
     stems, count, d = np.empty(len(places), np.uint64), 0, 0
-    for at, token in enumerate(places):
+    for token in places:
         if not word_ends[token]:
             continue
         while starts[d + 1] <= token:
             d += 1
-        prefetch(points, bounds[d] + word_ends[places[min(at + 2, len(places) - 1)]])
         first = end = bounds[d] + word_ends[token]
         while first > bounds[d] and table[points[first - 1]] & (SPACED | IGNORED):
             first -= 1

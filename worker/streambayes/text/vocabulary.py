@@ -18,7 +18,6 @@ from streambayes.compiled import (
     offsets,
     run_sums,
 )
-from streambayes.text.prefetching import prefetch
 from streambayes.text.tokens import Tokens, hash_names
 
 UNKNOWN = -1
@@ -136,7 +135,6 @@ def _find(slots: Hashes, hashes: Hashes) -> Indices:
         count, probe = np.uint64(min(_BLOCK, len(hashes) - first)), np.uint64(0)
         for place in range(count):
             unsettled[place] = np.uint64(first) + place
-            prefetch(slots, _home(slots, hashes[np.uint64(first) + place]))
         while count:
             left = np.uint64(0)
             for place in range(count):

@@ -10,7 +10,6 @@ import numpy as np
 
 from streambayes.compiled import Floats, Ints, compiled, in_place
 from streambayes.text.matrices import run
-from streambayes.text.prefetching import prefetch
 
 PASSES = 5
 
@@ -56,10 +55,6 @@ def products(design: Design, rows: Ints, weights: np.ndarray) -> Floats:
 @in_place
 def _descend(design: Design, problem: Problem, duals: Floats, weights: np.ndarray) -> None:
     for at, row in enumerate(problem.rows):
-        coming = design.starts[problem.rows[min(at + 2, len(duals) - 1)]]
-        for line in range(3):
-            prefetch(design.columns, coming + 16 * line)
-            prefetch(design.values, coming + 16 * line)
         sign, slack = problem.signs[at], 0.5 / problem.costs[at]
         gradient = sign * (problem.offsets[at] + _product(design, row, weights)) - 1 + slack * duals[at]
         step = max(-gradient / (design.squares[row] + slack), -duals[at])

@@ -17,7 +17,6 @@ from streambayes.model.samples import Entry, Sample
 from streambayes.model.settings import Settings
 from streambayes.text.characters import SCRIPTS
 from streambayes.text.matrices import as_sparse, in_pages, run
-from streambayes.text.prefetching import prefetch
 from streambayes.text.vocabulary import UNKNOWN, Matrix, Vocabulary
 
 ENTRIES = 8_000_000
@@ -247,10 +246,6 @@ def _left_out(
         for entry in run(matrix.starts, d):
             widest = max(matrix.features[entry], held.stem_of[matrix.features[entry]])
             lengths[d] += matrix.amounts[entry] * (held.sums[widest, 0] > by_row[widest, 0])
-            for row in matrix.features[entry], widest:
-                prefetch(held.columns, held.starts[row])
-                prefetch(held.thousandths, held.starts[row])
-                prefetch(held.strengths, held.starts[row])
         for entry in run(matrix.starts, d):
             for row in matrix.features[entry], held.stem_of[matrix.features[entry]]:
                 if row != UNKNOWN and by_row[row, 1]:
