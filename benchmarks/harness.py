@@ -12,8 +12,14 @@ from confluent_kafka import OFFSET_END, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
 from redis import Redis
 
+from streambayes import settings
+from streambayes.algorithms.weighted.sample_selection import SAMPLES
 from streambayes.demo.processes import Process
 from streambayes.demo.services import local_redis
+from streambayes.learning.refinement import is_refined
+from streambayes.model.metadata import random_id
+from streambayes.records.times import now_ms
+from streambayes.store.store import Store
 from tests.services.kafka import FULL_SPEED_JVM, KafkaServer
 from tests.services.topics import create_topic, partitions_of, send
 from tests.services.workers import PlainWorker
@@ -37,7 +43,8 @@ class Services:
         return Redis.from_url(self.redis_url)
 
     def worker(self, model: str, role: str, *flags: object) -> PlainWorker:
-        return PlainWorker(self.kafka, self.redis_url, model, role, *flags)
+        notes = "--notes-topic", f"notes-{random_id()}"  # so that an emptied Redis is taken for a new model
+        return PlainWorker(self.kafka, self.redis_url, model, role, *notes, *flags)
 
     def flags(self, model: str) -> list[str]:
         return ["--kafka", self.kafka, "--redis", self.redis_url, "--model", model]
@@ -91,10 +98,21 @@ def passing_groups(kafka: str) -> Iterator[None]:
 
 
 def learn(on: Services, model: str, samples: list[dict], *flags: object, topic: Topic | None = None) -> None:
-    """Returns once a real learner has committed every sample."""
+    """Returns once a real learner has committed every sample, and fitted any refinement on them."""
     (topic or Topic(on.kafka, f"{model}.samples")).fill(samples)
     with passing_groups(on.kafka), on.worker(model, "learner", *flags) as learner:
         learner.wait_until(lambda: on.learned(model) == len(samples), "learn the samples", PATIENCE)
+        store, since = Store(settings.Services(redis=on.redis_url, model=model)), now_ms()
+
+        def is_fitted() -> bool:
+            state = store.live_state()
+            if not (state.refinement and (refinement := store.refinement(state.refinement.id))):
+                return not is_refined(state.settings)
+            return refinement.samples == len(samples) or (
+                len(samples) > SAMPLES and state.refinement.time > since
+            )
+
+        learner.wait_until(is_fitted, "fit the refinement", PATIENCE)
         learner.stop()
 
 

@@ -42,6 +42,7 @@ def learned(settings: Settings, rows: Rows) -> LocalModel:
     model, operations = LocalModel(settings), Validator(settings.counting)
     for batch in batched(rows, BATCH):
         model.learn([operations.validate(row, "", 0) for row in batch])
+    model.refit()
     return model
 
 
