@@ -13,6 +13,7 @@ FUZZED = [
     "text/test_tokens.py",
     "store/test_feed.py",
     "model/test_table.py",
+    "algorithms/weighted",
 ]
 OVERRUN = (
     "import numpy as np; from streambayes.compiled import run_sums; run_sums(np.array([0, 9]), np.ones(3))"
@@ -29,4 +30,8 @@ def test_fuzzing_finds_no_index_out_of_bounds(tmp_path):
 
     assert "IndexError" in python("-c", OVERRUN).stderr
     done = python("-m", "pytest", "-q", "-p", "no:cacheprovider", "--hypothesis-profile=fuzz", *FUZZED)
+    assert done.returncode == 0, done.stdout
+    done = python(
+        "-m", "pytest", "-q", "-p", "no:cacheprovider", "learning/test_properties.py", "-k", "weighted"
+    )
     assert done.returncode == 0, done.stdout

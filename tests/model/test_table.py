@@ -72,3 +72,9 @@ def test_weights_equal_a_matrix_product_however_often_they_are_dropped(width, mo
         assert table.product(known) == pytest.approx(
             np.array([terms[:4].sum(0), [0] * width, terms[4:].sum(0)])
         )
+
+
+def test_a_feature_that_was_never_stored_has_an_empty_row():
+    table, beyond = SparseTable(), np.array([10**6], np.int32)
+    assert table.gather(beyond, np.zeros(1, np.int32))[0].tolist() == [0, 0]
+    assert table.lengths(2 * beyond).tolist() == [0]

@@ -18,7 +18,7 @@ class SparseTable:
 
     def store(self, class_: int, features: Indices, values: Ints, *, add: bool) -> None:
         """Set one class's counters, or add to them. A counter of zero is removed."""
-        self.reserve(int(features.max(initial=-1)) + 1)
+        self._reach(features)
         if class_ > np.iinfo(self._classes.dtype).max:
             self._classes = self._classes.astype(np.uint32)
         while len(features):
@@ -38,10 +38,12 @@ class SparseTable:
 
         Each row is sorted by column, so sums over it are the same to the last bit on every replica.
         """
+        self._reach(features)
         return _gather(self._rows, self._classes, self._counts, features, column_of)
 
     def lengths(self, features: Indices) -> Ints:
         """How many counters each of some features has."""
+        self._reach(features)
         lengths: Ints = self._rows[features, 1]
         return lengths
 
@@ -56,6 +58,10 @@ class SparseTable:
     @property
     def size(self) -> int:
         return int(self._rows[:, 1].sum())
+
+    def _reach(self, features: Indices) -> None:
+        """A feature that was never stored has an empty row. The compiled loops check no index."""
+        self.reserve(int(features.max(initial=0)) + 1)
 
     def _make_room(self) -> None:
         self._used = _compact(self._rows, np.argsort(self._rows[:, 0]), self._classes, self._counts)

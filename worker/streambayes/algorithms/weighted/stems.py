@@ -80,7 +80,6 @@ class StemCounts:
 
     def add(self, stems: Indices, columns: Indices, thousandths: Ints) -> None:
         """Add to some counters, except where the stem is `UNKNOWN`."""
-        self._table.reserve(int(stems.max(initial=0)) + 1)
         if len(kept := (stems != UNKNOWN).nonzero()[0]):
             self._waiting.append((stems[kept], columns[kept], thousandths[kept]))
             self._waiting_cells += len(kept)
