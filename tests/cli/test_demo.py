@@ -21,6 +21,7 @@ def test_the_demo_learns_a_new_class_and_takes_a_correction(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.long
 def test_the_demo_takes_more_of_a_users_data_than_its_broker_holds_and_stays_until_stopped(tmp_path):
     train, test = tmp_path / "train.jsonl", tmp_path / "test.jsonl"
     rows = [{"id": n, "class": f"c{n % 2}", "text": f"w{n % 2} " + "padding " * 1000} for n in range(3000)]

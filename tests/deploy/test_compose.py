@@ -65,6 +65,7 @@ def test_grafana_has_no_account_and_is_pointed_at_prometheus_and_the_dashboard(d
     assert home in [mount["target"] for mount in defined["grafana"]["volumes"]]
 
 
+@pytest.mark.long
 def test_the_services_own_commands_and_variables_learn_and_classify_the_sample_traffic(stack):
     require(has_java(), "needs Java 25 and Maven")
     kafka = KafkaServer()

@@ -109,8 +109,8 @@ def test_nothing_goes_in_the_clear_to_a_plain_listener_when_a_login_is_given(bro
     ("withheld", "protocol"),
     [
         ("classifier:", "classic"),
-        ("classifier:", "consumer"),
-        ("articles:", "classic"),
+        pytest.param("classifier:", "consumer", marks=pytest.mark.long),
+        pytest.param("articles:", "classic", marks=pytest.mark.long),
         ("results:", "classic"),
     ],
 )

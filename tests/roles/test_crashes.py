@@ -45,7 +45,7 @@ class Faulty(PlainWorker):
         return [event for event in events if event["message"] == message][-1]
 
 
-@pytest.mark.parametrize("role", ROLES)
+@pytest.mark.parametrize("role", ["classifier", pytest.param("learner", marks=pytest.mark.long)])
 def test_a_deadly_record_is_found_set_aside_and_replayed(live_on_apache, role):
     live, kind = live_on_apache, ROLES[role]
     place = f"{live.topic(kind)}:2@"

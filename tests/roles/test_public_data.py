@@ -8,10 +8,8 @@ from tests.data import load
 from tests.services.waiting import eventually
 
 
-@pytest.mark.parametrize(
-    ("name", "batch_accuracy"),
-    [("en/20ng", 0.866), pytest.param("zh/toutiao", 0.815, marks=pytest.mark.long)],
-)
+@pytest.mark.long
+@pytest.mark.parametrize(("name", "batch_accuracy"), [("en/20ng", 0.877), ("zh/toutiao", 0.820)])
 def test_replicas_share_the_work_and_count_exactly(live_on_apache, shared_data, name, batch_accuracy):
     live, train, test = live_on_apache, load(shared_data, name, "train"), load(shared_data, name, "test")
     learners = [live.start("learner", "--commit-counters", 30_000) for _ in range(2)]

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 
 from streambayes.model.file.format import reading
 from tests.admin.helpers import command, records_in, started, state
@@ -16,6 +17,7 @@ def scale_of_a_file(live, tmp_path, held):
         return file.header.scale
 
 
+@pytest.mark.long
 def test_tags_alone_are_calibrated_after_a_backfill_sorted_by_class(live_on_apache, shared_data, tmp_path):
     live = live_on_apache
     train, test = (

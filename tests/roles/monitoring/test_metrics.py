@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from prometheus_client import CollectorRegistry, Histogram, generate_latest
 
+from streambayes.model.refinement import Refinement
 from streambayes.model.results import UNLIKELY, Answers
 from streambayes.roles.monitoring.collectors import NAMED_CLASSES, OTHER, BatchHistogram
 from streambayes.roles.monitoring.metrics import Backlog, Metrics
@@ -25,6 +26,7 @@ def measured() -> Metrics:
     metrics.model_size(model_of({"sport": 1, "law": 1}))
     metrics.backlog("learner", Backlog(0, 0))
     metrics.redis_memory(1, 2)
+    metrics.refinement(Refinement(4, 2, 1), 1)
     metrics.mirror_current(time.time())
     return metrics
 
