@@ -1,5 +1,7 @@
 """Whole data sets through Apache Kafka, with two replicas of each role."""
 
+import json
+
 import pytest
 
 from streambayes.records.markup import without_markup
@@ -26,6 +28,13 @@ def test_replicas_share_the_work_and_count_exactly(live_on_apache, shared_data, 
         lambda: all(worker.metric("streambayes_partitions") == 3 for worker in map(ready, classifiers)), 120
     )
     eventually(lambda: all(w.metric("streambayes_model_samples") == len(train) for w in classifiers))
+
+    def is_fitted():
+        fit = json.loads(live.run("status", "--json").stdout)["refinement"]
+        shown = [worker.metric("streambayes_held_out_accuracy_ratio") for worker in classifiers]
+        return fit and fit["samples"] == len(train) and shown == [fit["held_out_accuracy"]] * 2
+
+    eventually(is_fitted, 120)
     live.send("articles", [{name: value for name, value in a.items() if name != "class"} for a in test])
     answers = {result["id"]: result["class"] for result in live.results(len(test))}
     assert answers.keys() == {article["id"] for article in test}
