@@ -1,6 +1,8 @@
 # Sourced by ./demo, ./test, .ci/run and check_install.sh, with $root set to the project's folder.
 
 venv=$root/.venv
+# Libraries are installed without bytecode, so with this set every start would compile them again, for seconds.
+unset PYTHONDONTWRITEBYTECODE
 version=$(cat "$root/.python-version")
 
 fail() {
