@@ -4,6 +4,8 @@ import signal
 from contextlib import suppress
 from itertools import groupby
 
+import pytest
+
 from streambayes.cli import main
 from tests.admin.helpers import command
 from tests.docs import Examples, blocks
@@ -22,6 +24,7 @@ SAMPLES_AFTER = {
 }
 
 
+@pytest.mark.long
 def test_the_walkthrough_runs_and_verify_passes_after_each_step(kafka, redis_url, tmp_path):
     live = Live(kafka, redis_url, "walkthrough")
     env = {"STREAMBAYES_KAFKA": kafka, "STREAMBAYES_REDIS": redis_url, "STREAMBAYES_MODEL": live.model}

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.commands import Commands
 from tests.docs import Examples
 from tests.live import BASE
@@ -78,5 +80,6 @@ def test_a_terminal_obeys_nothing_in_a_name(trained):
         assert "\x1b" not in shown
 
 
+@pytest.mark.long
 def test_the_page_on_the_commands_shows_what_they_print(tmp_path):
     Examples(tmp_path).run_page("files.md")

@@ -60,6 +60,7 @@ def cached_loops(log):
     return set(re.findall(r"data (?:loaded from|saved to) '(.*?)'", log))
 
 
+@pytest.mark.long
 def test_a_worker_uses_only_loops_and_signatures_that_warming_does(live):
     debug = {"NUMBA_DEBUG_CACHE": "1"}
     warmed = cached_loops(output(sys.executable, warm.__file__, "weighted", env=os.environ | debug))

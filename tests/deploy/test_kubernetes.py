@@ -47,7 +47,10 @@ def variables_of(deployment: dict, folder: str = "example") -> dict[str, str]:
     return variables | {each["name"]: each["value"] for each in container.get("env", ())}
 
 
-@pytest.mark.parametrize(("folder", "resources"), [("base", 5), ("example", 8), ("monitoring", 3)])
+@pytest.mark.parametrize(
+    ("folder", "resources"),
+    [("base", 5), ("example", 8), pytest.param("monitoring", 3, marks=pytest.mark.long)],
+)
 def test_every_resource_passes_its_schema(folder, resources):
     assert len(manifests(folder)) == resources
     for resource in manifests(folder):
@@ -105,6 +108,7 @@ def test_the_pod_monitor_selects_every_worker_at_the_images_port():
         assert pod["spec"]["containers"][0]["ports"] == [port]
 
 
+@pytest.mark.long
 def test_the_examples_containers_log_in_pass_their_probes_and_stop_in_their_grace_period(stack, tmp_path):
     require(has_java(), "needs Java 17 and Maven")
     kafka = stack.enter_context(SecureKafkaServer({"worker": "kafka-secret"}))

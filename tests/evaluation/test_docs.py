@@ -29,6 +29,7 @@ def calibration_error(shared_data, write):
     return measured
 
 
+@pytest.mark.long
 def test_the_examples_run(tmp_path):
     assert Examples(tmp_path).run_page("evaluate.md") == 5
     assert "Reliability" in (tmp_path / "news.html").read_text("utf-8")

@@ -44,7 +44,8 @@ def peak_memory(worker):
     return 1024 * int(status.split("VmHWM:")[1].split()[0])
 
 
-@pytest.mark.parametrize("mebibytes", [512, pytest.param(1024, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("mebibytes", [512, 1024])
 def test_a_large_backlog_takes_a_fraction_of_its_size_in_memory(live, mebibytes):
     require(sys.platform == "linux", "needs /proc")
     worker = trained(live)
